@@ -1,0 +1,3 @@
+from truthlab.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Mesa agents with a private type, a strategy and a ledger."""

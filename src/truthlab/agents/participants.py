@@ -1,0 +1,66 @@
+"""The participants of the three markets."""
+
+from dataclasses import dataclass
+
+import mesa
+
+from truthlab.markets.market import Market
+from truthlab.strategies.protocol import Bidder, Strategy
+
+
+@dataclass
+class Ledger:
+    allocations: float = 0.0
+    reward: float = 0.0
+    expected_reward: float = 0.0  # what the allocations were worth at the true rate
+    payment: float = 0.0  # paid by advertisers, paid to workers and consumers
+
+
+class Participant(mesa.Agent):
+    def __init__(
+        self, model: mesa.Model, market: Market, name: str, me: Bidder, strategy: Strategy
+    ) -> None:
+        super().__init__(model)
+        self.market = market
+        self.name = name
+        self.me = me
+        self.strategy = strategy
+        self.ledger = Ledger()
+
+    def bid(self) -> float:
+        return self.strategy.bid(self.me)
+
+    def deliver(self, reward: float, expected_reward: float, price: float) -> float:
+        """Take one allocation at a price per unit, and return the money that changes hands."""
+        amount: float = price * self.market.units(1.0, reward)
+        self.ledger.allocations += 1.0
+        self.ledger.reward += reward
+        self.ledger.expected_reward += expected_reward
+        self.settle(amount)
+        return amount
+
+    def settle(self, amount: float) -> None:
+        self.ledger.payment += amount
+
+    @property
+    def units(self) -> float:
+        return float(self.market.units(self.ledger.allocations, self.ledger.reward))
+
+    @property
+    def utility(self) -> float:
+        return float(self.market.utility(self.me.private_type, self.units, self.ledger.payment))
+
+
+class Advertiser(Participant):
+    """Values clicks, and pays for each."""
+
+
+class Worker(Participant):
+    """Bears a cost for each task, right or wrong, and is paid for each."""
+
+
+class Consumer(Participant):
+    """Bears a cost for each unit of load that it sheds, and is paid for each."""
+
+
+PARTICIPANTS: dict[str, type[Participant]] = {"ads": Advertiser, "crowd": Worker, "grid": Consumer}

@@ -1,0 +1,109 @@
+"""The records that pass between the stages of an audit."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from truthlab.analysis.deviations import (
+    Deviations,
+    amount_range,
+    deviate,
+    gain_range,
+    rounding_error,
+)
+from truthlab.markets.portable import Floats
+from truthlab.model.player import Player, Realization
+from truthlab.model.plays import Draws
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.schema import PROPERTIES
+
+EX_POST_IC, STOCHASTIC_IC, EX_POST_IR, EX_POST_MONOTONE, STOCHASTIC_MONOTONE = PROPERTIES
+EX_POST = (EX_POST_IC, EX_POST_IR, EX_POST_MONOTONE)
+MONOTONE = (EX_POST_MONOTONE, STOCHASTIC_MONOTONE)
+ON_AVERAGE = {EX_POST_IC: STOCHASTIC_IC, EX_POST_MONOTONE: STOCHASTIC_MONOTONE}
+
+
+@dataclass(frozen=True)
+class Case:
+    """Two bids of one agent that might break a property.
+
+    For incentive compatibility `base` is the truth and `other` the lie. For monotonicity `base`
+    is the better bid. For individual rationality both are the truth.
+    """
+
+    name: str
+    scenario: Scenario
+    agent: int
+    base: float
+    other: float
+    realization: Realization = None  # None on average
+    draw: int = 0  # of the coins, for a loss that needs a particular one
+
+    @property
+    def tolerance(self) -> float:
+        return rounding_error(self.scenario, in_money=self.name not in MONOTONE)
+
+    @property
+    def table(self) -> Floats | None:
+        if isinstance(self.realization, int):
+            return self.scenario.rewards.table(self.realization)
+        return self.realization
+
+    def written_out(self) -> "Case":
+        return replace(self, realization=self.table)
+
+    def gains(self, player: Player, draws: Draws) -> Floats:
+        """By how much the property is broken in each draw."""
+        return self.read(deviate(player, draws, self.agent, np.array([self.base, self.other])))
+
+    def read(self, played: Deviations) -> Floats:
+        if self.name == EX_POST_IR:
+            return -played.lowest[:, 0]
+        measure = played.amount if self.name in MONOTONE else played.utility
+        return measure[:, 1] - measure[:, 0]
+
+    def range(self) -> tuple[float, float]:
+        if self.name in MONOTONE:
+            most = amount_range(self.scenario, self.agent, self.table)
+            return -most, most
+        return gain_range(self.scenario, self.agent, self.other, self.table)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A case with what was measured of it. Without a `stderr` the gain is exact."""
+
+    case: Case
+    gain: float
+    stderr: float | None = None
+    # Once fresh samples have been drawn:
+    samples: int = 0
+    lower: float | None = None
+    upper: float | None = None
+    approximate: bool = False
+
+    @property
+    def convicts(self) -> bool:
+        proven = self.gain if self.stderr is None else self.lower
+        return proven is not None and proven > self.case.tolerance
+
+
+@dataclass
+class Survey:
+    """What one agent's bids showed on one profile."""
+
+    curve: dict[str, Floats]  # the columns of its rows in `gains`; NaN is undefined
+    truthful_utility: float
+    leads: list[Lead]
+    bounds: dict[str, float] = field(default_factory=dict)
+    approximate: bool = False
+    steps: dict[str, Floats] | None = None  # the exact curve of one realization and draw
+    frozen_draws: int = 0  # draws of the coins on which every bid or realization was tried
+    monotone_draws: int = 0  # of those
+
+
+def strongest(leads: list[Lead], name: str) -> Lead | None:
+    """The lead with the largest gain on a property; the first, among equals."""
+    return max(
+        (lead for lead in leads if lead.case.name == name), key=lambda x: x.gain, default=None
+    )

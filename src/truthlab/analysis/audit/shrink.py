@@ -1,0 +1,209 @@
+"""Shrinks an ex-post violation: by rounds, then agents, then rewards, then towards round bids."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from truthlab.analysis.audit.bids import rounder
+from truthlab.analysis.audit.confirm import confirm
+from truthlab.analysis.audit.leads import EX_POST_IC, EX_POST_IR, MONOTONE, Case, Lead
+from truthlab.analysis.audit.search import Freedom, Search
+from truthlab.analysis.audit.steps import rival_bids
+from truthlab.analysis.audit.surveys import weigh
+from truthlab.analysis.statistics import Moments
+from truthlab.errors import ScenarioError
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import Purpose, generator
+from truthlab.model.player import Player
+from truthlab.scenarios.rows import with_table
+from truthlab.scenarios.schema import AuditSpec
+
+MAX_WORK = 100_000_000  # agents x rounds, summed over the plays tried
+CANDIDATES = 384  # for the search that follows a cut, since cutting often undoes a violation
+COIN_DRAWS = (64, 1024)  # a quick look, and then a closer one
+
+
+def shrink(player: Player, lead: Lead) -> Lead:
+    """The simplest form of `lead` that was found to convict still."""
+    shrinker = Shrinker(player, lead)
+    passes = (
+        shrinker.fewer_rounds,
+        shrinker.fewer_agents,
+        shrinker.fewer_rewards,
+        shrinker.rounder_bids,
+    )
+    # Every step makes the case strictly simpler, so this ends.
+    while any(shrinker.take_first(candidates()) for candidates in passes):
+        pass
+    small = shrinker.lead
+    if small.stderr is None:
+        return small
+    confirmed = confirm(player.of(small.case.scenario), [small])
+    return confirmed[0] if confirmed and confirmed[0].convicts else lead
+
+
+def tidy(player: Player, lead: Lead) -> Lead:
+    """The same exact breach at the roundest bids, away from the very edge of a piece."""
+    for field in ("other", "base") if lead.case.name in MONOTONE else ("other",):
+        for case in _with_rounder(lead.case, field):
+            found = measure(player, case)
+            if found.gain >= lead.gain - case.tolerance and found.convicts:
+                lead = found
+                break
+    return lead
+
+
+def measure(player: Player, case: Case) -> Lead:
+    """The breach in a case that needs no averaging."""
+    player = player.of(case.scenario)
+    draw = player.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization)
+    return Lead(case, float(case.gains(player, draw)[0]))
+
+
+class Shrinker:
+    def __init__(self, player: Player, lead: Lead) -> None:
+        case = lead.case.written_out()
+        self.player, self.work = player.of(case.scenario), 0
+        self.rng = generator(case.scenario.spec.seed, Purpose.SEARCH)
+        self.searched: set[tuple[int, int]] = set()
+        scenario = case.scenario
+        audit = AuditSpec(
+            agents=(scenario.names[case.agent],),
+            confidence=scenario.spec.audit.confidence,
+            monotone_in=scenario.spec.audit.monotone_in,
+        )
+        scenario = scenario.vary(audit=audit, compare=None, witness=None, realizations=256)
+        # Rivals matter only through their bids, which read best as types.
+        self.own_profile = not any(s.tosses_coins for s in scenario.strategies)
+        if self.own_profile:
+            rivals = rival_bids(self.player, self.player.draws(Purpose.PLAY, 0, 1), case.agent)
+            scenario = scenario.with_types(
+                np.insert(rivals, case.agent, scenario.types[case.agent])
+            )
+        self.lead = replace(lead, case=replace(case, scenario=scenario))
+
+    @property
+    def table(self) -> Floats:
+        return np.asarray(self.lead.case.realization)
+
+    def take_first(self, candidates: Iterable[Case]) -> bool:
+        for case in candidates:
+            if self.work > MAX_WORK:
+                break
+            if found := self._holds(case):
+                self.lead = found
+                return True
+        return False
+
+    def fewer_rounds(self) -> Iterator[Case]:
+        rounds, everyone = self.table.shape[1], range(self.lead.case.scenario.terms.agents)
+        sizes = sorted({round(1.2**power) for power in range(100)} | {rounds - 1})
+        for size in (size for size in sizes if 0 < size < rounds):
+            yield from self._cut(everyone, np.arange(size), search=True)
+        for block in _blocks(rounds) if rounds > 1 else ():
+            if len(kept := np.delete(np.arange(rounds), block)):
+                yield from self._cut(everyone, kept, search=False)
+
+    def fewer_agents(self) -> Iterator[Case]:
+        case, rounds = self.lead.case, np.arange(self.table.shape[1])
+        rivals = np.delete(np.arange(case.scenario.terms.agents), case.agent)
+        for block in _blocks(len(rivals)):
+            yield from self._cut(
+                np.union1d(np.delete(rivals, block), case.agent), rounds, search=True
+            )
+
+    def fewer_rewards(self) -> Iterator[Case]:
+        filled = np.flatnonzero(self.table)
+        for block in _blocks(len(filled)):
+            table = self.table.copy()
+            table.flat[filled[block]] = 0.0
+            yield replace(self.lead.case, realization=table)
+        if self.lead.case.scenario.terms.dimensions or len(np.unique(self.table)) > 2:
+            for decimals in (0, 1, 2):
+                if (np.round(self.table, decimals) != self.table).any():
+                    yield replace(self.lead.case, realization=np.round(self.table, decimals))
+
+    def rounder_bids(self) -> Iterator[Case]:
+        case = self.lead.case
+        market, types = case.scenario.market, case.scenario.types
+        for agent in range(len(types) if self.own_profile else 0):
+            for bid in rounder(types[agent]):
+                if market.lo <= bid <= market.hi:
+                    scenario = case.scenario.with_types([*types[:agent], bid, *types[agent + 1 :]])
+                    truth = float(scenario.types[case.agent])
+                    moved = {
+                        EX_POST_IC: {"base": truth},
+                        EX_POST_IR: {"base": truth, "other": truth},
+                    }
+                    yield replace(case, scenario=scenario, **moved.get(case.name, {}))  # type: ignore[arg-type]
+        if case.name != EX_POST_IR:
+            yield from _with_rounder(case, "other")
+        if case.name in MONOTONE:
+            yield from _with_rounder(case, "base")
+
+    def _cut(self, agents: Iterable[int], rounds: Floats, search: bool) -> Iterator[Case]:
+        """The case on fewer agents or rounds, and then the worst that a search finds at that size."""
+        case, kept = self.lead.case, [int(agent) for agent in agents]
+        scenario = case.scenario
+        table = self.table[[*kept, *range(scenario.terms.agents, len(self.table))]][:, rounds]
+        try:
+            smaller = scenario.vary(
+                rounds=len(rounds),
+                agents=tuple(scenario.spec.agents[agent] for agent in kept),
+                rewards=with_table(scenario.spec.rewards, table, scenario.masked_slots),
+            )
+        except ScenarioError:
+            return  # the mechanism needs more agents or rounds than that
+        if smaller.masked_slots != scenario.masked_slots:
+            return  # the last ad that made this a cascade has gone, and cells mean something else
+        case = replace(case, scenario=smaller, agent=kept.index(case.agent), realization=table)
+        yield case
+        if search and table.shape not in self.searched:
+            self.searched.add(table.shape)
+            self.work += 3 * CANDIDATES * self._cost(case)
+            self.player = player = self.player.of(smaller)
+            freedom = Freedom(rewards=True, lies=None, profile=self.own_profile)
+            # With frozen coins, a drop in units is a better guide to a lie than the lie's own gain.
+            aims = (case.name, MONOTONE[0]) if self.lead.stderr is not None else (case.name,)
+            hints = Search(player, case.agent, freedom, self.rng, table).run(aims, CANDIDATES)
+            leads = [x for x in weigh(player, hints) if x.case.name == case.name]
+            leads = [x for x in leads if x.gain > 2 * (x.stderr or 0.0) + x.case.tolerance]
+            yield from (x.case for x in sorted(leads, key=lambda x: -x.gain)[:2])
+
+    def _holds(self, case: Case) -> Lead | None:
+        self.player = player = self.player.of(case.scenario)
+        if case.name == EX_POST_IR or not case.scenario.tosses_coins(case.agent):
+            self.work += 2 * self._cost(case)
+            found = measure(player, case)
+            return found if found.convicts else None
+        for count, clarity in zip(COIN_DRAWS, (1, 6), strict=True):
+            self.work += 4 * count * self._cost(case)
+            draws = player.draws(Purpose.SCREEN, 0, count, case.realization)
+            moments = Moments.of(case.gains(player, draws))
+            if moments.mean <= clarity * moments.stderr + case.tolerance:
+                return None
+        return Lead(case, float(moments.mean), float(moments.stderr))
+
+    @staticmethod
+    def _cost(case: Case) -> int:
+        terms = case.scenario.terms
+        replays = terms.rounds**1.5 if case.scenario.mechanism.payment.needs_hindsight else 1
+        return int(terms.agents * terms.rounds * replays)
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    """The whole of a range, then its halves, and so on down to single items or 64 blocks."""
+    size = count
+    while size and count <= 64 * size:
+        yield from (slice(start, start + size) for start in range(0, count, size))
+        size //= 2
+
+
+def _with_rounder(case: Case, field: str) -> Iterator[Case]:
+    market = case.scenario.market
+    for bid in rounder(getattr(case, field)):
+        rounded = replace(case, **{field: bid})  # type: ignore[arg-type]
+        in_order = case.name not in MONOTONE or market.sign * (rounded.base - rounded.other) > 0
+        if market.lo <= bid <= market.hi and in_order:
+            yield rounded

@@ -1,0 +1,293 @@
+"""Structural properties, found by probing the rule as a black box on a few realizations."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthlab.analysis.audit import bids as bid_choice
+from truthlab.analysis.audit.exact import all_tables
+from truthlab.analysis.payoffs import TOTALS, market_totals
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import Purpose, generator
+from truthlab.model.player import Player
+from truthlab.model.plays import NOBODY, PAYMENT, Draws, Outcomes
+from truthlab.progress import track
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.schema import WitnessSpec
+
+SAMPLED_TABLES = 16
+MAX_TABLES = 2**12
+LADDER = 7  # bids of each audited agent, unless the scenario lists them
+DRAWN_PROFILES = 4
+FLIPPED_ROUNDS = 48
+
+
+class Breach(NamedTuple):
+    detail: str
+    profiles: tuple[Floats, Floats]  # the two plays that `replay` sets side by side
+
+
+@dataclass
+class Structure:
+    verdicts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    influential_rounds: list[int] | None = None
+
+
+def probe_structure(player: Player) -> Structure:
+    scenario, options = player.scenario, player.scenario.spec.audit
+    if not options.structure:
+        return Structure()
+    coins = scenario.tosses_coins()
+    enumerated = scenario.table is not None or options.method == "exact"
+    if scenario.table is None and enumerated:
+        draws = all_tables(player, MAX_TABLES)[0]
+    else:
+        count = 1 if enumerated and not coins else min(SAMPLED_TABLES, scenario.spec.realizations)
+        draws = player.draws(Purpose.PLAY, 0, count)
+    plan = Plan(player)
+    names = [name for name in options.structure if _applies(name, scenario)]
+    breaches: dict[str, tuple[Breach, Scenario]] = {}
+    influential: set[int] = set()
+    for row in track(range(draws.size), "Probing structure", draws.size):
+        probe = Probe(player, plan, draws.take(slice(row, row + 1)))
+        for name in names:
+            if name not in breaches and (breach := next(CHECKS[name](probe), None)):
+                breaches[name] = breach, _witness(probe, name, breach, row + 1 if coins else 1)
+        if "exploration_separated" in names:
+            influential.update((plan.rounds[probe.influence.any(axis=(0, 2))] + 1).tolist())
+
+    def verdict(name: str) -> dict[str, Any]:
+        flips = name.endswith("separated")
+        scope = {
+            "profiles": len(plan.profiles),
+            "realizations": 1
+            if scenario.table is not None
+            else "all"
+            if enumerated
+            else draws.size,
+            "indexing": scenario.spec.rewards.indexing,
+            **({"rounds_flipped": len(plan.rounds)} if flips else {}),
+            **({"coin_draws": len(set(draws.coins.tolist()))} if coins else {}),
+        }
+        complete = (
+            enumerated and not coins and (not flips or len(plan.rounds) == scenario.terms.rounds)
+        )
+        status = "not_applicable" if name not in names else "verified" if complete else "not_found"
+        found = {"status": status, "gain": None, "bound": None, "scope": scope, "witness": None}
+        found |= dict.fromkeys(("smallest", "finding", "claim"))
+        if name in breaches:
+            breach, witness = breaches[name]
+            found |= {
+                "status": "violated",
+                "witness": witness.to_dict(),
+                "finding": {"detail": breach.detail},
+            }
+        return found
+
+    rounds = sorted(influential) if "exploration_separated" in names else None
+    return Structure({name: verdict(name) for name in options.structure}, rounds)
+
+
+class Plan:
+    """The profiles of bids and the rounds to probe. They do not depend on the realization."""
+
+    def __init__(self, player: Player) -> None:
+        scenario, market = player.scenario, player.scenario.market
+        draw, agents = player.draws(Purpose.PLAY, 0, 1), range(scenario.terms.agents)
+        own = np.array([player.stated(draw, player.own_bids(1), agent)[0] for agent in agents])
+        rng = generator(scenario.spec.seed, Purpose.PROBE)
+        self.drawn = rng.uniform(market.lo, market.hi, (DRAWN_PROFILES, len(own)))
+        profiles = [own, *self.drawn]
+        self.ladders: dict[int, list[int]] = {}  # each agent's profiles, from its worst bid up
+        for agent in scenario.deviators:
+            bids = np.linspace(market.lo, market.hi, LADDER)
+            if not bid_choice.is_open(scenario):
+                bids = bid_choice.first_bids(scenario, agent)
+            bids = np.union1d(bids, own[agent])[:: int(market.sign)]
+            self.ladders[agent] = list(range(len(profiles), len(profiles) + len(bids)))
+            profiles += [np.where(np.arange(len(own)) == agent, bid, own) for bid in bids]
+        self.profiles = np.array(profiles)
+        # Early rounds steer the most, so a long run has more of those flipped.
+        rounds = scenario.terms.rounds
+        spread = np.geomspace(1, rounds, FLIPPED_ROUNDS).astype(int) - 1
+        self.rounds = np.arange(rounds) if rounds <= FLIPPED_ROUNDS else np.unique(spread)
+
+
+class Probe:
+    """The plan, played on one realization and one draw of the coins."""
+
+    def __init__(self, player: Player, plan: Plan, draw: Draws) -> None:
+        self.player, self.scenario, self.plan, self.draw = player, player.scenario, plan, draw
+        realization = draw.realization(0)
+        self.table = (
+            self.scenario.rewards.table(realization)
+            if isinstance(realization, int)
+            else realization
+        )
+
+    def play(self, profiles: Floats, tables: Floats | None = None) -> Outcomes:
+        rows = np.zeros(len(profiles), np.int64) if tables is None else np.arange(len(profiles))
+        tables = self.table[None] if tables is None else tables
+        draws = Draws(rows, np.repeat(self.draw.coins, len(profiles)), tables)
+        return self.player.play(draws, profiles, self.player.request()._replace(log=True))
+
+    @cached_property
+    def winners(self) -> NDArray[np.int32]:
+        """As (profile, round, slot)."""
+        return self.play(self.plan.profiles).winners
+
+    @cached_property
+    def influence(self) -> NDArray[np.bool_]:
+        """Whether flipping a winner's reward changes a later round, as (profile, flipped round, slot)."""
+        terms, rewards, winners = self.scenario.terms, self.scenario.rewards, self.winners
+        influence = np.zeros(winners[:, self.plan.rounds].shape, dtype=bool)
+        places = np.argwhere(winners[:, self.plan.rounds] != NOBODY)
+        for batch in self.player.batches(len(places), terms.rounds):
+            tables = np.repeat(self.table[None], len(places[batch]), axis=0)
+            for table, (profile, index, slot) in zip(tables, places[batch], strict=True):
+                t = self.plan.rounds[index]
+                shown = winners[profile, t]
+                earlier = np.count_nonzero(winners[profile, :t] == shown[slot])
+                cell = shown[slot], earlier if terms.by_pull else t
+                prominence = terms.slots[slot] * terms.continuation[shown[:slot]].prod()
+                clicked = rewards.reward(table[cell], slot, prominence) > 0
+                table[cell] = 0 if clicked else 2**self.scenario.masked_slots - 1
+            profiles = places[batch, 0]
+            flipped = self.play(self.plan.profiles[profiles], tables).winners
+            influence[tuple(places[batch].T)] = (flipped != winners[profiles]).any(axis=(1, 2))
+        return influence
+
+    def raises(self) -> Iterator[tuple[int, int, int]]:
+        """Each agent with each pair of profiles in which only its bid gets better."""
+        for agent, ladder in self.plan.ladders.items():
+            yield from ((agent, *pair) for pair in itertools.combinations(ladder, 2))
+
+    def breach(self, detail: str, first: int, second: int) -> Breach:
+        return Breach(detail, (self.plan.profiles[first], self.plan.profiles[second]))
+
+
+def _efficient(probe: Probe) -> Iterator[Breach]:
+    scenario, truth = probe.scenario, probe.scenario.types
+    ledgers, end = probe.play(truth[None]).ledgers, probe.player.request().marks
+    regret = market_totals(scenario, probe.draw, end, ledgers)[0, -1, TOTALS.index("regret")]
+    if regret > 0:
+        yield Breach(f"truthful bids lose {regret:.4g} of expected welfare", (truth, truth))
+
+
+def _normalized(probe: Probe) -> Iterator[Breach]:
+    scenario, own = probe.scenario, probe.plan.profiles[0]
+    tiny = 1e-12 * scenario.market.hi
+    for agent in scenario.deviators:
+        ledger = probe.player.deviate(probe.draw, agent, np.array([tiny]), bids=own[None])[0, 0]
+        if abs(ledger[PAYMENT]) > 1e6 * tiny * scenario.terms.rounds:
+            detail = f"{scenario.names[agent]} pays {ledger[PAYMENT]:.4g} at a bid of {tiny:g}"
+            yield Breach(detail, (own, np.where(np.arange(len(own)) == agent, tiny, own)))
+
+
+def _non_degenerate(probe: Probe) -> Iterator[Breach]:
+    market, profiles = probe.scenario.market, probe.plan.profiles
+    step = 1e-9 * (market.hi - market.lo)
+    for agent in probe.scenario.deviators:
+        nudge = step * (np.arange(profiles.shape[1]) == agent)
+        # At an end of the range one side cannot be probed, and gets the benefit of the doubt.
+        below, above = (np.clip(profiles + way * nudge, market.lo, market.hi) for way in (-1, 1))
+        changed = [
+            (probe.play(near).winners != probe.winners).any(axis=(1, 2)) for near in (below, above)
+        ]
+        for row in np.flatnonzero(changed[0] & changed[1]):
+            bid = f"{probe.scenario.names[agent]}'s bid of {profiles[row, agent]:g}"
+            yield Breach(
+                f"the play at {bid} differs from that on either side", (profiles[row], above[row])
+            )
+
+
+def _scale_free(probe: Probe) -> Iterator[Breach]:
+    market = probe.scenario.market
+    # Only a power of two is sure to keep an exact tie, and only drawn profiles are sure to have none.
+    for profiles, factors in (
+        (probe.plan.profiles, (0.5, 2.0, 1 / 64)),
+        (probe.plan.drawn, (0.7, 0.97)),
+    ):
+        winners = probe.play(profiles).winners
+        for factor in factors:
+            scaled = profiles * factor
+            rows = np.flatnonzero(((market.lo <= scaled) & (scaled <= market.hi)).all(axis=1))
+            differ = (probe.play(scaled[rows]).winners != winners[rows]).any(axis=2)
+            for row, t in np.argwhere(differ):
+                detail = f"multiplying all bids by {factor:g} changes round {t + 1}"
+                yield Breach(detail, (profiles[rows[row]], scaled[rows[row]]))
+
+
+def _exploration_separated(probe: Probe) -> Iterator[Breach]:
+    for profile, index in np.argwhere(probe.influence.any(axis=2)):
+        t = probe.plan.rounds[index]
+        for other in np.flatnonzero((probe.winners[:, t] != probe.winners[profile, t]).any(axis=1)):
+            detail = f"round {t + 1} is influential, and its winner depends on the bids"
+            yield probe.breach(detail, profile, other)
+
+
+def _pointwise(allowed: Callable[[Any, Any], Any]) -> Callable[[Probe], Iterator[Breach]]:
+    def check(probe: Probe) -> Iterator[Breach]:
+        for agent, low, high in probe.raises():
+            shown = probe.winners[[low, high]] == agent
+            before, after = np.where(shown.any(axis=2), shown.argmax(axis=2), np.inf)
+            for t in np.flatnonzero(np.isfinite(before) & ~allowed(after, before)):
+                detail = (
+                    f"a better bid costs {probe.scenario.names[agent]} its slot in round {t + 1}"
+                )
+                yield probe.breach(detail, low, high)
+
+    return check
+
+
+def _separated(stays_influential: bool) -> Callable[[Probe], Iterator[Breach]]:
+    def check(probe: Probe) -> Iterator[Breach]:
+        winners, influence = probe.winners[:, probe.plan.rounds], probe.influence
+        for agent, low, high in probe.raises():
+            moved = winners[low] != winners[high]
+            lost = moved | (~influence[high] & stays_influential)
+            for index, slot in np.argwhere(influence[low] & lost):
+                fate = "changes hands" if moved[index, slot] else "stops being influential"
+                place = f"slot {slot + 1} of round {probe.plan.rounds[index] + 1}"
+                detail = f"{place} {fate} when {probe.scenario.names[agent]} bids better"
+                yield probe.breach(detail, low, high)
+
+    return check
+
+
+CHECKS: dict[str, Callable[[Probe], Iterator[Breach]]] = {
+    "efficient": _efficient,
+    "normalized": _normalized,
+    "non_degenerate": _non_degenerate,
+    "scale_free": _scale_free,
+    "exploration_separated": _exploration_separated,
+    "weak_pointwise_monotone": _pointwise(np.less_equal),
+    "strong_pointwise_monotone": _pointwise(np.equal),
+    "type_i_separated": _separated(stays_influential=False),
+    "type_ii_separated": _separated(stays_influential=True),
+}
+
+
+def _applies(name: str, scenario: Scenario) -> bool:
+    if name == "efficient":
+        return scenario.rates is not None or scenario.terms.dimensions > 0
+    if name == "normalized":
+        return scenario.market.name == "ads" and scenario.market.lo == 0
+    return not name.endswith("separated") or scenario.terms.distribution == "bernoulli"
+
+
+def _witness(probe: Probe, name: str, breach: Breach, draws: int) -> Scenario:
+    first, second = (tuple(profile.tolist()) for profile in breach.profiles)
+    scenario = probe.scenario.with_table(probe.table).vary_audit(structure=(name,), profiles=0)
+    witness = WitnessSpec(property=name, profiles=(first, second))
+    draws = (
+        draws
+        if probe.scenario.spec.audit.method == "sample" or probe.scenario.table is not None
+        else 1
+    )
+    return scenario.vary(realizations=draws, compare=None, witness=witness)

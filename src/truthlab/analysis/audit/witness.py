@@ -1,0 +1,58 @@
+"""Writes a violation as a scenario whose own audit shows it, and reads one back."""
+
+from truthlab.analysis.audit.leads import EX_POST_IR, MONOTONE, Case, Lead
+from truthlab.errors import ScenarioError
+from truthlab.markets.streams import Purpose
+from truthlab.model.player import Player
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.schema import AuditSpec, WitnessSpec
+
+
+def write(player: Player, lead: Lead) -> Scenario:
+    case = lead.case.written_out()
+    scenario, table = case.scenario, case.table
+    if table is not None:
+        if lead.stderr is None:
+            _check_in_mesa(player.of(scenario), case, lead)
+        scenario = scenario.with_table(table)
+    audit = AuditSpec(
+        method="exact" if table is None and lead.stderr is None else "sample",
+        agents=(scenario.names[case.agent],),
+        bids=(case.other, case.base) if case.name in MONOTONE else (case.other,),
+        confidence=scenario.spec.audit.confidence,
+        monotone_in=scenario.spec.audit.monotone_in,
+    )
+    needs_draw = case.name == EX_POST_IR and scenario.tosses_coins(case.agent)
+    return scenario.vary(
+        realizations=lead.samples or (case.draw + 1 if needs_draw else 1),
+        audit=audit,
+        compare=None,
+        witness=WitnessSpec(property=case.name),
+    )
+
+
+def read(scenario: Scenario) -> Case:
+    """The case in a witness. Any scenario that names one agent and one lie will serve."""
+    name = scenario.spec.witness.property if scenario.spec.witness else "ex_post_ic"
+    bids, agent = scenario.spec.audit.bids, scenario.deviators[0]
+    needed = 2 if name in MONOTONE else 1
+    if not isinstance(bids, tuple) or len(bids) != needed or len(scenario.deviators) != 1:
+        cure = f"give a witness-*.toml, or list one of audit.agents and {needed} of audit.bids"
+        raise ScenarioError("audit.bids", f"there is no one lie to replay; {cure}")
+    truth = float(scenario.types[agent])
+    other, base = (
+        sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
+    )
+    return Case(name, scenario, agent, base, other, scenario.table)
+
+
+def _check_in_mesa(player: Player, case: Case, lead: Lead) -> None:
+    """No exact violation is reported until the reference model has shown it too."""
+    draw = player.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization)
+    replayed = float(case.gains(player.in_mesa(), draw)[0])
+    if abs(replayed - lead.gain) > 10 * case.tolerance + 1e-9 * abs(lead.gain):
+        raise ScenarioError(
+            "mechanism",
+            f"a breach of {case.name} by {lead.gain:g} replays as {replayed:g} in the Mesa model; "
+            "a plug-in must keep all its state in auction.memory and toss only auction.coin",
+        )

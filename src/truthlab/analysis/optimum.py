@@ -1,0 +1,75 @@
+"""The yardstick of regret: the best allocation at the true types and rates, at VCG prices."""
+
+import itertools
+import math
+from functools import partial
+
+import numpy as np
+
+from truthlab.markets.portable import Floats, Ints
+from truthlab.model.faults import guarded
+from truthlab.model.plays import Draws
+from truthlab.scenarios.scenario import Scenario
+
+MAX_ORDERS = 1_000_000  # of ads in a cascade
+
+
+def optimum(scenario: Scenario, draws: Draws, marks: Ints) -> Floats:
+    """Expected welfare and revenue up to each mark, as (2, draw, mark). NaN where rates are unknown."""
+    if not scenario.terms.dimensions:
+        per_round = _one_round(scenario, scenario.rewards.rates[None])
+        return np.broadcast_to(per_round[:, :, None] * marks, (2, draws.size, len(marks)))
+    rates = (context_rates(scenario, draws, row) for row in range(draws.size))
+    return np.stack([_one_round(scenario, each).cumsum(axis=1)[:, marks - 1] for each in rates], 1)
+
+
+def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
+    """The true rates in one draw, as (round, agent)."""
+    rewards, terms = scenario.rewards, scenario.terms
+    contexts = rewards.contexts(draws.tables, int(draws.realizations[row]))
+    features = contexts
+    if scenario.basis:
+        features = np.empty((terms.rounds, terms.features))
+        for t, (context, expanded) in enumerate(zip(contexts, features, strict=True), 1):
+            guarded(scenario, partial(rewards.expand, context, expanded), partial(int, t))
+    return np.clip(features @ rewards.weights.T, 0.0, 1.0)
+
+
+def _one_round(scenario: Scenario, rates: Floats) -> Floats:
+    market, terms = scenario.market, scenario.terms
+    scores = market.welfare(scenario.types, 1.0, rates)
+    if np.isnan(scores).any():
+        return np.full((2, len(rates)), np.nan)
+    if terms.cascade:
+        return np.array([_cascade(scenario, row) for row in scores]).T
+    order = np.argsort(-scores, axis=1, kind="stable")
+    ranked = np.take_along_axis(scores, order, axis=1)
+    slots = np.append(terms.slots, np.zeros(terms.agents))[: terms.agents]
+    if len(terms.slots) > 1:
+        # Each ad pays what those below it lose, so the j-th best score is counted j - 1 times.
+        lost = -np.diff(slots) * np.arange(1, terms.agents)
+        return np.array([ranked @ slots, ranked[:, 1:] @ lost])
+    rate = np.take_along_axis(rates, order[:, :1], axis=1)[:, 0]
+    price = np.full(len(rates), market.kind_end)
+    if terms.agents > 1:
+        price = np.vectorize(market.critical_bid)(ranked[:, 1], rate)
+    return np.array([ranked[:, 0], market.revenue(rate, price * market.units(1.0, rate))])
+
+
+def _cascade(scenario: Scenario, scores: Floats) -> tuple[float, float]:
+    terms = scenario.terms
+    places = min(len(terms.slots), terms.agents)
+    if math.perm(terms.agents, places) > MAX_ORDERS:
+        return math.nan, math.nan
+
+    def best(ads: list[int]) -> tuple[Ints, Floats]:
+        orders = np.array(list(itertools.permutations(ads, min(places, len(ads)))), dtype=np.int64)
+        reached = np.cumprod(terms.continuation[orders], axis=1) / terms.continuation[orders]
+        shares = reached * terms.slots[: orders.shape[1]] * scores[orders]
+        top = shares.sum(axis=1).argmax()
+        return orders[top], shares[top]
+
+    everyone = list(range(terms.agents))
+    shown, shares = best(everyone)
+    without = [best([other for other in everyone if other != ad])[1].sum() for ad in shown]
+    return float(shares.sum()), float(np.sum(without - (shares.sum() - shares)))

@@ -1,0 +1,102 @@
+"""Means, and confidence limits that hold at any sample size for a bounded gain.
+
+The limits come from a betting martingale. Against the hypothesis that the mean is m, a gambler
+stakes a share s of its wealth on each sample x, and so multiplies it by 1 + s (x - m) / (m - low).
+Under the hypothesis that wealth reaches 1 / alpha with chance at most alpha, however long the
+gambler goes on. Fan's inequality, ln(1 + s y) >= s y - psi(s) y^2 for y >= -1, bounds the wealth
+by the sample's mean and variance, and so gives the largest rejected m in closed form.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from truthlab.markets.portable import Floats
+
+_STAKES = 0.9 / 2.5 ** np.arange(9)  # the wealth is split evenly among these
+_PSI = -np.log1p(-_STAKES) - _STAKES
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A summary of samples along their first axis, which can be added batch to batch."""
+
+    count: int
+    mean: Floats
+    squares: Floats  # summed squared deviations from the mean
+    least: Floats
+    most: Floats
+
+    @classmethod
+    def of(cls, samples: Floats) -> Self:
+        least, most = samples.min(axis=0), samples.max(axis=0)
+        mean = np.clip(samples.mean(axis=0), least, most)  # so that a constant has no spread
+        return cls(len(samples), mean, ((samples - mean) ** 2).sum(axis=0), least, most)
+
+    def after(self, earlier: "Moments | None") -> "Moments":
+        if earlier is None:
+            return self
+        count, shift = self.count + earlier.count, self.mean - earlier.mean
+        share = self.count / count
+        return Moments(
+            count,
+            earlier.mean + shift * share,
+            earlier.squares + self.squares + shift**2 * earlier.count * share,
+            np.minimum(self.least, earlier.least),
+            np.maximum(self.most, earlier.most),
+        )
+
+    @property
+    def stderr(self) -> Floats:
+        if self.count < 2:
+            return np.full_like(self.mean, np.nan)
+        return np.sqrt(self.squares / (self.count - 1) / self.count)
+
+
+@dataclass(frozen=True)
+class Interval:
+    lower: Floats
+    upper: Floats
+    approximate: bool  # the range had to be guessed from the samples
+
+
+def interval(moments: Moments, low: Any, high: Any, alpha: float) -> Interval:
+    """Limits on the mean of samples that lie in [low, high]. Each fails with chance <= `alpha`.
+
+    Where the range is NaN, or a sample falls outside it, twice the samples' own reach stands in.
+    """
+    reach = 2 * np.maximum(abs(moments.least), abs(moments.most))
+    slack = 1e-9 * reach
+    holds = (moments.least >= low - slack) & (moments.most <= high + slack)
+    low, high = (
+        np.where(holds, low, np.fmin(low, -reach)),
+        np.where(holds, high, np.fmax(high, reach)),
+    )
+    lower = low + _lower_limit(moments, moments.mean - low, alpha)
+    upper = high - _lower_limit(moments, high - moments.mean, alpha)
+    return Interval(
+        np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), not holds.all()
+    )
+
+
+def _lower_limit(moments: Moments, mean: Floats, alpha: float) -> Floats:
+    """A lower limit on the mean of samples that have been shifted to be at least 0."""
+    mean = np.maximum(mean, 1e-100)[..., None]
+    spread = np.minimum((moments.squares / moments.count)[..., None] / mean**2, 1e100)
+    needed = np.log(len(_STAKES) / alpha) / moments.count
+    # With y = mean / m - 1, the wealth suffices where s y - psi (y^2 + (1 + y)^2 spread) >= needed.
+    a, b, c = _PSI * (1 + spread), _STAKES - 2 * _PSI * spread, _PSI * spread + needed
+    discriminant = b**2 - 4 * a * c
+    solvable = (b > 0) & (discriminant >= 0)
+    y = 2 * c / np.where(solvable, b + np.sqrt(abs(discriminant)), 1.0)
+    return np.asarray(np.where(solvable, mean / (1 + y), 0.0).max(axis=-1))
+
+
+def number(value: Any) -> float | None:
+    """A JSON number, or None for what is undefined."""
+    return None if value is None or not np.isfinite(value) else float(value) + 0.0
+
+
+def estimate(mean: Any, stderr: Any) -> dict[str, float | None]:
+    return {"mean": number(mean), "stderr": number(stderr if np.isfinite(mean) else None)}

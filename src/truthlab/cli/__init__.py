@@ -1,0 +1,22 @@
+"""The command line: arguments and screens, and no arithmetic."""
+
+import sys
+import traceback
+
+from truthlab.cli.commands import app
+from truthlab.errors import ScenarioError
+
+BAD_INPUT = 2
+OUR_FAULT = 70  # not Python's usual 1, which here means that a required property is violated
+
+
+def main() -> None:
+    try:
+        app(prog_name="truthlab")
+    except ScenarioError as error:
+        message = "".join(char if char.isprintable() else " " for char in str(error))
+        print(f"truthlab: {message}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(OUR_FAULT)

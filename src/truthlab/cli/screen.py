@@ -1,0 +1,77 @@
+"""Progress bars, notices and results on the terminal."""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+from rich.text import Text
+
+from truthlab import progress
+from truthlab.api.results import Result
+from truthlab.errors import ScenarioError
+from truthlab.report import terminal
+
+
+def console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 120, highlight=False)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show bars while a job runs, if anyone is watching, and warnings as plain lines."""
+    errors = Console(stderr=True)
+    bars = Progress(console=errors, transient=True, disable=not errors.is_terminal)
+
+    def display(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
+        task = bars.add_task(label, total=total)
+        try:
+            for item in items:
+                yield item
+                bars.advance(task)
+        finally:
+            bars.remove_task(task)
+
+    # What a plug-in prints must not end up inside --json.
+    with warnings.catch_warnings(), redirect_stdout(sys.stderr), bars, progress.shown_by(display):
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"truthlab: {message}", file=sys.stderr
+        )
+        bars.add_task("Working (a first run compiles)", total=None)
+        yield
+
+
+@contextmanager
+def writing(key: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = f"cannot be written ({error.strerror}); make room, or choose another place"
+        raise ScenarioError(key, problem, str(path)) from None
+
+
+def check_writable(out: Path | None) -> None:
+    """Fail now rather than after a long job."""
+    if out:
+        with writing("--out", out):
+            tempfile.TemporaryFile(
+                dir=next(p for p in (out, *out.absolute().parents) if p.exists())
+            ).close()
+
+
+def deliver(result: Result, out: Path | None, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(result._json)
+    else:
+        terminal.show(result.to_dict(), console())
+        console().print(Text(f"Computed on the {result._driver} driver.", style="dim"))
+    if out:
+        with writing("--out", out):
+            files = result.save(out)
+        if not as_json:
+            console().print(Text(f"Wrote to {out}: {', '.join(file.name for file in files)}"))

@@ -1,0 +1,1 @@
+"""What the markets mean by score, unit and utility; reward realizations; random streams."""

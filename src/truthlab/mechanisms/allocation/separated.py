@@ -1,0 +1,86 @@
+"""Rules whose estimates never depend on bids: they are given, or frozen after the opening."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from truthlab.markets.portable import Floats
+from truthlab.markets.terms import Terms
+from truthlab.mechanisms.allocation.index import IndexRule
+from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.parts import Count, Positive
+from truthlab.mechanisms.protocol import Monotone
+
+
+class SeparatedRule(IndexRule):
+    """Learns in the opening only."""
+
+    claimed = "monotone; truthful ex post with second_price, and on average with vcg"
+    learning_ignores_bids = True
+
+    def monotone(self, terms: Terms) -> Monotone:
+        if terms.cascade:
+            return Monotone(by_round=True, on_average=True)
+        # With independent clicks, a better slot can miss a click that a worse one gets.
+        ex_post = len(terms.slots) == 1 or not terms.independent_clicks
+        return Monotone(by_round=ex_post, by_pull=ex_post, on_average=True)
+
+    def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
+        if t <= self.opening:
+            self.count_pull(auction, slot, reward)
+
+
+class KnownRates(SeparatedRule):
+    """Ranks by the true rates: a reference point. With second_price, Clarke's mechanism."""
+
+    name = "known_rates"
+    source = "Jain et al., section 4"
+    sees_rates = True
+    opening_pulls = 0
+
+    def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+        super().__init__(options, terms, rates)
+        if rates is None:
+            raise self.refusal("needs the true rates; give every agent a `rate`")
+        self.rates = rates
+
+    def estimate(self, auction: Auction, agent: int, t: int) -> float:
+        return float(self.rates[agent])
+
+
+class ExploreThenCommit(SeparatedRule):
+    """Explores in turn, then ranks by m + sqrt(2 ln T / n), frozen. With slots, A-VCG."""
+
+    name = "explore_then_commit"
+    source = "Jain et al., Algorithms 1 and 6; with slots, after Gatti et al."
+
+    class Options(IndexRule.Options):
+        pulls: Count | None = None
+        epsilon: Annotated[Positive, Field(le=1)] | None = None
+
+        @model_validator(mode="after")
+        def _one_length(self) -> Self:
+            if self.pulls and self.epsilon:
+                raise ValueError("`pulls` and `epsilon` both set the opening's length; keep one")
+            return self
+
+    def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+        super().__init__(options, terms, rates)
+        self.opening = min(terms.rounds, self.cycles(options, terms) * terms.agents)
+
+    def cycles(self, options: Any, terms: Terms) -> int:
+        """How many pulls the opening gives each agent in each slot."""
+        if options.pulls:
+            return int(options.pulls)
+        share = options.epsilon or terms.rounds ** (-1 / 3)
+        if not options.epsilon and len(terms.slots) > 1:
+            share *= (terms.agents * math.log(terms.rounds) / len(terms.slots)) ** (1 / 3)
+        # The margin keeps 1000^(-1/3) x 1000 from rounding down to 99.
+        return max(1, math.floor(share * terms.rounds / terms.agents + 1e-9))
+
+    def estimate(self, auction: Auction, agent: int, t: int) -> float:
+        pulls = float(auction.pulls[agent])
+        return float(auction.totals[agent]) / pulls + math.sqrt(
+            2.0 * math.log(auction.rounds) / pulls
+        )

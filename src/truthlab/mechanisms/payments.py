@@ -1,0 +1,122 @@
+"""The built-in payment rules."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from truthlab.markets.market import Market
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import uniform
+from truthlab.markets.terms import Terms
+from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.parts import Number, Table
+from truthlab.mechanisms.protocol import MOVED_BID, AllocationRule, Claim, PaymentRule
+
+
+class FirstPrice(PaymentRule):
+    """Each unit at the bid; while exploring, at the kind end. A negative control."""
+
+    name = "first_price"
+    claimed = "not truthful"
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        return (None, None) if rule.plugin_functions else (False, False)
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        agent = auction.winners[slot]
+        return auction.market.kind_end if auction.exploring[agent] else float(auction.bids[agent])
+
+
+class SecondPrice(PaymentRule):
+    """Each unit at that round's critical bid; while exploring, at the kind end."""
+
+    name = "second_price"
+    source = "Jain et al., Algorithm 6"
+    claimed = "truthful ex post if learning ignores bids, and otherwise not even on average"
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        if not rule.offers_critical_bids:
+            raise self.misfit(rule, "that rule has no critical bids; use resampling")
+        if len(terms.slots) > 1 and not rule.plugin_functions:
+            raise self.misfit(rule, "it prices one slot; for several, use vcg or gsp")
+        # A rule that names its own critical bids could make them anything.
+        self.linear_in_bid = self.trusts_rule = not rule.plugin_functions or rule.offers_next_change
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        return rule.learning_ignores_bids, rule.learning_ignores_bids
+
+    def surplus_range(self, market: Market, bid: Any) -> tuple[Any, Any]:
+        if self.trusts_rule:
+            return super().surplus_range(market, bid)
+        return surplus_between(market, bid, market.lo, market.hi)
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        critical = float(auction.critical[auction.winners[slot]])
+        if not math.isfinite(critical):
+            raise ValueError("second_price needs a finite critical bid: award(agent, critical)")
+        return min(max(critical, auction.market.lo), auction.market.hi)
+
+
+class MyersonInEffect(PaymentRule):
+    """Charges the bid and hands back, at least on average, the area under the allocation."""
+
+    claimed = "truthful in the sense in which the allocation rule is monotone"
+    settles = True
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        monotone = rule.monotone(terms)
+        return monotone.by_pull if terms.by_pull else monotone.by_round, monotone.on_average
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        return float(auction.stated_bids[auction.winners[slot]])
+
+
+class Resampling(MyersonInEffect):
+    """With chance mu, worsens the bid at random and pays a rebate."""
+
+    name = "resampling"
+    source = "Jain et al., Algorithms 7 and 8"
+    tosses_coins = True
+
+    class Options(Table):
+        mu: Annotated[Number, Field(gt=0, lt=1)] = 0.1
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        self.coin_chance = options.mu
+
+    def move(self, auction: Auction, agent: int) -> float:
+        bid, worst = float(auction.stated_bids[agent]), auction.market.kind_end
+        coins, toss = auction.stream(MOVED_BID, agent), 0
+        moving = auction.heads[agent]
+        while moving:
+            bid = worst + (bid - worst) * uniform(coins, toss)
+            moving = uniform(coins, toss + 1) < self.coin_chance
+            toss += 2
+        return bid
+
+    def settle(self, auction: Auction, agent: int, units: float) -> float:
+        if not auction.heads[agent]:
+            return 0.0
+        # Signed so that the rebate flows to the agent, whether it buys or sells.
+        return (
+            units * (auction.market.kind_end - float(auction.stated_bids[agent])) / self.coin_chance
+        )
+
+
+class Myerson(MyersonInEffect):
+    """Myerson's payment on the realization itself. It replays unseen rewards: a reference point."""
+
+    name = "myerson"
+    source = "Jain et al., Theorem 2"
+    needs_hindsight = True
+
+    def settle_in_hindsight(self, market: Market, area: Floats) -> Floats:
+        return -market.sign * area
+
+
+def surplus_between(market: Market, bid: Any, cheapest: float, dearest: float) -> tuple[Any, Any]:
+    """`surplus_range` for a rule that promises only that its prices lie between two numbers."""
+    if market.sign > 0:
+        return bid - dearest, bid - cheapest
+    return cheapest - bid, dearest - bid

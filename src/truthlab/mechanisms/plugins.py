@@ -1,0 +1,234 @@
+"""Decorators that turn a user's functions into allocation and payment rules."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+from pydantic import Field, create_model
+
+from truthlab.errors import ScenarioError
+from truthlab.markets.market import Market
+from truthlab.markets.portable import Floats
+from truthlab.markets.terms import Terms
+from truthlab.mechanisms.allocation.index import IndexRule
+from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.parts import Number, Part, Table, Whole
+from truthlab.mechanisms.payments import surplus_between
+from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone, PaymentRule
+
+F = TypeVar("F", bound=Callable[..., Any])
+Hook = Callable[..., Any]
+
+
+class Parameters:
+    """The arguments of a plug-in after the `fixed` ones. Scenarios set them by name."""
+
+    def __init__(self, function: Hook, fixed: tuple[str, ...], base: type[Table]) -> None:
+        arguments = list(inspect.signature(function).parameters.values())
+        plain = all(argument.kind == argument.POSITIONAL_OR_KEYWORD for argument in arguments)
+        if len(arguments) < len(fixed) or not plain:
+            raise TypeError(
+                f"{function.__name__} must take ({', '.join(fixed)}), "
+                "and then its parameters as ordinary arguments"
+            )
+        fields: dict[str, Any] = {}
+        for argument in arguments[len(fixed) :]:
+            if argument.name in {"name", *base.model_fields}:
+                raise TypeError(f"scenarios already use the key {argument.name!r}; rename it")
+            default = ... if argument.default is argument.empty else argument.default
+            fields[argument.name] = (self._kind(argument), Field(default, validate_default=True))
+        self.names = tuple(fields)
+        self.options: Any = create_model("Options", __base__=base, **fields)
+
+    @staticmethod
+    def _kind(argument: inspect.Parameter) -> Any:
+        if isinstance(argument.default, bool) or argument.annotation in (bool, "bool"):
+            return bool
+        return Whole if argument.annotation in (int, "int") else Number
+
+    def values(self, options: Table) -> tuple[float, ...]:
+        return tuple(getattr(options, name) for name in self.names)
+
+
+def mark(function: F, build: Callable[[], type[Part]]) -> F:
+    """Leave `function` as it is, but let a scenario make a part of it.
+
+    The part is built afresh for each job, so that it sees the present values of any globals.
+    """
+    build()  # reports a wrong signature at the user's own line
+    function.truthlab_part = build  # type: ignore[attr-defined]
+    return function
+
+
+def index_rule(function: F) -> F:
+    """Make an allocation rule of `estimate(total, pulls, t, rounds)`.
+
+    It opens with one pull of each agent, and its own payment is `second_price`.
+    """
+
+    def build() -> type[Part]:
+        parameters = Parameters(function, ("total", "pulls", "t", "rounds"), IndexRule.Options)
+
+        class UserIndexRule(IndexRule):
+            plugin_functions = (function,)
+            learning_ignores_bids = None
+            Options = parameters.options
+
+            def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+                super().__init__(options, terms, rates)
+                self.values = parameters.values(options)
+
+            def monotone(self, terms: Terms) -> Monotone:
+                return Monotone()
+
+            def estimate(self, auction: Auction, agent: int, t: int) -> float:
+                total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
+                clock = self.clock(auction, t)
+                return finite(function(total, pulls, clock, auction.rounds, *self.values))
+
+        return UserIndexRule
+
+    return mark(function, build)
+
+
+@overload
+def allocation_rule(function: F) -> F: ...
+@overload
+def allocation_rule(
+    *, learn: Hook | None = ..., memory: int = ..., coins: bool = ..., payment: str = ...
+) -> Callable[[F], F]: ...
+def allocation_rule(
+    function: Any = None,
+    *,
+    learn: Hook | None = None,
+    memory: int = 0,
+    coins: bool = False,
+    payment: str = "second_price",
+) -> Any:
+    """Make an allocation rule of `allocate(auction, t)`, which calls `auction.award`.
+
+    `learn(auction, t, agent, reward)` may keep notes in the `memory` rows of `auction.memory`.
+    `coins` declares that the rule calls `auction.coin`, and `payment` names its own payment.
+    """
+    remember = learn or _nothing
+
+    def build(allocate: Hook) -> type[Part]:
+        parameters = Parameters(allocate, ("auction", "t"), AllocationRule.Options)
+
+        class UserAllocationRule(AllocationRule):
+            plugin_functions = (allocate, learn) if learn else (allocate,)
+            tosses_coins = coins
+            memory_rows = memory
+            Options = parameters.options
+
+            def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+                self.values = parameters.values(options)
+
+            @classmethod
+            def own_payment(cls, options: Any) -> str:
+                return payment
+
+            def allocate(self, auction: Auction, t: int) -> None:
+                if allocate(auction, t, *self.values) is not None:
+                    raise ValueError("call auction.award(agent, critical) and return nothing")
+
+            def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
+                self.count_pull(auction, slot, reward)
+                remember(auction, t, auction.winners[slot], reward, *self.values)
+
+        return UserAllocationRule
+
+    return decorate(function, build)
+
+
+@overload
+def payment_rule(function: F) -> F: ...
+@overload
+def payment_rule(
+    *,
+    move: Hook | None = ...,
+    settle: Hook | None = ...,
+    coin: str | None = ...,
+    coins: bool = ...,
+    prices: tuple[float, float] | None = ...,
+) -> Callable[[F], F]: ...
+def payment_rule(
+    function: Any = None,
+    *,
+    move: Hook | None = None,
+    settle: Hook | None = None,
+    coin: str | None = None,
+    coins: bool = False,
+    prices: tuple[float, float] | None = None,
+) -> Any:
+    """Make a payment rule of `price(auction, t, agent)`, the price of one unit in round t.
+
+    `move(auction, agent)` gives the bid that allocation goes by, and `settle(auction, agent,
+    units)` a last payment. `coin` names the parameter that is the chance of `auction.heads[agent]`;
+    `coins` declares any other use of coins. `prices` bounds the price of a unit, settlement
+    included and averaged over the declared coin; it is the bid range unless given.
+    """
+    moved_bid, last_payment = move or _stated_bid, settle or _nothing
+
+    def build(price: Hook) -> type[Part]:
+        parameters = Parameters(price, ("auction", "t", "agent"), Table)
+        if coin is not None and coin not in parameters.names:
+            raise TypeError(f"coin={coin!r} must name a parameter of {price.__name__}")
+
+        class UserPaymentRule(PaymentRule):
+            plugin_functions = tuple(hook for hook in (price, move, settle) if hook)
+            tosses_coins = coins or coin is not None
+            settles = settle is not None
+            linear_in_bid = False
+            keeps_bids = move is None
+            Options = parameters.options
+
+            def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+                self.values = parameters.values(options)
+                self.coin_chance = float(getattr(options, coin)) if coin else 0.0
+                if coin and not 0 < self.coin_chance < 1:
+                    key = f"mechanism.payment.{coin}"
+                    raise ScenarioError(key, "is a coin's chance; put it between 0 and 1")
+
+            def rational(self) -> Claim:
+                return None
+
+            def surplus_range(self, market: Market, bid: Any) -> tuple[Any, Any]:
+                return surplus_between(market, bid, *(prices or (market.lo, market.hi)))
+
+            def move(self, auction: Auction, agent: int) -> float:
+                return finite(moved_bid(auction, agent, *self.values))
+
+            def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+                return finite(price(auction, t, auction.winners[slot], *self.values))
+
+            def settle(self, auction: Auction, agent: int, units: float) -> float:
+                return finite(last_payment(auction, agent, units, *self.values))
+
+        return UserPaymentRule
+
+    return decorate(function, build)
+
+
+def decorate(function: Hook | None, build: Callable[[Hook], type[Part]]) -> Any:
+    """Serve a decorator that may be used with or without arguments."""
+
+    def decorator(decorated: Hook) -> Hook:
+        return mark(decorated, lambda: build(decorated))
+
+    return decorator(function) if function else decorator
+
+
+def finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise ValueError("it returned NaN or infinity; return a finite number")
+    return float(number)
+
+
+def _nothing(*_: Any) -> float:
+    return 0.0
+
+
+def _stated_bid(auction: Auction, agent: int, *_: Any) -> float:
+    return float(auction.stated_bids[agent])

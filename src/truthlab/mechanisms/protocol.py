@@ -1,0 +1,192 @@
+"""What an allocation rule and a payment rule must provide, and how the two make a mechanism."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from truthlab.errors import ScenarioError
+from truthlab.markets.market import MARKETS, Market
+from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.terms import Terms
+from truthlab.mechanisms.auction import NO_COINS, Auction
+from truthlab.mechanisms.parts import Number, Part, Table
+
+MAX_SLOTS = 50  # a cell of a realization holds one bit for each
+Claim = bool | None  # holds always; fails in some market; no claim
+DECLARED_COIN, MOVED_BID = -1, -2  # coins tossed before the first round
+
+
+@dataclass(frozen=True)
+class Monotone:
+    """Claims that a better bid never wins fewer units. The audit never reads them."""
+
+    by_round: Claim = None
+    by_pull: Claim = None
+    on_average: Claim = None
+
+
+class AllocationRule(Part, Portable):
+    """Decides who gets each round. It sees the bids, and the rewards of those it allocated."""
+
+    markets: ClassVar[tuple[str, ...]] = MARKETS
+    tosses_coins: ClassVar[bool] = False
+    sees_rates: ClassVar[bool] = False  # a reference point, given what no platform knows
+    offers_critical_bids: ClassVar[bool] = True
+    offers_next_change: ClassVar[bool] = False
+    learning_ignores_bids: ClassVar[Claim] = None
+    memory_rows = 0
+
+    class Options(Table):
+        slots: Annotated[
+            tuple[Annotated[Number, Field(gt=0, le=1)], ...],
+            Field(min_length=1, max_length=MAX_SLOTS),
+        ] = (1.0,)
+
+        @field_validator("slots")
+        @classmethod
+        def _falling(cls, slots: tuple[float, ...]) -> tuple[float, ...]:
+            if slots[0] != 1 or any(low > high for high, low in itertools.pairwise(slots)):
+                raise ValueError("list prominences that start at 1 and never rise, as in [1, 0.5]")
+            return slots
+
+    def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+        """Derive the rule's constants, or refuse terms that it cannot serve."""
+        if terms.market.name not in self.markets:
+            raise self.refusal(f'is for market = "{self.markets[0]}" only; choose another rule')
+
+    def refusal(self, problem: str) -> ScenarioError:
+        return ScenarioError("mechanism.allocation", f"{self.name} {problem}")
+
+    @classmethod
+    def own_payment(cls, options: Any) -> str:
+        return "second_price" if len(options.slots) == 1 else "vcg"
+
+    def monotone(self, terms: Terms) -> Monotone:
+        return Monotone()
+
+    def vcg_fits(self, terms: Terms) -> bool:
+        return False
+
+    def allocate(self, auction: Auction, t: int) -> None:
+        """Call `auction.award` or `auction.explore` for each winner of round t, top slot first."""
+        raise NotImplementedError
+
+    def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
+        self.count_pull(auction, slot, reward)
+
+    def count_pull(self, auction: Auction, slot: int, reward: float) -> None:
+        """Add a reward to the winner's counts, scaled to what the top slot would have given."""
+        agent = auction.winners[slot]
+        auction.pulls[agent] += 1.0
+        auction.totals[agent] += reward / auction.prominence(slot)
+
+    def end_round(self, auction: Auction, t: int) -> None:
+        """Called once every winner has been priced and learnt from."""
+
+    def next_change(self, auction: Auction, t: int, agent: int) -> float:
+        """The bid, above its own, up to which `agent` leaves the round just played as it is."""
+        return math.inf
+
+    def vcg_price(self, auction: Auction, slot: int) -> float:
+        """The estimated welfare that the winner of `slot` takes from others, per expected click."""
+        return math.nan
+
+
+class PaymentRule(Part, Portable):
+    """Prices each unit as it is won, and may settle a further sum after the last round."""
+
+    tosses_coins: ClassVar[bool] = False
+    settles: ClassVar[bool] = False
+    needs_hindsight: ClassVar[bool] = False  # a reference point, given plays that never happened
+    # Whether, over bids that give the same play, the payment is linear in the bid.
+    linear_in_bid = True
+    # Whether allocation goes by the stated bid, at least when the declared coin shows tails.
+    keeps_bids: ClassVar[bool] = True
+    # The chance of a declared coin, one per agent and play, whose sides the audit weights exactly.
+    coin_chance = 0.0
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        """Keep the rule's constants, or refuse an allocation rule that it does not fit."""
+
+    def misfit(self, rule: AllocationRule, reason: str) -> ScenarioError:
+        return ScenarioError("mechanism.payment", f"{self.name} does not fit {rule.name}: {reason}")
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        """Claims of incentive compatibility: ex post, and on average."""
+        return None, None
+
+    def rational(self) -> Claim:
+        """The claim that a truthful agent never loses, if units are never negative."""
+        return True
+
+    def surplus_range(self, market: Market, bid: Any) -> tuple[Any, Any]:
+        """Bounds on how much kinder than its bid an agent's terms are, per unit that it could win.
+
+        They hold for the average over the declared coin. Statistical verdicts rest on them.
+        """
+        return 0.0, abs(bid - market.kind_end)
+
+    def move(self, auction: Auction, agent: int) -> float:
+        """The bid that allocation goes by."""
+        return float(auction.stated_bids[agent])
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        raise NotImplementedError
+
+    def settle(self, auction: Auction, agent: int, units: float) -> float:
+        """A last payment, positive in the market's usual direction."""
+        return 0.0
+
+    def settle_in_hindsight(self, market: Market, area: Floats) -> Floats:
+        """A last payment, given the area under units against bid, from the kind end to the bid."""
+        raise NotImplementedError
+
+
+class Mechanism(Portable):
+    """An allocation rule with a payment rule. Both drivers play it through these methods."""
+
+    def __init__(self, rule: AllocationRule, payment: PaymentRule) -> None:
+        self.rule = rule
+        self.payment = payment
+        self.tosses_coins = rule.tosses_coins or payment.tosses_coins
+
+    def open(self, auction: Auction, coins: int, agent: int, side: int) -> None:
+        """Start a play on `auction.stated_bids`. A `side` of 0 or 1 fixes `agent`'s declared coin."""
+        auction.coin_key[0] = coins if self.tosses_coins else NO_COINS
+        chance = self.payment.coin_chance
+        for i in range(auction.agents):
+            for row in range(len(auction.state)):
+                auction.state[row, i] = 0.0
+            if i == agent and side >= 0:
+                auction.heads[i] = side == 1
+            else:
+                auction.heads[i] = chance > 0.0 and auction.coin(DECLARED_COIN, i) < chance
+        for i in range(auction.agents):
+            auction.bids[i] = self.payment.move(auction, i)
+
+    def allocate(self, auction: Auction, t: int, prices: Floats) -> int:
+        """Fill round t's slots, write each one's price per unit, and return how many were filled."""
+        auction.filled[0] = 0
+        self.rule.allocate(auction, t)
+        filled = int(auction.filled[0])
+        for slot in range(filled):
+            prices[slot] = self.payment.price(auction, self.rule, t, slot)
+        return filled
+
+    def claims(self, terms: Terms) -> dict[str, Claim]:
+        """What the literature leads one to expect of each property, under these terms."""
+        monotone = self.rule.monotone(terms)
+        truthful_ex_post, truthful_on_average = self.payment.truthful(self.rule, terms)
+        claims = {
+            "ex_post_ic": truthful_ex_post,
+            "stochastic_ic": truthful_on_average,
+            "ex_post_ir": self.payment.rational() if not self.rule.plugin_functions else None,
+            "ex_post_monotone": monotone.by_pull if terms.by_pull else monotone.by_round,
+            "stochastic_monotone": monotone.on_average,
+        }
+        if terms.market.units(1.0, terms.reward_range[0]) < 0:
+            return {name: None if name.startswith("ex_post") else c for name, c in claims.items()}
+        return claims

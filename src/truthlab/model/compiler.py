@@ -1,0 +1,104 @@
+"""Hands portable objects to Numba, and keeps the machine code on disk.
+
+An object becomes a named tuple of its data, whose methods are compiled copies of its own. The
+tuple's class is named after a digest of all the code and constants that those methods can reach.
+The digest names the cache file too, because Numba's own check misses an edit to a callee.
+"""
+
+import collections
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, MutableMapping
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin
+
+from truthlab.markets.portable import Portable
+from truthlab.model.translation import Translation, digest, own_sources
+
+NamedTupleType = numba.types.BaseNamedTuple
+_mirrors: MutableMapping[type, Any] = weakref.WeakKeyDictionary()
+
+
+def mirror(value: Any) -> Any:
+    """`value` in a form that compiled code can take. Arrays are shared, not copied."""
+    if not isinstance(value, Portable):
+        return value
+    kind = type(value)
+    if kind not in _mirrors:
+        fields = [name for name in dir(value) if name[0] != "_" and _is_data(getattr(value, name))]
+        _mirrors[kind] = _mirror_class(kind, fields)
+    return _mirrors[kind]._make(mirror(getattr(value, name)) for name in _mirrors[kind]._fields)
+
+
+def compile_kernel(kernel: Callable[..., None], *arguments: Any) -> Callable[..., None]:
+    """`kernel`, compiled for the types of `arguments` or loaded from the disk cache."""
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    # Skipping Numba's dispatch saves typing the nested tuples anew on every call.
+    entry_point: Callable[..., None] = _compile(kernel, signature).overloads[signature].entry_point
+    return entry_point
+
+
+@functools.cache
+def _compile(kernel: Any, signature: tuple[Any, ...]) -> Any:
+    copy = Translation().copy(kernel)
+    # A cache file for each signature: an index shared by several is not safe between processes.
+    copy.__qualname__ += "_" + digest(own_sources(), repr(signature))
+    return numba.njit(signature, cache=True, nogil=True, _nrt=False, error_model="numpy")(copy)
+
+
+def _is_data(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(isinstance(item, int | float) for item in value)
+    return isinstance(value, int | float | np.ndarray | Portable)
+
+
+def _mirror_class(cls: type, fields: list[str]) -> Any:
+    translation = Translation()
+    functions = inspect.getmembers(cls, inspect.isfunction)
+    methods = {name: translation.compile(f) for name, f in functions if name[0] != "_"}
+    name = f"{cls.__name__}_{translation.seal(cls.__qualname__, *fields)}"
+    if name not in globals():
+        # Numba pickles the class into its cache by name, so it has to be found in this module.
+        globals()[name] = collections.namedtuple(name, fields, module=__name__)
+        globals()[name].compiled_methods = methods
+        for method in methods:
+            _lower_calls_to(method)
+    return globals()[name]
+
+
+def _method(owner: Any, name: str) -> Any:
+    method = getattr(owner.instance_class, "compiled_methods", {}).get(name)
+    return method and numba.types.Dispatcher(method)
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):  # type: ignore[misc]
+    """Types `mirror.method(...)`. `overload_method` would allow one signature per method name."""
+
+    key = NamedTupleType
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        method = _method(owner, name)
+
+        class Call(AbstractTemplate):  # type: ignore[misc]
+            key = (NamedTupleType, name)
+
+            def generic(self, args: Any, keywords: Any) -> Any:
+                return method.get_call_type(self.context, (owner, *args), keywords).as_method()
+
+        return method and numba.types.BoundFunction(Call, owner)
+
+
+@functools.cache
+def _lower_calls_to(name: str) -> None:
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.get_function(_method(signature.args[0], name), signature)
+        context.add_linking_libs(getattr(function, "libs", ()))
+        return function(builder, args)
+
+    lower_builtin((NamedTupleType, name), NamedTupleType, numba.types.VarArg(numba.types.Any))(call)

@@ -1,0 +1,68 @@
+"""The loop that Numba compiles. `MarketModel.step` is its twin among Mesa agents."""
+
+from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.rewards import Rewards
+from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.protocol import Mechanism
+from truthlab.model.plays import (
+    ALLOCATIONS,
+    EXPECTED,
+    PAYMENT,
+    REWARD,
+    Draws,
+    Outcomes,
+    Request,
+    signed,
+)
+
+
+def play_all(
+    mechanism: Mechanism,
+    auction: Auction,
+    rewards: Rewards,
+    draws: Draws,
+    bids: Floats,
+    request: Request,
+    out: Outcomes,
+    prices: Floats,
+    context: Floats,
+    at_play: Ints,
+) -> None:
+    """Play each row of `bids` on its draw. `at_play` tells which one raised, if any does."""
+    market, rule, tables = auction.market, mechanism.rule, draws.tables
+    for play in range(len(bids)):
+        at_play[0] = play
+        key, ledger = draws.realizations[play], out.ledgers[play, -1]
+        for agent in range(auction.agents):
+            auction.stated_bids[agent] = bids[play, agent]
+        mechanism.open(auction, draws.coins[play], request.agent, request.side)
+        signature, mark = 0, 0
+        for t in range(1, auction.rounds + 1):
+            rewards.reveal_context(tables, key, t, context, auction.features)
+            for slot in range(mechanism.allocate(auction, t, prices)):
+                agent, prominence = auction.winners[slot], auction.prominence(slot)
+                position = int(ledger[agent, ALLOCATIONS]) if rewards.by_pull else t - 1
+                rate = rewards.rate(agent, auction.features)
+                cell = rewards.cell(tables, key, agent, position, rate)
+                reward = rewards.reward(cell, slot, prominence)
+                ledger[agent, ALLOCATIONS] += 1.0
+                ledger[agent, REWARD] += reward
+                ledger[agent, EXPECTED] += prominence * rate
+                ledger[agent, PAYMENT] += prices[slot] * market.units(1.0, reward)
+                rule.learn(auction, t, slot, reward)
+                signature = signed(signature, t, agent)
+                if request.log:
+                    out.winners[play, t - 1, slot] = agent
+            if request.watch:
+                change = rule.next_change(auction, t, request.agent)
+                out.next_changes[play] = min(out.next_changes[play], change)
+            rule.end_round(auction, t)
+            if t == request.marks[mark]:
+                for agent in range(auction.agents):
+                    for column in range(4):
+                        out.ledgers[play, mark, agent, column] = ledger[agent, column]
+                mark += 1
+        for agent in range(auction.agents):
+            units = market.units(ledger[agent, ALLOCATIONS], ledger[agent, REWARD])
+            ledger[agent, PAYMENT] += mechanism.payment.settle(auction, agent, units)
+        out.signatures[play] = signature

@@ -1,0 +1,183 @@
+"""Plays a scenario in bulk on whichever driver serves it. The analysis talks to this alone."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from truthlab.errors import ScenarioError, suggest
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import Purpose, child, children, stream
+from truthlab.model import pieces
+from truthlab.model.drivers import CompiledDriver, MesaDriver, bids_of
+from truthlab.model.faults import all_plugins, mechanism_plugins
+from truthlab.model.plays import NOBODY, PAYMENT, TOSSED, Draws, Outcomes, Request
+from truthlab.scenarios.scenario import Scenario
+
+ENGINES = ("auto", "mesa", "compiled")
+BATCH_NUMBERS = 2_000_000  # how much a caller should ask for at once, which bounds memory
+_REWARDS, _COINS = range(2)
+
+Realization = int | Floats | None  # a stream key, a table, or a fresh one for each draw
+
+
+class SlowPluginWarning(UserWarning):
+    """A plug-in runs in the Mesa model because Numba cannot compile it."""
+
+
+class Player:
+    def __init__(
+        self, scenario: Scenario, engine: str = "auto", workers: int | None = None
+    ) -> None:
+        if engine not in ENGINES:
+            raise ScenarioError("engine", f"{engine!r} is unknown; {suggest(engine, ENGINES)}")
+        if workers is not None and workers < 1:
+            raise ScenarioError("workers", f"is {workers}; make it at least 1")
+        self.scenario = scenario
+        self.workers = workers or _cores()
+        self.driver = MesaDriver(scenario) if engine == "mesa" else self._compiled(engine)
+        self._play_in_bulk = self.play
+
+    def in_mesa(self) -> "Player":
+        """A player for replays. Only the many plays that hindsight needs stay on this driver."""
+        player = Player(self.scenario, "mesa")
+        player._play_in_bulk = self.play
+        return player
+
+    def of(self, scenario: Scenario) -> "Player":
+        """A player of a varied scenario, on the same driver."""
+        return (
+            self if scenario is self.scenario else Player(scenario, self.driver.name, self.workers)
+        )
+
+    def draws(
+        self, purpose: Purpose, start: int, stop: int, realization: Realization = None
+    ) -> Draws:
+        """Replications `start` to `stop` of a stream, all on one realization if one is fixed."""
+        key = stream(self.scenario.spec.seed, purpose)
+        coins = children(child(key, _COINS), start, stop)
+        fixed = self.scenario.table if realization is None else realization
+        if isinstance(fixed, np.ndarray):
+            return Draws(np.zeros_like(coins), coins, fixed[None])
+        drawn = children(child(key, _REWARDS), start, stop)
+        return Draws(
+            drawn if fixed is None else np.full_like(coins, fixed), coins, np.empty((0, 0, 0))
+        )
+
+    def own_bids(self, plays: int) -> Floats:
+        """Rows of bids in which every agent is left to its strategy."""
+        return np.full((plays, self.scenario.terms.agents), np.nan)
+
+    def stated(self, draws: Draws, bids: Floats, agent: int) -> Floats:
+        """What `agent` bids in each play, by its strategy where `bids` leaves that open."""
+        if not np.isnan(bids[:, agent]).any():
+            return bids[:, agent]
+        own = bids_of(self.scenario, agent, self.scenario.strategies[agent], draws.coins)
+        return np.where(np.isnan(bids[:, agent]), own, bids[:, agent])
+
+    def request(self, agent: int = NOBODY, side: int = TOSSED) -> Request:
+        return Request(np.array([self.scenario.terms.rounds]), int(agent), side)
+
+    def play(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
+        """Play each row of `bids` on its draw, leaving out any payment that needs hindsight."""
+        terms = self.scenario.terms
+        out = Outcomes.blank(draws.size, terms.agents, len(terms.slots), request)
+        if draws.size:
+            self.driver.play(draws, bids, request, out)
+        return out
+
+    def settled(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
+        """`play`, with everyone's payments in full."""
+        out = self.play(draws, bids, request)
+        for agent in range(self.scenario.terms.agents):
+            own = self.stated(draws, bids, agent)[:, None]
+            out.ledgers[:, -1, agent, PAYMENT] += self._in_hindsight(draws, bids, agent, own)[:, 0]
+        return out
+
+    def deviate(
+        self, draws: Draws, agent: int, own: Floats, side: int = TOSSED, bids: Floats | None = None
+    ) -> Floats:
+        """The agent's final ledger, as (draw, bid, column), for each of its bids on each draw.
+
+        `own` has a row of bids for each draw, or one for all. `bids` are everyone else's.
+        """
+        own = np.broadcast_to(own, (draws.size, np.shape(own)[-1]))
+        bids = self.own_bids(draws.size) if bids is None else bids
+        ledgers = np.empty((own.size, 4))
+        for plays in self.batches(own.size):
+            rows, columns = np.divmod(np.arange(plays.start, plays.stop), own.shape[1])
+            profiles = bids[rows]
+            profiles[:, agent] = own[rows, columns]
+            out = self.play(draws.take(rows), profiles, self.request(agent, side))
+            ledgers[plays] = out.ledgers[:, -1, agent]
+        ledgers[:, PAYMENT] += self._in_hindsight(draws, bids, agent, own).ravel()
+        return ledgers.reshape(*own.shape, 4)
+
+    def batches(self, plays: int, records: int = 1) -> Iterator[slice]:
+        """Slices of `plays` that fit in memory, at so many ledgers a play."""
+        size = max(2, BATCH_NUMBERS // (4 * self.scenario.terms.agents * records))
+        return (slice(start, min(start + size, plays)) for start in range(0, plays, size))
+
+    def check_repeatable(self) -> None:
+        """Refuse plug-ins with coins or state of their own: no lie could be paired with the truth."""
+        plugins = all_plugins(self.scenario)
+        if not plugins:
+            return
+        terms = self.scenario.terms
+        draws = self.draws(Purpose.PROBE, 0, max(1, min(16, 10_000 // terms.rounds)))
+        bids = self.own_bids(draws.size)
+
+        def fingerprint() -> bytes:
+            out = self.play(draws, bids, self.request())
+            seats = [
+                *enumerate(self.scenario.strategies),
+                *((0, s) for s in self.scenario.compared),
+            ]
+            stated = [bids_of(self.scenario, agent, s, draws.coins) for agent, s in seats]
+            return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
+
+        if fingerprint() != fingerprint():
+            files = ", ".join(sorted({function.__code__.co_filename for function in plugins}))
+            raise ScenarioError(
+                next(iter(plugins.values())),
+                f"{files}: the same play went two ways; take randomness from auction.coin "
+                "or me.coin, and keep state in auction.memory",
+            )
+
+    def _in_hindsight(self, draws: Draws, bids: Floats, agent: int, own: Floats) -> Floats:
+        payment = self.scenario.mechanism.payment
+        if not payment.needs_hindsight:
+            return np.zeros(own.shape)
+        request = self.request(agent)
+        areas = pieces.areas(self.scenario, self._play_in_bulk, draws, bids, request, own)
+        return payment.settle_in_hindsight(self.scenario.market, areas)
+
+    def _compiled(self, engine: str) -> CompiledDriver | MesaDriver:
+        try:
+            return CompiledDriver(self.scenario, self.workers)
+        except Exception as error:
+            plugins = mechanism_plugins(self.scenario)
+            if not plugins:
+                raise
+            files = ", ".join(sorted({Path(each.__code__.co_filename).name for each in plugins}))
+            problem = f"Numba cannot compile {files} ({_reason(error)})"
+            if engine == "compiled":
+                key = next(iter(plugins.values()))
+                raise ScenarioError(key, f"{problem}; use --engine auto or mesa") from error
+        notice = f"{problem}, so it runs in the Mesa model, which is far slower"
+        warnings.warn(notice, SlowPluginWarning, stacklevel=2)
+        return MesaDriver(self.scenario)
+
+
+def _reason(error: Exception) -> str:
+    """The telling line of one of Numba's long messages."""
+    lines = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()
+    telling = (line.strip() for line in lines if line.strip() and not line.startswith("Failed in"))
+    return next(telling, type(error).__name__)[:120].rstrip(".:")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

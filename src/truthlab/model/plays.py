@@ -1,0 +1,67 @@
+"""What a driver is asked to play, and what it hands back."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthlab.markets.portable import Floats, Ints
+
+# The columns of a ledger. EXPECTED is the reward that the allocations were worth at the true rates.
+ALLOCATIONS, REWARD, EXPECTED, PAYMENT = range(4)
+NOBODY = -1
+TOSSED, TAILS, HEADS = -1, 0, 1
+
+
+class Draws(NamedTuple):
+    """Realizations, each with one draw of all coins."""
+
+    realizations: Ints  # indexes into `tables` or, if there are none, stream keys
+    coins: Ints
+    tables: Floats  # (table, row, position)
+
+    @property
+    def size(self) -> int:
+        return len(self.coins)
+
+    def take(self, rows: slice | Ints) -> Self:
+        return self._replace(realizations=self.realizations[rows], coins=self.coins[rows])
+
+    def realization(self, row: int) -> int | Floats:
+        key = int(self.realizations[row])
+        return self.tables[key].copy() if len(self.tables) else key
+
+
+class Request(NamedTuple):
+    """How to play, and what to record beyond the final ledgers."""
+
+    marks: Ints  # the rounds after which ledgers are recorded; the last is the final round
+    agent: int = NOBODY  # whom `side` and `watch` are about
+    side: int = TOSSED  # of the agent's declared coin
+    watch: bool = False  # find the bid at which the play would change
+    log: bool = False  # record every round's winners
+
+
+class Outcomes(NamedTuple):
+    ledgers: Floats  # (play, mark, agent, column)
+    signatures: Ints  # equal for plays with the same winners in every round
+    next_changes: Floats  # the watched agent's bid up to which the play stays the same
+    winners: NDArray[np.int32]  # (play, round, slot), if logged
+
+    @classmethod
+    def blank(cls, plays: int, agents: int, slots: int, request: Request) -> Self:
+        logged = request.marks[-1] if request.log else 0
+        return cls(
+            np.zeros((plays, len(request.marks), agents, 4)),
+            np.zeros(plays, dtype=np.int64),
+            np.full(plays, np.inf),
+            np.full((plays, logged, slots), NOBODY, dtype=np.int32),
+        )
+
+    def take(self, rows: slice) -> Self:
+        return self._make(field[rows] for field in self)  # type: ignore[index]
+
+
+def signed(signature: int, t: int, winner: int) -> int:
+    """The signature of a play after one more winner."""
+    return ((int(signature) * 1_000_003) ^ (t * 16_411 + int(winner))) & (2**62 - 1)

@@ -1,0 +1,69 @@
+"""What all plots share. Lines differ in dash as well as colour, so that they survive greyscale."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from truthlab.markets.portable import Floats
+from truthlab.report.sentences import Data
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+)
+GREY = "#555555"
+
+
+def panels(count: int, title: str, columns: int = 3, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    width = max(6.4, 3.7 * columns)
+    figure = Figure(figsize=(width, 3.0 * rows + 1.0), layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(11.5 * width)), fontsize=11, parse_math=False)
+    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for axes in grid[count:]:
+        axes.remove()
+    for axes in grid[:count]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9)
+    return figure, grid[:count]
+
+
+def legend_below(figure: Figure) -> None:
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    columns = max(2, int(figure.get_figwidth() / 2.2))
+    legend = figure.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def short(name: str, width: int = 36) -> str:
+    return name if len(name) <= width else name[: width - 1] + "…"
+
+
+def column(rows: Iterable[Data], *keys: str) -> Floats:
+    """One value from each row, by a path of keys. What is undefined becomes NaN."""
+    values: list[Any] = list(rows)
+    for key in keys:
+        values = [value[key] for value in values]
+    return np.array(values, dtype=float)

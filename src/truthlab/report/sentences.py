@@ -1,0 +1,134 @@
+"""Verdicts and numbers in plain words."""
+
+from typing import Any
+
+Data = dict[str, Any]
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+
+
+def estimate(est: Data) -> str:
+    spread = f" ± {est['stderr']:.2g}" if est["stderr"] else ""
+    return figure(est["mean"]) + spread
+
+
+def bid(value: float) -> str:
+    """In full, because a narrow violation can hang on the last digits."""
+    return f"{value:.15g}"
+
+
+def counted(count: int | str, noun: str) -> str:
+    if isinstance(count, str):
+        return f"{count} {noun}s"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def part(choice: Data) -> str:
+    """A rule or strategy with its options, leaving out the one slot and the round clock."""
+    usual = {"name": choice["name"], "slots": [1.0], "clock": "round"}
+    options = ", ".join(
+        f"{key}={value}" for key, value in choice.items() if usual.get(key) != value
+    )
+    name = choice["name"].rpartition(":")[2]
+    return f"{name}({options})" if options else str(name)
+
+
+def mechanism(scenario: Data) -> str:
+    parts = scenario["mechanism"]
+    return f"{part(parts['allocation'])} with {part(parts['payment'])}"
+
+
+def setting(scenario: Data) -> str:
+    size = counted(len(scenario["agents"]), "agent"), counted(scenario["rounds"], "round")
+    return f"{mechanism(scenario)}: {', '.join((scenario['market'], *size))}"
+
+
+def type_word(scenario: Data) -> str:
+    return "value" if scenario["market"] == "ads" else "cost"
+
+
+def amount_word(scenario: Data) -> str:
+    if scenario["audit"]["monotone_in"] == "allocations":
+        return "allocations"
+    return {"ads": "clicks", "crowd": "tasks", "grid": "units of load"}[scenario["market"]]
+
+
+def claim(verdict: Data) -> str:
+    return {True: "holds", False: "can fail", None: "-"}[verdict["claim"]]
+
+
+def scope(verdict: Data) -> str:
+    covered = verdict["scope"]
+    nouns = {"agents": "agent", "bids": "bid", "profiles": "profile", "realizations": "realization"}
+    parts = [counted(covered[key], noun) for key, noun in nouns.items() if key in covered]
+    parts[-1] += f" by {covered['indexing']}"
+    extras = {
+        "coin_draws": "coin draw",
+        "searched": "searched case",
+        "fresh_samples": "fresh sample",
+        "rounds_flipped": "flipped round",
+    }
+    parts += [counted(covered[key], noun) for key, noun in extras.items() if key in covered]
+    if "frozen_draws" in covered:
+        parts.append(
+            f"monotone in {covered['monotone_draws']} of {covered['frozen_draws']} frozen draws"
+        )
+    return ", ".join([*parts, "approximate"] if covered.get("approximate") else parts)
+
+
+def finding(name: str, verdict: Data) -> str:
+    """What was found or, where nothing was, how much could still hide."""
+    found, covered, size = verdict["finding"], verdict["scope"], figure(verdict["gain"])
+    if verdict["status"] == "not_applicable":
+        on_average = name.startswith("stochastic")
+        return "the scenario fixes one realization" if on_average else "it has no meaning here"
+    if found is None:
+        sure = f"with {100 * covered.get('confidence', 0):g}% confidence"
+        if verdict["bound"] is not None:
+            noun = "drop" if "monotone" in name else "gain"
+            return f"{sure}, no bid tried has a mean {noun} above {figure(verdict['bound'])}"
+        if "share_bound" in covered:
+            return (
+                f"{sure}, it fails on at most {100 * covered['share_bound']:.2g}% of realizations"
+            )
+        return ""
+    if "detail" in found:
+        return str(found["detail"])
+    who, lie, base = found["agent"], bid(found["bid"]), bid(found["against"])
+    if name == "ex_post_ir":
+        what = f"{who} loses {size} by bidding the truth, {base},"
+    elif "monotone" in name:
+        what = f"{who} wins {size} more {covered['monotone_in']} at {lie} than at the better bid {base}"
+    else:
+        what = f"{who} gains {size} by bidding {lie} in place of {base}"
+    where = "on average" if found["on_average"] else "on one realization"
+    if found["samples"]:
+        where += f" (at least {figure(found['lower'])}, from {counted(found['samples'], 'fresh sample')})"
+    return f"{what} {where}"
+
+
+def replayed(result: Data) -> str:
+    """What a replay shows."""
+    gain, name, who = result["gain"], result["property"], result["agent"]
+    parting = result["first_difference"]
+    parts = (
+        f"The plays part in round {parting}." if parting else "The winners are the same throughout."
+    )
+    if gain is None:
+        return parts
+    size = figure(gain["mean"])
+    if gain["samples"]:
+        limits = f"{figure(gain['lower'])} to {figure(gain['upper'])}"
+        size += f" ({limits}, from {counted(gain['samples'], 'sample')})"
+    if name == "ex_post_ir":
+        return f"Telling the truth loses {who} {size}."
+    what = f"The lie gains {who} {size}"
+    if "monotone" in name:
+        what = f"The worse bid wins {who} {size} more {amount_word(result['scenario'])}"
+    return (
+        f"{what} on average. One draw is shown. {parts}" if gain["averaged"] else f"{what}. {parts}"
+    )

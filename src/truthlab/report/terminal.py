@@ -1,0 +1,144 @@
+"""Results as terminal tables. Every cell is `Text`, so that a name is never read as markup."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from truthlab.report import sentences
+from truthlab.report.sentences import Data, estimate, figure
+
+MOST_ROWS = 40
+STYLES = {
+    "violated": "bold red",
+    "verified": "bold green",
+    "not_found": "cyan",
+    "not_applicable": "dim",
+}
+
+
+def show(result: Data, console: Console) -> None:
+    console.print(Text(sentences.setting(result["scenario"]), style="bold"))
+    for block in VIEWS[result["verb"]](result):
+        console.print(block)
+
+
+def as_text(result: Data) -> str:
+    text = io.StringIO()
+    show(result, Console(file=text, width=110, color_system=None))
+    return text.getvalue()
+
+
+def table(
+    headers: Iterable[str], rows: Iterable[Iterable[str | Text]], lines: bool = False
+) -> Table:
+    made = Table(
+        box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines, pad_edge=False
+    )
+    for header in headers:
+        made.add_column(Text(header), overflow="fold")
+    for row in rows:
+        made.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return made
+
+
+def _shortened(rows: list[list[str]]) -> list[list[str]]:
+    left_out = len(rows) - MOST_ROWS
+    return rows if left_out <= 0 else [*rows[:MOST_ROWS], [f"... {left_out:,} more"]]
+
+
+def _run(result: Data) -> Iterator[RenderableType]:
+    columns = ("allocations", "reward", "payment", "utility")
+    rows = [
+        [agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]
+    ]
+    yield table(("agent", *columns), _shortened(rows))
+    totals = ("welfare", "revenue", "regret", "revenue_regret")
+    yield table(
+        (name.replace("_", " ") for name in totals), [[estimate(result[key]) for key in totals]]
+    )
+
+
+def _audit(result: Data) -> Iterator[RenderableType]:
+    rows = []
+    for name, verdict in result["verdicts"].items():
+        finding = sentences.finding(name, verdict)
+        details = Text.assemble(
+            finding + "\n" if finding else "", (sentences.scope(verdict), "dim")
+        )
+        status = Text(verdict["status"], style=STYLES[verdict["status"]])
+        rows.append([name, sentences.claim(verdict), status, details])
+    verdicts = table(("property", "claim", "verdict", "finding and scope"), rows, lines=True)
+    for column in verdicts.columns[:3]:
+        column.no_wrap = True
+    yield verdicts
+
+    best: dict[str, Data] = {}
+    for row in result["gains"]:
+        best[row["agent"]] = max(best.get(row["agent"], row), row, key=lambda each: each["mean"])
+    lies = [
+        [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
+        + [figure(best[agent["name"]][key]) for key in ("bid", "mean", "lower", "upper")]
+        for agent in result["agents"]
+    ]
+    headers = (
+        "agent",
+        sentences.type_word(result["scenario"]),
+        "truthful utility",
+        "best bid tried",
+    )
+    yield table((*headers, "mean gain", "lower", "upper"), _shortened(lies))
+    if (rounds := result["influential_rounds"]) is not None:
+        yield Text("Influential rounds: " + (", ".join(map(str, rounds)) or "none"))
+
+
+def _compare(result: Data) -> Iterator[RenderableType]:
+    rows = [
+        [row["label"], figure(row["bid"]), estimate(row["utility"]), estimate(row["gain"])]
+        + [figure(row["gain"][key]) for key in ("lower", "upper")]
+        for row in result["strategies"]
+    ]
+    yield table(
+        (f"strategy of {result['agent']}", "bid", "utility", "gain", "lower", "upper"), rows
+    )
+    confidence = 100 * result["scenario"]["audit"]["confidence"]
+    kind = "approximate" if result["approximate"] else "simultaneous"
+    yield Text(f"Gains are over the truth, with {kind} {confidence:g}% limits.")
+
+
+def _replay(result: Data) -> Iterator[RenderableType]:
+    plays, agent, parting = result["plays"], result["agent"], result["first_difference"]
+    for play in plays:
+        bids = [f"{name} {sentences.bid(bid)}" for name, bid in play["bids"].items()]
+        yield Text(f"{play['label']}: bids {', '.join(bids[:MOST_ROWS])}")
+    rounds = len(plays[0]["rounds"])
+    first = max(0, min((parting or 0) - 5, rounds - MOST_ROWS))
+    rows = []
+    for t in range(first, min(rounds, first + MOST_ROWS)):
+        cells = [f"{t + 1}{' <- part' if t + 1 == parting else ''}"]
+        for played in (play["rounds"][t] for play in plays):
+            numbers = (", ".join(map(figure, played[key])) for key in ("rewards", "prices"))
+            cells += [", ".join(played["winners"]), *numbers, figure(played["utility"])]
+        rows.append(cells)
+    rows = [["..."]] * (first > 0) + rows + [["..."]] * (first + MOST_ROWS < rounds)
+    for key in (
+        ("settlement", "utility") if any(play["settlement"] for play in plays) else ("utility",)
+    ):
+        label = "total" if key == "utility" else key
+        rows.append([label, *(cell for play in plays for cell in ("", "", "", figure(play[key])))])
+    headers = [
+        (f"{play['label']}:\nwinner", "reward", "price", f"utility\nof {agent}") for play in plays
+    ]
+    yield table(("round", *(header for group in headers for header in group)), rows)
+    yield Text(sentences.replayed(result))
+
+
+VIEWS: dict[str, Callable[[Data], Iterator[RenderableType]]] = {
+    "run": _run,
+    "audit": _audit,
+    "compare": _compare,
+    "replay": _replay,
+}

@@ -1,0 +1,1 @@
+"""The scenario format, loading, and the bundled scenario files."""

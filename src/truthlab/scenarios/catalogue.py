@@ -1,0 +1,128 @@
+"""Finds the rule or strategy that a name stands for: built in, installed, or in a user's file."""
+
+import sys
+import traceback
+import types
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+from truthlab.errors import ScenarioError, suggest
+from truthlab.markets.rewards import Rewards
+from truthlab.mechanisms.parts import Part, Table, spelled_plainly
+from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
+from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
+from truthlab.scenarios.messages import validated
+from truthlab.scenarios.schema import NamedPart
+from truthlab.strategies.builtin import STRATEGIES
+from truthlab.strategies.protocol import Strategy
+
+ENTRY_POINTS = "truthlab.plugins"
+P = TypeVar("P", bound=Part)
+
+_KINDS: dict[type[Part], tuple[Mapping[str, Any], str]] = {
+    AllocationRule: (ALLOCATIONS, "@index_rule or @allocation_rule"),
+    PaymentRule: (PAYMENTS, "@payment_rule"),
+    Strategy: (STRATEGIES, "@strategy"),
+}
+
+
+class Catalogue:
+    """The parts of one job. Each plug-in file is read once for it, and afresh for the next."""
+
+    def __init__(self, folder: Path, given: Mapping[str, Any] | None = None) -> None:
+        self.folder = folder
+        self.given = dict(given or {})  # functions that a caller passed in place of names
+        self.rewards_classes: dict[str, type[Rewards]] = {}  # by the name of their basis
+        self._files: dict[Path, dict[str, Any]] = {}
+        self._parts: dict[str, type[Part]] = {}
+
+    def choose(self, kind: type[P], choice: NamedPart, key: str) -> tuple[type[P], Table]:
+        part = self._find(kind, choice.name, key)
+        return part, validated(part.Options, choice.model_extra or {}, key)
+
+    def adopt(self, function: Any) -> str:
+        """The name under which scenarios will find a function that is already in memory."""
+        name = f"{Path(function.__code__.co_filename).resolve()}:{function.__name__}"
+        self.given[name] = function
+        return name
+
+    def function(self, name: str, key: str) -> tuple[str, Any]:
+        """The full name of `file.py:function`, and the function."""
+        if name in self.given:
+            return name, self.given[name]
+        file, _, attribute = name.strip().rpartition(":")
+        if not file.lower().endswith(".py"):
+            raise ScenarioError(key, f"{name!r} names no function; write it as file.py:function")
+        path = (self.folder / file.replace("\\", "/")).resolve()
+        if path not in self._files:
+            self._files[path] = _run_file(path, key)
+        scope = self._files[path]
+        if not callable(scope.get(attribute)):
+            functions = [name for name, item in scope.items() if hasattr(item, "truthlab_part")]
+            cure = suggest(attribute, functions) if functions else "define it there"
+            raise ScenarioError(key, f"{path} has no function {attribute!r}; {cure}")
+        return f"{path}:{attribute}", scope[attribute]
+
+    def _find(self, kind: type[P], name: str, key: str) -> type[P]:
+        built_in, decorator = _KINDS[kind]
+        part: Any = built_in.get(spelled_plainly(name)) or self._parts.get(name)
+        if part is None:
+            full_name, function = self._plugin(name, key, built_in)
+            part = self._parts.get(full_name) or getattr(function, "truthlab_part", Part)()
+            if isinstance(part, type):
+                part.name = full_name  # type: ignore[attr-defined]
+                self._parts[full_name] = part
+        if not (isinstance(part, type) and issubclass(part, kind)):
+            raise ScenarioError(key, f"{name!r} cannot serve here; decorate it with {decorator}")
+        return part
+
+    def _plugin(self, name: str, key: str, built_in: Mapping[str, Any]) -> tuple[str, Any]:
+        if name in self.given or ".py" in name.lower():
+            return self.function(name, key)
+        installed = entry_points(group=ENTRY_POINTS)
+        if name not in installed.names:
+            cure = suggest(name, [*built_in, *sorted(installed.names)])
+            raise ScenarioError(key, f"{name!r} is an unknown name; {cure}")
+        try:
+            return name, installed[name].load()
+        except Exception as error:
+            problem = f"the installed plug-in {name!r} failed to load ({error}); reinstall it"
+            raise ScenarioError(key, problem) from error
+
+
+def _run_file(path: Path, key: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise ScenarioError(key, f"there is no file {path}; paths are relative to the scenario")
+    module = types.ModuleType(f"plugin_{path.stem}")
+    module.__file__ = str(path)
+    try:
+        with _importing_beside(path):
+            sys.modules[module.__name__] = module  # dataclasses look their module up
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        problem = f"{path}, line {line}: {type(error).__name__}: {error}; fix the plug-in"
+        raise ScenarioError(key, problem) from error
+    return vars(module)
+
+
+@contextmanager
+def _importing_beside(path: Path) -> Iterator[None]:
+    """Let a plug-in import its neighbours, and forget them so that an edit is seen next time."""
+    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(path.parent))
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        for name in set(sys.modules) - before:
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if file.parent == path.parent or path.parent / name.partition(".")[0] in file.parents:
+                del sys.modules[name]
+        sys.path.remove(str(path.parent))

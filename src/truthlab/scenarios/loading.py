@@ -1,0 +1,120 @@
+"""From a path, a bundled name or a dict to a scenario."""
+
+import inspect
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truthlab.errors import ScenarioError, naming, suggest
+from truthlab.mechanisms.parts import spelled_plainly
+from truthlab.scenarios.catalogue import Catalogue
+from truthlab.scenarios.messages import validated
+from truthlab.scenarios.population import expand
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.schema import Spec
+
+BUNDLED = Path(__file__).with_name("bundled")
+MAX_FILE_BYTES = 500_000_000
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
+
+
+def load(
+    source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] | None = None
+) -> Scenario:
+    """Read and check a scenario.
+
+    Each of `settings` is a `key=value` that overrides it. `given` holds plug-ins that are in
+    memory, by the names that the scenario has for them.
+    """
+    catalogue, label = Catalogue(Path.cwd(), given), "scenario"
+    data: Any = source
+    if isinstance(source, Scenario):
+        data, label, catalogue.given = source.to_dict(), source.source, source.catalogue.given
+    elif not isinstance(source, Mapping):
+        label = os.fspath(source)
+    with naming(label):
+        if not isinstance(data, Mapping):
+            path = _locate(label)
+            data, catalogue.folder = _read(path), path.parent
+        data = _plain(data, catalogue)
+        for setting in settings:
+            _apply(setting, data)
+        return Scenario(expand(validated(Spec, data)), catalogue, label)
+
+
+def _locate(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    known = bundled()
+    if path := known.get(spelled_plainly(name).replace("_", "-")):
+        return path
+    raise ScenarioError("", f"no such file or bundled scenario; {suggest(name, known)}")
+
+
+def _read(path: Path) -> Any:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ScenarioError("", f"the file is past {MAX_FILE_BYTES:,} bytes; use a smaller one")
+    is_json = path.suffix.lower() == ".json"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        data = json.loads(text) if is_json else tomllib.loads(text)
+    except OSError as error:
+        raise ScenarioError("", f"cannot be read ({error.strerror}); check it") from None
+    except UnicodeDecodeError:
+        raise ScenarioError("", "the file is not UTF-8; save it in that encoding") from None
+    except (ValueError, RecursionError) as error:
+        kind = "JSON" if is_json else "TOML"
+        raise ScenarioError("", f"not valid {kind}: {error}; correct it there") from None
+    # A stored result stands for the scenario inside it.
+    return data["scenario"] if is_json and isinstance(data, dict) and "format" in data else data
+
+
+def _plain(data: Any, catalogue: Catalogue) -> Any:
+    """A copy in dicts and lists, with names in place of any functions."""
+    if isinstance(data, Mapping):
+        return {key: _plain(item, catalogue) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [_plain(item, catalogue) for item in data]
+    if isinstance(data, np.ndarray | np.generic):
+        return data.tolist()
+    return catalogue.adopt(data) if inspect.isfunction(data) else data
+
+
+def _apply(setting: str, data: Any) -> None:
+    dotted, equals, text = (part.strip() for part in setting.partition("="))
+    if not equals or not dotted:
+        raise ScenarioError(f"--set {setting}", "write it as key=value, such as rounds=500")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text  # shells eat the quotes around a word
+    *parents, last = dotted.split(".")
+    for step in parents:
+        place = _place(data, step, dotted)
+        if isinstance(data, dict) and not isinstance(data.setdefault(place, {}), dict | list):
+            data[place] = {"name": data[place]}
+        data = data[place]
+    data[_place(data, last, dotted)] = value
+
+
+def _place(data: Any, step: str, dotted: str) -> Any:
+    """Where `step` leads: a table's key, or a list's entry by name or by position from 0."""
+    if isinstance(data, dict):
+        return next((key for key in data if spelled_plainly(key) == spelled_plainly(step)), step)
+    entries = data if isinstance(data, list) else []
+    names = [str(entry.get("name")) if isinstance(entry, dict) else "" for entry in entries]
+    if step in names:
+        return names.index(step)
+    if step.isdecimal() and int(step) < len(entries):
+        return int(step)
+    raise ScenarioError(f"--set {dotted}", f"there is no entry {step!r}; give a name or position")

@@ -1,0 +1,102 @@
+"""Expands populations into single agents, draws their types, and checks each agent."""
+
+from typing import Any
+
+from truthlab.errors import ScenarioError, suggest
+from truthlab.markets.streams import Purpose, child, stream, uniform
+from truthlab.scenarios.messages import agent_key
+from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, Drawn, Spec
+
+DRAWABLE = ("value", "cost", "rate", "continuation")
+MAX_POISSON_RATE = 500
+
+
+def expand(spec: Spec) -> Spec:
+    """The same scenario with one entry per agent, and plain numbers in it."""
+    if sum(entry.count or 1 for entry in spec.agents) > MAX_AGENTS:
+        raise ScenarioError("agents", f"there are more than {MAX_AGENTS}; lower a `count`")
+    agents: list[AgentSpec] = []
+    members: dict[str, list[str]] = {}  # whom each name stands for
+    for entry in spec.agents:
+        _check(entry, spec)
+        numbered = [f"{entry.name}-{n}" for n in range(1, (entry.count or 0) + 1)]
+        for name in (entry.name, *numbered):
+            if name in members:
+                raise ScenarioError(agent_key(name, "name"), "two agents have it; rename one")
+            members[name] = [name]
+        members[entry.name] = numbered or [entry.name]
+        for name in members[entry.name]:
+            key = child(stream(spec.seed, Purpose.TYPES), len(agents))
+            drawn = {
+                field: _draw(getattr(entry, field), uniform(key, position))
+                for position, field in enumerate(DRAWABLE)
+            }
+            agents.append(entry.model_copy(update={"name": name, "count": None, **drawn}))
+            _check(agents[-1], spec)
+
+    names = [agent.name for agent in agents]
+    deviators = names
+    if spec.audit.agents:
+        _check_names(spec.audit.agents, list(members), "audit.agents")
+        deviators = list(dict.fromkeys(n for name in spec.audit.agents for n in members[name]))
+    if spec.compare:
+        _check_names([spec.compare.agent], names, "compare.agent")
+    audit = spec.audit.model_copy(update={"agents": tuple(deviators)})
+    return spec.model_copy(update={"agents": tuple(agents), "audit": audit})
+
+
+def type_key(market: str) -> str:
+    return "value" if market == "ads" else "cost"
+
+
+def _draw(number: Any, quantile: float) -> Any:
+    if not isinstance(number, Drawn):
+        return number
+    if number.uniform:
+        low, high = number.uniform
+        return low + (high - low) * quantile
+    from scipy.special import betaincinv  # slow to import, and rarely needed
+
+    return float(betaincinv(*number.beta or (), quantile))
+
+
+def _check_names(given: Any, known: list[str], key: str) -> None:
+    for name in set(given) - set(known):
+        raise ScenarioError(key, f"no agent is called {name!r}; {suggest(name, known)}")
+
+
+def _check(agent: AgentSpec, spec: Spec) -> None:
+    def refuse(key: str, problem: str) -> ScenarioError:
+        return ScenarioError(agent_key(agent.name, key), problem)
+
+    def check_range(key: str, low: float, high: float, cure: str) -> None:
+        number = getattr(agent, key)
+        for end in number.uniform or () if isinstance(number, Drawn) else (number,):
+            if end is not None and not low <= end <= high:
+                raise refuse(key, f"is {end:g}, outside [{low:g}, {high:g}]; {cure}")
+
+    own, other = ("value", "cost") if spec.market == "ads" else ("cost", "value")
+    if getattr(agent, other) is not None:
+        raise refuse(other, f'agents in the market "{spec.market}" have a `{own}`; rename the key')
+    if getattr(agent, own) is None:
+        raise refuse(own, "is missing; add it")
+    check_range(own, *spec.bid_range, "change it, or widen bid_range")
+    check_range("continuation", 0.01, 1, "write the chance that a reader goes on past this ad")
+
+    rewards = spec.rewards
+    if rewards.context:
+        if agent.rate is not None:
+            raise refuse("rate", "with a context, rates come from `weights`; remove it")
+        if agent.weights is None:
+            raise refuse("weights", "is missing; give one for each feature of the context")
+    elif agent.weights:
+        raise refuse("weights", "need a context; add rewards.context, or give a `rate`")
+    elif agent.rate is None and rewards.rows is None:
+        raise refuse("rate", "is missing; add it, or fix the rewards with rewards.rows")
+    low, high, cure = {
+        "bernoulli": (0, 1, "write it as a chance, such as 0.3 for 30%"),
+        "normal": (-MAX_AMOUNT, MAX_AMOUNT, "rescale the rewards"),
+        "poisson": (0, MAX_POISSON_RATE, "write a mean count, or use normal rewards"),
+        "exponential": (0, MAX_AMOUNT, "write a positive mean"),
+    }[rewards.distribution.name]
+    check_range("rate", low, high, cure)

@@ -1,0 +1,96 @@
+"""A fixed realization as people write it, and as `markets.rewards` holds it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from truthlab.errors import ScenarioError
+from truthlab.markets.portable import Floats
+from truthlab.scenarios.schema import RewardsSpec, Spec
+
+_SEPARATORS = str.maketrans("", "", " _")
+
+
+def read_table(spec: Spec, masked_slots: int) -> Floats | None:
+    """The table of cells. `masked_slots` counts the slots if cells are masks, and is 1 otherwise."""
+    rewards = spec.rewards
+    context = rewards.context
+    if context and (context.rows is None) != (rewards.rows is None):
+        raise ScenarioError("rewards.context.rows", "goes with rewards.rows; give both or neither")
+    if rewards.rows is None:
+        return None
+    if len(rewards.rows) != len(spec.agents):
+        problem = f"has {len(rewards.rows)} rows for {len(spec.agents)} agents; give one per agent"
+        raise ScenarioError("rewards.rows", problem)
+    rows = []
+    for agent, row in zip(spec.agents, rewards.rows, strict=True):
+        try:
+            rows.append(_read_row(row, spec, masked_slots))
+        except ValueError as error:
+            raise ScenarioError(f"rewards.rows[{agent.name!r}]", str(error)) from None
+    if context and context.rows is not None:
+        if [len(row) for row in context.rows] != [spec.rounds] * context.dimensions:
+            problem = "give a row for each dimension, with a number for each round"
+            raise ScenarioError("rewards.context.rows", problem)
+        rows += context.rows
+    return np.array(rows, dtype=float)
+
+
+def with_table(rewards: RewardsSpec, table: Floats, masked_slots: int) -> RewardsSpec:
+    """`rewards`, fixed to a table."""
+    context = rewards.context
+    agents = len(table) - (context.dimensions if context else 0)
+    if context:
+        context = context.model_copy(update={"rows": table[agents:].tolist()})
+    rows = [_write_row(row, masked_slots) for row in table[:agents]]
+    return rewards.model_copy(update={"rows": rows, "context": context})
+
+
+def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:
+    if isinstance(row, str):
+        digits = row.translate(_SEPARATORS)
+        if set(digits) - {"0", "1"}:
+            raise ValueError("as text, a row holds only 0 and 1; write other rewards as a list")
+        row = [int(digit) for digit in digits]
+    if not isinstance(row, list | tuple):
+        raise ValueError('write the row as text, such as "0101", or as a list of numbers')
+    if len(row) != spec.rounds:
+        raise ValueError(f"has {len(row)} rewards for {spec.rounds} rounds; give one per round")
+    if masked_slots > 1:
+        return [_read_mask(cell, masked_slots, spec.rewards.clicks) for cell in row]
+    name = spec.rewards.distribution.name
+    low, high = reward_range(name)
+    for position, cell in enumerate(row, 1):
+        if not isinstance(cell, int | float) or not math.isfinite(cell):
+            raise ValueError(f"reward {position} is {cell!r}; write a finite number")
+        if not low <= cell <= high:
+            cure = "correct it, or set rewards.distribution"
+            raise ValueError(f"reward {position} is {cell}, which {name} rewards never are; {cure}")
+    return list(row)
+
+
+def _read_mask(cell: Any, slots: int, clicks: str) -> float:
+    digits = str(int(cell)) * slots if cell in (0, 1) else cell
+    if not isinstance(digits, str) or len(digits) != slots or set(digits) - {"0", "1"}:
+        example = "1".ljust(slots, "0")
+        raise ValueError(f'{cell!r} is no cell; write a 0 or 1 for each slot, as in "{example}"')
+    if clicks == "precedence" and "01" in digits:
+        cure = 'correct it, or set rewards.clicks = "independent"'
+        raise ValueError(f"{cell!r} has a click below a slot without one; {cure}")
+    return int(digits[::-1], 2)
+
+
+def _write_row(row: Floats, masked_slots: int) -> str | list[Any]:
+    if np.isin(row, (0, 2**masked_slots - 1)).all():
+        return "".join("1" if cell else "0" for cell in row)
+    if masked_slots > 1:
+        return [f"{int(cell):0{masked_slots}b}"[::-1] for cell in row]
+    return list(row.tolist())
+
+
+def reward_range(distribution: str) -> tuple[float, float]:
+    return (
+        -math.inf if distribution == "normal" else 0,
+        1 if distribution == "bernoulli" else math.inf,
+    )

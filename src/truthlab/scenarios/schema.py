@@ -1,0 +1,214 @@
+"""The shape of a scenario file. Checks that span several keys are in `scenario`."""
+
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
+
+from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole
+
+MAX_AGENTS = 10_000
+MAX_ROUNDS = 10_000_000
+MAX_REALIZATIONS = 10_000_000
+MAX_BIDS = 10_001
+MAX_PROFILES = 10_000
+MAX_AMOUNT = 1e12
+
+PROPERTIES = (
+    "ex_post_ic",
+    "stochastic_ic",
+    "ex_post_ir",
+    "ex_post_monotone",
+    "stochastic_monotone",
+)
+STRUCTURE = (
+    "efficient",
+    "normalized",
+    "non_degenerate",
+    "scale_free",
+    "exploration_separated",
+    "weak_pointwise_monotone",
+    "strong_pointwise_monotone",
+    "type_i_separated",
+    "type_ii_separated",
+)
+
+
+def _named(value: Any) -> Any:
+    return value if isinstance(value, Mapping | Table) else {"name": value}
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _printable(name: str) -> str:
+    if not name.strip() or any(unicodedata.category(char) in ("Cc", "Cs") for char in name):
+        raise ValueError("write a name that is not blank and has no control characters")
+    return name
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("write [low, high], with low below high")
+    return ends
+
+
+def _by_shape(value: Any) -> str:
+    """Pick one side of a union, so that a mistake gets one message. Tags stay out of key paths."""
+    if isinstance(value, Mapping | Table):
+        return "<table>"
+    return "<list>" if isinstance(value, list | tuple) else "<plain>"
+
+
+def _all_or_count(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() == "all":
+        return "all"
+    if isinstance(value, bool) or value not in range(2, MAX_BIDS + 1):
+        raise ValueError(f'write a list of bids, a count from 2 to {MAX_BIDS}, or "all"')
+    return int(value)
+
+
+def _all_or_listed(value: Any) -> Any:
+    if value is True or (isinstance(value, str) and value.strip().lower() == "all"):
+        return STRUCTURE
+    return _listed(value) or ()
+
+
+Name = Annotated[str, BeforeValidator(_as_text), AfterValidator(_printable)]
+Amount = Annotated[Number, Field(ge=0, le=MAX_AMOUNT)]
+Rounds = Annotated[Count, Field(le=MAX_ROUNDS)]
+
+
+class NamedPart(Table):
+    """A rule or strategy by name. The part itself checks the other keys."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+
+Choice = Annotated[NamedPart, BeforeValidator(_named)]
+
+
+class Drawn(Table):
+    """A number that is drawn once from the seed."""
+
+    uniform: tuple[Number, Number] | None = None
+    beta: tuple[Positive, Positive] | None = None
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.uniform is None) == (self.beta is None):
+            raise ValueError("write either { uniform = [low, high] } or { beta = [a, b] }")
+        if self.uniform and self.uniform[0] > self.uniform[1]:
+            raise ValueError("put the lower end of `uniform` first")
+        return self
+
+
+NumberOrDrawn = Annotated[
+    Annotated[Number, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")],
+    Discriminator(lambda value: "<table>" if _by_shape(value) == "<table>" else "<plain>"),
+]
+Bids = Annotated[
+    Annotated[tuple[Number, ...], Field(min_length=1, max_length=MAX_BIDS), Tag("<list>")]
+    | Annotated[Literal["all"] | int, BeforeValidator(_all_or_count), Tag("<plain>")],
+    Discriminator(lambda value: "<list>" if _by_shape(value) == "<list>" else "<plain>"),
+]
+
+
+class AgentSpec(Table):
+    name: Name
+    count: Annotated[Count, Field(le=MAX_AGENTS)] | None = None
+    value: NumberOrDrawn | None = None
+    cost: NumberOrDrawn | None = None
+    rate: NumberOrDrawn | None = None
+    continuation: NumberOrDrawn | None = None
+    weights: Annotated[tuple[Number, ...], Field(min_length=1, max_length=100)] | None = None
+    strategy: Choice = NamedPart(name="truthful")
+
+
+class MechanismSpec(Table):
+    allocation: Choice
+    payment: Choice | None = None
+
+
+class DistributionSpec(Table):
+    name: Annotated[Literal["bernoulli", "normal", "poisson", "exponential"], AnyCase]
+    sd: Annotated[Positive, Field(le=MAX_AMOUNT)] | None = None
+
+    @model_validator(mode="after")
+    def _sd_if_normal(self) -> Self:
+        if (self.name == "normal") != (self.sd is not None):
+            raise ValueError('normal rewards alone take an sd: { name = "normal", sd = 0.3 }')
+        return self
+
+
+class ContextSpec(Table):
+    dimensions: Annotated[Count, Field(le=100)]
+    basis: str | None = None
+    rows: list[list[Number]] | None = None
+
+
+class RewardsSpec(Table):
+    indexing: Annotated[Literal["round", "pull"], AnyCase] = "round"
+    distribution: Annotated[DistributionSpec, BeforeValidator(_named)] = DistributionSpec(
+        name="bernoulli"
+    )
+    clicks: Annotated[Literal["precedence", "independent"], AnyCase] = "precedence"
+    context: ContextSpec | None = None
+    rows: list[Any] | None = None
+
+
+class AuditSpec(Table):
+    method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
+    agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
+    bids: Bids | None = None
+    profiles: Annotated[Whole, Field(ge=0, le=MAX_PROFILES)] = 0
+    confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
+    monotone_in: Annotated[Literal["units", "allocations"], AnyCase] = "units"
+    search: Annotated[Whole, Field(ge=0, le=MAX_REALIZATIONS)] | None = None
+    max_samples: Annotated[Count, Field(le=10 * MAX_REALIZATIONS)] | None = None
+    structure: Annotated[
+        tuple[Annotated[Literal[STRUCTURE], AnyCase], ...],  # type: ignore[valid-type]
+        BeforeValidator(_all_or_listed),
+    ] = ()
+
+
+class CompareSpec(Table):
+    agent: Name
+    strategies: Annotated[tuple[Choice, ...], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class WitnessSpec(Table):
+    """What `replay` is to show."""
+
+    property: Annotated[Literal[PROPERTIES + STRUCTURE], AnyCase]  # type: ignore[valid-type]
+    profiles: tuple[tuple[Number, ...], tuple[Number, ...]] | None = None
+
+
+class Spec(Table):
+    market: Annotated[Literal["ads", "crowd", "grid"], AnyCase]
+    rounds: Rounds
+    realizations: Annotated[Count, Field(le=MAX_REALIZATIONS)] = 1000
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    bid_range: Annotated[tuple[Amount, Amount], AfterValidator(_rising)] = (0.0, 1.0)
+    reward_value: Annotated[Amount, Field(gt=0)] | None = None
+    mechanism: MechanismSpec
+    agents: Annotated[tuple[AgentSpec, ...], Field(min_length=1, max_length=MAX_AGENTS)]
+    rewards: RewardsSpec = RewardsSpec()
+    audit: AuditSpec = AuditSpec()
+    compare: CompareSpec | None = None
+    witness: WitnessSpec | None = None

@@ -1,0 +1,1 @@
+"""How a private type becomes a bid."""

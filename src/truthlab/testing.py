@@ -1,0 +1,39 @@
+"""Audits for a mechanism's own test suite."""
+
+from collections.abc import Iterable
+
+from truthlab.api.results import Result
+from truthlab.api.verbs import audit, replay
+from truthlab.report import requirements
+from truthlab.scenarios.loading import Source, load
+
+__all__ = ["assert_truthful"]
+
+
+def assert_truthful(
+    scenario: Source,
+    *,
+    require: str | Iterable[str] = ("ex_post_ic", "stochastic_ic"),
+    workers: int | None = None,
+    engine: str = "auto",
+) -> Result:
+    """Audit `scenario`, and fail if a property in `require` is violated or not applicable.
+
+    The failure shows the smallest witness, as a scenario and round by round.
+    """
+    __tracebackhide__ = True
+    from truthlab.report import sentences, witness_files
+
+    names = requirements.parse(require)
+    loaded = requirements.including(load(scenario), names)
+    result = audit(loaded, workers=workers, engine=engine)
+    verdicts, report = result.to_dict()["verdicts"], []
+    for name in requirements.unmet(verdicts, names):
+        verdict = verdicts[name]
+        report.append(f"{name} is {verdict['status']}: {sentences.finding(name, verdict)}")
+        if witness := verdict["smallest"] or verdict["witness"]:
+            shown = load(witness, given=loaded.catalogue.given)
+            report += [witness_files.as_toml(witness), str(replay(shown, engine=engine))]
+    if report:
+        raise AssertionError("\n\n".join(report))
+    return result
