@@ -1,7 +1,7 @@
 """Can a participant gain by lying to this learning auction?"""
 
 from truthlab.api.results import Result
-from truthlab.api.verbs import audit, compare, load, replay, run
+from truthlab.api.verbs import audit, compare, load, regret, replay, run
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.plugins import allocation_rule, index_rule, payment_rule
@@ -21,6 +21,7 @@ __all__ = [
     "index_rule",
     "load",
     "payment_rule",
+    "regret",
     "replay",
     "run",
     "strategy",

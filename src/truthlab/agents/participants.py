@@ -17,9 +17,7 @@ class Ledger:
 
 
 class Participant(mesa.Agent):
-    def __init__(
-        self, model: mesa.Model, market: Market, name: str, me: Bidder, strategy: Strategy
-    ) -> None:
+    def __init__(self, model: mesa.Model, market: Market, name: str, me: Bidder, strategy: Strategy) -> None:
         super().__init__(model)
         self.market = market
         self.name = name

@@ -67,9 +67,7 @@ def gain_range(scenario: Scenario, agent: int, bids: Any, table: Floats | None) 
     def utility_range(bid: Any) -> tuple[Any, Any]:
         margin = market.sign * (truth - bid)
         least, most = scenario.mechanism.payment.surplus_range(market, bid)
-        return np.minimum(margin, 0) + np.minimum(least, 0), np.maximum(margin, 0) + np.maximum(
-            most, 0
-        )
+        return np.minimum(margin, 0) + np.minimum(least, 0), np.maximum(margin, 0) + np.maximum(most, 0)
 
     (lie_low, lie_high), (truth_low, truth_high) = utility_range(bids), utility_range(truth)
     units = most_units(scenario, agent, table)

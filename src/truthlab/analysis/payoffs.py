@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.analysis.bounds import regret_bounds
 from truthlab.analysis.deviations import read_ledgers, rounding_error
 from truthlab.analysis.optimum import optimum
 from truthlab.analysis.statistics import Moments, estimate
@@ -45,7 +46,9 @@ def run(player: Player) -> dict[str, Any]:
         ],
         **{total: at(totals, -1, j) for j, total in enumerate(TOTALS)},
         "over_time": [
-            {"round": int(t)} | {total: at(totals, i, j) for j, total in enumerate(TOTALS)}
+            {"round": int(t)}
+            | {total: at(totals, i, j) for j, total in enumerate(TOTALS)}
+            | regret_bounds(scenario, int(t))
             for i, t in enumerate(marks)
         ],
     }

@@ -35,7 +35,7 @@ def replay(player: Player) -> dict[str, Any]:
         if name == EX_POST_IR:
             labels, profiles = labels[:1], profiles[:1]  # type: ignore[assignment]
 
-    plays = [
+    plays: list[dict[str, Any]] = [
         {"label": label} | _trace(player, draw, agent, bids, side)
         for label, bids in zip(labels, profiles, strict=True)
     ]
@@ -60,17 +60,13 @@ def _measure(player: Player, case: Case) -> tuple[dict[str, Any], Draws, int]:
         row = int(case.gains(player, draws).argmax())
         draw = draws.take(slice(row, row + 1))
         if case.name == EX_POST_IR:
-            side = min(
-                (each for each, _ in sides(scenario)), key=lambda s: _utility(player, case, draw, s)
-            )
+            side = min((each for each, _ in sides(scenario)), key=lambda s: _utility(player, case, draw, s))
         return _gain(Lead(case, float(case.gains(player.in_mesa(), draw)[0])), False), draw, side
 
     if scenario.spec.audit.method == "exact" and not scenario.tosses_coins(case.agent):
         curve = exact.survey(player, case.agent).curve
         won = dict(zip(curve["bid"], curve["won"], strict=True))
-        lead = Lead(
-            case, won[case.other] - won[case.base] if case.name in MONOTONE else curve["mean"][0]
-        )
+        lead = Lead(case, won[case.other] - won[case.base] if case.name in MONOTONE else curve["mean"][0])
     else:
         alpha = (1 - scenario.spec.audit.confidence) / STATISTICAL_VERDICTS
         lead = Trial(player, case, alpha).extend(count)
@@ -108,9 +104,7 @@ def _trace(player: Player, draw: Draws, agent: int, bids: Floats, side: int) -> 
             "prices": [number(award.price) for award in awards],
             "utility": number(utilities[agent]),
         }
-        for t, (awards, utilities) in enumerate(
-            zip(record["awards"], record["utilities"], strict=True), 1
-        )
+        for t, (awards, utilities) in enumerate(zip(record["awards"], record["utilities"], strict=True), 1)
     ]
     ledger = player.deviate(draw, agent, stated[[agent]], side, stated[None])[0, 0]
     utility, won = read_ledgers(scenario, ledger, scenario.types[agent])

@@ -69,15 +69,10 @@ def interval(moments: Moments, low: Any, high: Any, alpha: float) -> Interval:
     reach = 2 * np.maximum(abs(moments.least), abs(moments.most))
     slack = 1e-9 * reach
     holds = (moments.least >= low - slack) & (moments.most <= high + slack)
-    low, high = (
-        np.where(holds, low, np.fmin(low, -reach)),
-        np.where(holds, high, np.fmax(high, reach)),
-    )
+    low, high = (np.where(holds, low, np.fmin(low, -reach)), np.where(holds, high, np.fmax(high, reach)))
     lower = low + _lower_limit(moments, moments.mean - low, alpha)
     upper = high - _lower_limit(moments, high - moments.mean, alpha)
-    return Interval(
-        np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), not holds.all()
-    )
+    return Interval(np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), not holds.all())
 
 
 def _lower_limit(moments: Moments, mean: Floats, alpha: float) -> Floats:

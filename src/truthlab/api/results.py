@@ -13,19 +13,12 @@ FORMAT = 1
 
 
 class Result:
-    """What `run`, `audit`, `compare` and `replay` return. docs/results.md lists the keys."""
+    """What every job returns. docs/results.md lists the keys."""
 
     def __init__(self, verb: str, scenario: Scenario, body: dict[str, Any], driver: str) -> None:
         packages = ("truthlab", "numpy", "scipy", "numba", "mesa")
-        versions = {name: version(name) for name in packages} | {
-            "python": platform.python_version()
-        }
-        head = {
-            "format": FORMAT,
-            "verb": verb,
-            "scenario": scenario.to_dict(),
-            "versions": versions,
-        }
+        versions = {name: version(name) for name in packages} | {"python": platform.python_version()}
+        head = {"format": FORMAT, "verb": verb, "scenario": scenario.to_dict(), "versions": versions}
         self._json = json.dumps(head | body, indent=2, allow_nan=False) + "\n"
         self._source = scenario.source
         self._driver = driver

@@ -37,6 +37,13 @@ def compare(scenario: Source, *, workers: int | None = None, engine: str = "auto
     return _job("compare", comparison.compare, scenario, workers, engine)
 
 
+def regret(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+    """Regret against the horizon, with its growth exponent, for the mechanisms in `[regret]`."""
+    from truthlab.analysis import growth
+
+    return _job("regret", growth.regret, scenario, workers, engine)
+
+
 def replay(witness: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
     """Play a witness in the Mesa model, truth beside lie. `engine` serves any averaging."""
     from truthlab.analysis import replay
@@ -44,12 +51,15 @@ def replay(witness: Source, *, workers: int | None = None, engine: str = "auto")
     return _job("replay", replay.replay, witness, workers, engine)
 
 
+def claims_page(rules: list[str] | None, workers: int | None) -> str:
+    from truthlab.analysis import claims
+    from truthlab.report.claims_page import markdown
+
+    return markdown(claims.findings_by_rule(rules, workers), claims.TRIAL)
+
+
 def _job(
-    verb: str,
-    analyse: Callable[[Player], dict[str, Any]],
-    source: Source,
-    workers: int | None,
-    engine: str,
+    verb: str, analyse: Callable[[Player], dict[str, Any]], source: Source, workers: int | None, engine: str
 ) -> Result:
     scenario = loading.load(source)  # even if loaded already, so that an edited plug-in is seen
     with naming(scenario.source):

@@ -24,13 +24,10 @@ app = typer.Typer(
 )
 
 Source = Annotated[str, typer.Argument(metavar="SCENARIO", help="A path, or a bundled name.")]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Write the result, tables and plots here.")
-]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the result, tables and plots here.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the scenario."),
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the scenario.")
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; all by default.")]
 Engine = Annotated[str, typer.Option(metavar="auto|mesa|compiled", help="The driver to play on.")]
@@ -48,9 +45,7 @@ def _add_job(verb: Callable[..., Result], summary: str) -> None:
     ) -> None:
         screen.check_writable(out)
         with screen.working():
-            result = verb(
-                load(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine)
-            )
+            result = verb(load(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
         screen.deliver(result, out, as_json)
 
 
@@ -67,9 +62,7 @@ def audit(
     engine: Engine = "auto",
     require: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="PROPERTY,...", help="Exit with 1 if any is violated or not applicable."
-        ),
+        typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated or not applicable."),
     ] = None,
 ) -> None:
     """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
@@ -87,6 +80,7 @@ def audit(
 
 
 _add_job(verbs.compare, "Compare the payoffs of strategies, each paired with the truth.")
+_add_job(verbs.regret, "Measure how regret grows with the number of rounds.")
 _add_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, round by round.")
 
 
@@ -94,6 +88,17 @@ _add_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, roun
 def list_built_ins() -> None:
     """Show the built-in rules, payments, strategies and scenarios."""
     listing.show(screen.console())
+
+
+@app.command()
+def claims(
+    rules: Annotated[list[str] | None, typer.Argument(help="Allocation rules; all by default.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Audit the built-in mechanisms, and print their claims beside the findings, in Markdown."""
+    with screen.working():
+        page = verbs.claims_page(rules, workers)
+    print(page, end="")
 
 
 @app.command()
@@ -105,6 +110,4 @@ def new(
 ) -> None:
     """Write a starter scenario, or a plug-in with a scenario that uses it."""
     files = starters.write(kind, path)
-    print(
-        f"Wrote {' and '.join(map(str, files))}. Try: truthlab audit {shlex.quote(str(files[-1]))}"
-    )
+    print(f"Wrote {' and '.join(map(str, files))}. Try: truthlab audit {shlex.quote(str(files[-1]))}")

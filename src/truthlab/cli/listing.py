@@ -15,20 +15,14 @@ from truthlab.strategies.builtin import STRATEGIES
 
 
 def show(console: Console) -> None:
-    for kind, parts in (
-        ("allocation", ALLOCATIONS),
-        ("payment", PAYMENTS),
-        ("strategy", STRATEGIES),
-    ):
+    for kind, parts in (("allocation", ALLOCATIONS), ("payment", PAYMENTS), ("strategy", STRATEGIES)):
         rows = [(name, "\n".join(_parameters(part)), _about(part)) for name, part in parts.items()]
         console.print(table((kind, "parameters", "what it does"), rows, lines=True))
     if installed := sorted(entry_points(group=ENTRY_POINTS).names):
         console.print(table(("installed plug-in",), [(name,) for name in installed]))
-    first_lines = {
-        name: path.read_text("utf-8").partition("\n")[0] for name, path in bundled().items()
-    }
-    rows = [(name, line.removeprefix("# ")) for name, line in first_lines.items()]
-    console.print(table(("scenario", "what to expect"), rows))
+    first_lines = {name: path.read_text("utf-8").partition("\n")[0] for name, path in bundled().items()}
+    notes = [(name, line.removeprefix("# ")) for name, line in first_lines.items()]
+    console.print(table(("scenario", "what to expect"), notes))
 
 
 def _parameters(part: type[Part]) -> Iterator[str]:

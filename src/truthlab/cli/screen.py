@@ -39,9 +39,7 @@ def working() -> Iterator[None]:
 
     # What a plug-in prints must not end up inside --json.
     with warnings.catch_warnings(), redirect_stdout(sys.stderr), bars, progress.shown_by(display):
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"truthlab: {message}", file=sys.stderr
-        )
+        warnings.showwarning = lambda message, *_, **__: print(f"truthlab: {message}", file=sys.stderr)
         bars.add_task("Working (a first run compiles)", total=None)
         yield
 
@@ -59,9 +57,7 @@ def check_writable(out: Path | None) -> None:
     """Fail now rather than after a long job."""
     if out:
         with writing("--out", out):
-            tempfile.TemporaryFile(
-                dir=next(p for p in (out, *out.absolute().parents) if p.exists())
-            ).close()
+            tempfile.TemporaryFile(dir=next(p for p in (out, *out.absolute().parents) if p.exists())).close()
 
 
 def deliver(result: Result, out: Path | None, as_json: bool) -> None:

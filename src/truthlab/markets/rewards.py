@@ -45,9 +45,7 @@ class Rewards(Portable):
         else:
             self.clicks = INDEPENDENT if terms.independent_clicks else PRECEDENCE
 
-    def reveal_context(
-        self, tables: Floats, key: int, t: int, context: Floats, features: Floats
-    ) -> None:
+    def reveal_context(self, tables: Floats, key: int, t: int, context: Floats, features: Floats) -> None:
         """Write round t's context, and its features, into the last two arrays."""
         if self.dimensions == 0:
             return
@@ -100,8 +98,10 @@ class Rewards(Portable):
             return 1.0 if prominence > 1.0 - cell else 0.0
         return float((int(cell) >> slot) & 1)
 
-    def table(self, key: int) -> Floats:
-        """The whole realization that `key` draws."""
+    def written_out(self, key: int | Floats) -> Floats:
+        """The table that a stream key draws. A table is returned as it is."""
+        if isinstance(key, np.ndarray):
+            return key
         agents, drawn = len(self.rates), np.empty((0, 0, 0))
         table = np.empty((agents + self.dimensions, self.rounds))
         features = np.empty(self.weights.shape[1])

@@ -99,8 +99,7 @@ def gamma(key: int, shape: float) -> float:
         v = root * root * root
         u = uniform(key, position + 1)
         if v > 0.0 and (
-            u < 1.0 - 0.0331 * x * x * x * x
-            or math.log(u) < 0.5 * x * x + d * (1.0 - v + math.log(v))
+            u < 1.0 - 0.0331 * x * x * x * x or math.log(u) < 0.5 * x * x + d * (1.0 - v + math.log(v))
         ):
             return boost * d * v
         position += 2

@@ -67,6 +67,18 @@ class Auction(Portable):
         self.award(agent, self.market.kind_end)
         self.exploring[agent] = True
 
+    def rank(self) -> None:
+        """List the best of `scores` in `ranking`. Ties go to the agent listed first."""
+        ranking, scores = self.ranking, self.scores
+        for agent in range(self.agents):
+            place = min(agent, len(ranking))
+            while place > 0 and scores[agent] > scores[ranking[place - 1]]:
+                if place < len(ranking):
+                    ranking[place] = ranking[place - 1]
+                place -= 1
+            if place < len(ranking):
+                ranking[place] = agent
+
     def prominence(self, slot: int) -> float:
         """The chance that `slot` is looked at, given the ads above it."""
         chance = float(self.slots[slot])

@@ -16,6 +16,10 @@ def spelled_plainly(value: Any) -> Any:
     return value
 
 
+def names_function(value: Any) -> bool:
+    return isinstance(value, str) and ".py:" in value.lower()
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("write a number, not true or false")
@@ -64,5 +68,12 @@ class Part:
     # A plug-in's functions, so that a fault can be traced to its file and line.
     plugin_functions: ClassVar[tuple[Any, ...]] = ()
 
+    # An option that may name a user's function, which `with_function` then builds in.
+    function_option: ClassVar[str] = ""
+
     class Options(Table):
         pass
+
+    @classmethod
+    def with_function(cls, function: Any) -> type["Part"]:
+        raise NotImplementedError

@@ -9,6 +9,7 @@ from truthlab.markets.market import Market
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import uniform
 from truthlab.markets.terms import Terms
+from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Number, Table
 from truthlab.mechanisms.protocol import MOVED_BID, AllocationRule, Claim, PaymentRule
@@ -99,9 +100,7 @@ class Resampling(MyersonInEffect):
         if not auction.heads[agent]:
             return 0.0
         # Signed so that the rebate flows to the agent, whether it buys or sells.
-        return (
-            units * (auction.market.kind_end - float(auction.stated_bids[agent])) / self.coin_chance
-        )
+        return units * (auction.market.kind_end - float(auction.stated_bids[agent])) / self.coin_chance
 
 
 class Myerson(MyersonInEffect):
@@ -113,6 +112,65 @@ class Myerson(MyersonInEffect):
 
     def settle_in_hindsight(self, market: Market, area: Floats) -> Floats:
         return -market.sign * area
+
+
+class PerClickPrice(PaymentRule):
+    """Prices by the scores in the slots below. Such a price is not clipped, so it can fall below lo."""
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        if terms.market.name != "ads":
+            raise self.misfit(rule, 'it prices clicks, in the market "ads"; use second_price')
+
+    def surplus_range(self, market: Market, bid: Any) -> tuple[Any, Any]:
+        return 0.0, bid
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        if auction.exploring[auction.winners[slot]]:
+            return auction.market.kind_end
+        return self.per_click(auction, rule, slot)
+
+    def per_click(self, auction: Auction, rule: AllocationRule, slot: int) -> float:
+        raise NotImplementedError
+
+
+class Vcg(PerClickPrice):
+    """Each click at the estimated welfare that the ad takes from the others, per expected click."""
+
+    name = "vcg"
+    source = "Jain et al., section 5.8; details after Gatti et al."
+    claimed = "truthful on average if learning ignores bids; ex post only if all slots are alike"
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        super().__init__(options, terms, rule)
+        if not rule.vcg_fits(terms):
+            raise self.misfit(rule, "that rule does not maximise estimated welfare here; use resampling")
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        alike = len(terms.slots) == 1 or (terms.equal_slots and not terms.independent_clicks)
+        return rule.learning_ignores_bids and alike, rule.learning_ignores_bids
+
+    def per_click(self, auction: Auction, rule: AllocationRule, slot: int) -> float:
+        return rule.vcg_price(auction, slot)
+
+
+class Gsp(PerClickPrice):
+    """Each click at the bid that ties with the next score down. A negative control."""
+
+    name = "gsp"
+    claimed = "not truthful with several slots"
+
+    def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
+        super().__init__(options, terms, rule)
+        if not (isinstance(rule, IndexRule) and rule.offers_critical_bids):
+            raise self.misfit(rule, "that rule does not fill slots by score; use its own payment")
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        claim = rule.learning_ignores_bids and len(terms.slots) == 1
+        return claim, claim
+
+    def per_click(self, auction: Auction, rule: AllocationRule, slot: int) -> float:
+        below = auction.scores[auction.ranking[slot + 1]] if slot + 1 < auction.agents else 0.0
+        return auction.market.bid_scoring(below, auction.estimates[auction.winners[slot]])
 
 
 def surplus_between(market: Market, bid: Any, cheapest: float, dearest: float) -> tuple[Any, Any]:

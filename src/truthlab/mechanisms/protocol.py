@@ -38,11 +38,12 @@ class AllocationRule(Part, Portable):
     offers_next_change: ClassVar[bool] = False
     learning_ignores_bids: ClassVar[Claim] = None
     memory_rows = 0
+    # Settings, as for --set, under which the contract tests and `truthlab claims` try the rule.
+    examples: ClassVar[tuple[str, ...]] = ("",)
 
     class Options(Table):
         slots: Annotated[
-            tuple[Annotated[Number, Field(gt=0, le=1)], ...],
-            Field(min_length=1, max_length=MAX_SLOTS),
+            tuple[Annotated[Number, Field(gt=0, le=1)], ...], Field(min_length=1, max_length=MAX_SLOTS)
         ] = (1.0,)
 
         @field_validator("slots")
@@ -60,12 +61,26 @@ class AllocationRule(Part, Portable):
     def refusal(self, problem: str) -> ScenarioError:
         return ScenarioError("mechanism.allocation", f"{self.name} {problem}")
 
+    def needs_rewards(self, terms: Terms, distributions: tuple[str, ...], cure: str) -> None:
+        if terms.distribution not in distributions:
+            raise self.refusal(f"cannot handle {terms.distribution} rewards; {cure}")
+
+    def needs_unit_rewards(self, terms: Terms) -> None:
+        """Refuse terms under which what `count_pull` adds could leave [0, 1]."""
+        self.needs_rewards(terms, ("bernoulli",), "it needs them in [0, 1], so choose another rule")
+        if not terms.equal_slots:
+            raise self.refusal("cannot handle unequal slots, where a click counts more than 1; use ucb1")
+
     @classmethod
     def own_payment(cls, options: Any) -> str:
         return "second_price" if len(options.slots) == 1 else "vcg"
 
     def monotone(self, terms: Terms) -> Monotone:
         return Monotone()
+
+    def regret_bound(self, terms: Terms, gaps: Floats, slopes: Floats, t: int) -> float | None:
+        """A proven limit on regret, given the worse agents' gaps in score and their slopes in rate."""
+        return None
 
     def vcg_fits(self, terms: Terms) -> bool:
         return False

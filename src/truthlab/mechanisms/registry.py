@@ -1,7 +1,7 @@
 """The built-in rules. Listing one here gives it both drivers, the audit and the contract tests."""
 
 from truthlab.mechanisms import payments
-from truthlab.mechanisms.allocation import separated, ucb
+from truthlab.mechanisms.allocation import bayesian, cascade, contextual, new_cb, separated, ucb
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 
 ALLOCATIONS: dict[str, type[AllocationRule]] = {
@@ -9,8 +9,17 @@ ALLOCATIONS: dict[str, type[AllocationRule]] = {
     for rule in (
         separated.KnownRates,
         separated.ExploreThenCommit,
+        separated.DeltaUcb,
         ucb.Greedy,
         ucb.Ucb1,
+        ucb.UcbNormal,
+        ucb.PsiUcb,
+        ucb.KlUcb,
+        bayesian.Thompson,
+        bayesian.BayesUcb,
+        new_cb.NewCb,
+        cascade.CascadeVcg,
+        contextual.ContextualVcg,
     )
 }
 
@@ -21,5 +30,7 @@ PAYMENTS: dict[str, type[PaymentRule]] = {
         payments.SecondPrice,
         payments.Resampling,
         payments.Myerson,
+        payments.Vcg,
+        payments.Gsp,
     )
 }

@@ -58,9 +58,7 @@ class MesaDriver:
                     if request.log:
                         out.winners[0, model.round - 1, slot] = award.agent
                 if model.round == request.marks[mark]:
-                    out.ledgers[0, mark] = [
-                        dataclasses.astuple(a.ledger) for a in model.participants
-                    ]
+                    out.ledgers[0, mark] = [dataclasses.astuple(a.ledger) for a in model.participants]
                     mark += 1
             out.signatures[0], out.next_changes[0] = signature, model.next_change
             return model  # type: ignore[no-any-return]
@@ -84,18 +82,14 @@ class CompiledDriver:
         nothing, request = np.empty(0, dtype=np.int64), Request(np.ones(1, dtype=np.int64))
         draws, out = Draws(nothing, nothing, np.empty((0, 0, 0))), Outcomes.blank(0, 1, 1, request)
         example = self._arguments(draws, np.empty((0, 1)), request, out, nothing)
-        self._kernels: dict[Any, Callable[..., None]] = {
-            play_all: compile_kernel(play_all, *example)
-        }
+        self._kernels: dict[Any, Callable[..., None]] = {play_all: compile_kernel(play_all, *example)}
 
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         scenario, terms = self.scenario, self.scenario.terms
         bids = np.array(bids, order="C")
-        for agent in np.flatnonzero(np.isnan(bids).any(axis=0)):
+        for agent in np.flatnonzero(np.isnan(bids).any(axis=0)).tolist():
             left = np.isnan(bids[:, agent])
-            bids[left, agent] = bids_of(
-                scenario, agent, scenario.strategies[agent], draws.coins[left]
-            )
+            bids[left, agent] = bids_of(scenario, agent, scenario.strategies[agent], draws.coins[left])
 
         def play_chunk(rows: slice) -> None:
             self._play(draws.take(rows), bids[rows], request, out.take(rows))
@@ -144,7 +138,7 @@ class CompiledDriver:
         terms = self.scenario.terms
         auction = self._mirror(Auction(terms, self.scenario.mechanism.rule.memory_rows))
         # The kernel is called without Numba's checks, so the layout has to be the compiled one.
-        draws = Draws(*(np.ascontiguousarray(field) for field in draws))
+        draws = Draws._make(map(np.ascontiguousarray, draws))
         scratch = np.zeros(len(terms.slots)), np.zeros(terms.dimensions), at_play
         return self._mechanism, auction, self._rewards, draws, bids, request, out, *scratch
 

@@ -4,16 +4,7 @@ from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.protocol import Mechanism
-from truthlab.model.plays import (
-    ALLOCATIONS,
-    EXPECTED,
-    PAYMENT,
-    REWARD,
-    Draws,
-    Outcomes,
-    Request,
-    signed,
-)
+from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws, Outcomes, Request, signed
 
 
 def play_all(

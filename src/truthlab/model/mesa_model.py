@@ -66,9 +66,7 @@ class MarketModel(mesa.Model):
     def step(self) -> None:
         self.round += 1
         t, auction, rule = self.round, self.auction, self.mechanism.rule
-        self.rewards.reveal_context(
-            self.tables, self.realization, t, self._context, auction.features
-        )
+        self.rewards.reveal_context(self.tables, self.realization, t, self._context, auction.features)
         filled = self.mechanism.allocate(auction, t, self._prices)
         self.awards = [self._serve(slot) for slot in range(filled)]
         if self.request.watch:

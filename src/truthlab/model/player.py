@@ -29,14 +29,13 @@ class SlowPluginWarning(UserWarning):
 
 
 class Player:
-    def __init__(
-        self, scenario: Scenario, engine: str = "auto", workers: int | None = None
-    ) -> None:
+    def __init__(self, scenario: Scenario, engine: str = "auto", workers: int | None = None) -> None:
         if engine not in ENGINES:
             raise ScenarioError("engine", f"{engine!r} is unknown; {suggest(engine, ENGINES)}")
         if workers is not None and workers < 1:
             raise ScenarioError("workers", f"is {workers}; make it at least 1")
         self.scenario = scenario
+        self.engine = engine
         self.workers = workers or _cores()
         self.driver = MesaDriver(scenario) if engine == "mesa" else self._compiled(engine)
         self._play_in_bulk = self.play
@@ -49,13 +48,9 @@ class Player:
 
     def of(self, scenario: Scenario) -> "Player":
         """A player of a varied scenario, on the same driver."""
-        return (
-            self if scenario is self.scenario else Player(scenario, self.driver.name, self.workers)
-        )
+        return self if scenario is self.scenario else Player(scenario, self.driver.name, self.workers)
 
-    def draws(
-        self, purpose: Purpose, start: int, stop: int, realization: Realization = None
-    ) -> Draws:
+    def draws(self, purpose: Purpose, start: int, stop: int, realization: Realization = None) -> Draws:
         """Replications `start` to `stop` of a stream, all on one realization if one is fixed."""
         key = stream(self.scenario.spec.seed, purpose)
         coins = children(child(key, _COINS), start, stop)
@@ -63,9 +58,7 @@ class Player:
         if isinstance(fixed, np.ndarray):
             return Draws(np.zeros_like(coins), coins, fixed[None])
         drawn = children(child(key, _REWARDS), start, stop)
-        return Draws(
-            drawn if fixed is None else np.full_like(coins, fixed), coins, np.empty((0, 0, 0))
-        )
+        return Draws(drawn if fixed is None else np.full_like(coins, fixed), coins, np.empty((0, 0, 0)))
 
     def own_bids(self, plays: int) -> Floats:
         """Rows of bids in which every agent is left to its strategy."""
@@ -132,10 +125,7 @@ class Player:
 
         def fingerprint() -> bytes:
             out = self.play(draws, bids, self.request())
-            seats = [
-                *enumerate(self.scenario.strategies),
-                *((0, s) for s in self.scenario.compared),
-            ]
+            seats = [*enumerate(self.scenario.strategies), *((0, s) for s in self.scenario.compared)]
             stated = [bids_of(self.scenario, agent, s, draws.coins) for agent, s in seats]
             return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
 

@@ -58,8 +58,10 @@ class Outcomes(NamedTuple):
             np.full((plays, logged, slots), NOBODY, dtype=np.int32),
         )
 
-    def take(self, rows: slice) -> Self:
-        return self._make(field[rows] for field in self)  # type: ignore[index]
+    def take(self, rows: slice) -> "Outcomes":
+        return Outcomes(
+            self.ledgers[rows], self.signatures[rows], self.next_changes[rows], self.winners[rows]
+        )
 
 
 def signed(signature: int, t: int, winner: int) -> int:

@@ -70,9 +70,7 @@ class Translation:
             stand_in = self._modules.setdefault(value, types.ModuleType(value.__name__))
             unseen = [name for name in names if name in vars(value) and name not in vars(stand_in)]
             vars(stand_in).update(dict.fromkeys(unseen))  # modules may refer to each other
-            vars(stand_in).update(
-                {name: self._translate(vars(value)[name], names) for name in unseen}
-            )
+            vars(stand_in).update({name: self._translate(vars(value)[name], names) for name in unseen})
             return stand_in
         return value
 

@@ -21,9 +21,7 @@ def save(result_json: str, folder: Path, keep: Path) -> list[Path]:
     listing = folder / f".{main}.files"
     earlier = set(listing.read_text(encoding="utf-8").split()) if listing.is_file() else set()
     stale = [
-        path.name
-        for path in folder.iterdir()
-        if path.name in earlier and path.resolve() != keep.resolve()
+        path.name for path in folder.iterdir() if path.name in earlier and path.resolve() != keep.resolve()
     ]
     _swap(folder, files | {listing.name: "\n".join(files).encode()}, stale)
     return [folder / name for name in files]

@@ -15,9 +15,7 @@ def parse(required: str | Iterable[str]) -> list[str]:
     if not names:
         raise ScenarioError("require", "is empty; name a property, such as ex_post_ic")
     for name in set(names) - {*PROPERTIES, *STRUCTURE}:
-        raise ScenarioError(
-            "require", f"{name!r} is unknown; {suggest(name, PROPERTIES + STRUCTURE)}"
-        )
+        raise ScenarioError("require", f"{name!r} is unknown; {suggest(name, PROPERTIES + STRUCTURE)}")
     return names
 
 

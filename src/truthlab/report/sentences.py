@@ -30,9 +30,7 @@ def counted(count: int | str, noun: str) -> str:
 def part(choice: Data) -> str:
     """A rule or strategy with its options, leaving out the one slot and the round clock."""
     usual = {"name": choice["name"], "slots": [1.0], "clock": "round"}
-    options = ", ".join(
-        f"{key}={value}" for key, value in choice.items() if usual.get(key) != value
-    )
+    options = ", ".join(f"{key}={value}" for key, value in choice.items() if usual.get(key) != value)
     name = choice["name"].rpartition(":")[2]
     return f"{name}({options})" if options else str(name)
 
@@ -74,9 +72,7 @@ def scope(verdict: Data) -> str:
     }
     parts += [counted(covered[key], noun) for key, noun in extras.items() if key in covered]
     if "frozen_draws" in covered:
-        parts.append(
-            f"monotone in {covered['monotone_draws']} of {covered['frozen_draws']} frozen draws"
-        )
+        parts.append(f"monotone in {covered['monotone_draws']} of {covered['frozen_draws']} frozen draws")
     return ", ".join([*parts, "approximate"] if covered.get("approximate") else parts)
 
 
@@ -92,9 +88,7 @@ def finding(name: str, verdict: Data) -> str:
             noun = "drop" if "monotone" in name else "gain"
             return f"{sure}, no bid tried has a mean {noun} above {figure(verdict['bound'])}"
         if "share_bound" in covered:
-            return (
-                f"{sure}, it fails on at most {100 * covered['share_bound']:.2g}% of realizations"
-            )
+            return f"{sure}, it fails on at most {100 * covered['share_bound']:.2g}% of realizations"
         return ""
     if "detail" in found:
         return str(found["detail"])
@@ -115,9 +109,7 @@ def replayed(result: Data) -> str:
     """What a replay shows."""
     gain, name, who = result["gain"], result["property"], result["agent"]
     parting = result["first_difference"]
-    parts = (
-        f"The plays part in round {parting}." if parting else "The winners are the same throughout."
-    )
+    parts = f"The plays part in round {parting}." if parting else "The winners are the same throughout."
     if gain is None:
         return parts
     size = figure(gain["mean"])
@@ -125,10 +117,8 @@ def replayed(result: Data) -> str:
         limits = f"{figure(gain['lower'])} to {figure(gain['upper'])}"
         size += f" ({limits}, from {counted(gain['samples'], 'sample')})"
     if name == "ex_post_ir":
-        return f"Telling the truth loses {who} {size}."
-    what = f"The lie gains {who} {size}"
+        return f"With the truth, {who} loses {size}."
+    what = f"With the lie, {who} gains {size}"
     if "monotone" in name:
-        what = f"The worse bid wins {who} {size} more {amount_word(result['scenario'])}"
-    return (
-        f"{what} on average. One draw is shown. {parts}" if gain["averaged"] else f"{what}. {parts}"
-    )
+        what = f"With the worse bid, {who} wins {size} more {amount_word(result['scenario'])}"
+    return f"{what} on average. One draw is shown. {parts}" if gain["averaged"] else f"{what}. {parts}"

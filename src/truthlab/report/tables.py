@@ -8,17 +8,16 @@ import pandas as pd
 from truthlab.report import sentences
 from truthlab.report.sentences import Data
 
-_LISTS = {
-    "run": ("agents", "over_time"),
-    "audit": ("gains", "steps"),
-    "compare": ("strategies",),
-}
+_LISTS = {"run": ("agents", "over_time"), "audit": ("gains", "steps"), "compare": ("strategies",)}
 
 
 def tables(result: Data) -> dict[str, pd.DataFrame]:
     rows = {key: result[key] for key in _LISTS.get(result["verb"], ())}
     if result["verb"] == "audit":
         rows["verdicts"] = [_verdict(*item) for item in result["verdicts"].items()]
+    if result["verb"] == "regret":
+        series = [(sentences.mechanism(each), each["horizons"]) for each in result["series"]]
+        rows["growth"] = [{"mechanism": label, **row} for label, horizons in series for row in horizons]
     if result["verb"] == "replay":
         rows["replay"] = list(_awards(result))
     return {name: pd.json_normalize(each, sep="_") for name, each in rows.items() if each}
@@ -49,9 +48,4 @@ def _awards(result: Data) -> Iterator[Data]:
             awards = zip(row["winners"], row["rewards"], row["prices"], strict=True)
             for slot, (winner, reward, price) in enumerate(awards, 1):
                 award = {"slot": slot, "winner": winner, "reward": reward, "price": price}
-                yield {
-                    "play": play["label"],
-                    "round": row["round"],
-                    **award,
-                    "utility": row["utility"],
-                }
+                yield {"play": play["label"], "round": row["round"], **award, "utility": row["utility"]}

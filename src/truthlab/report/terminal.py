@@ -12,16 +12,12 @@ from truthlab.report import sentences
 from truthlab.report.sentences import Data, estimate, figure
 
 MOST_ROWS = 40
-STYLES = {
-    "violated": "bold red",
-    "verified": "bold green",
-    "not_found": "cyan",
-    "not_applicable": "dim",
-}
+STYLES = {"violated": "bold red", "verified": "bold green", "not_found": "cyan", "not_applicable": "dim"}
 
 
 def show(result: Data, console: Console) -> None:
-    console.print(Text(sentences.setting(result["scenario"]), style="bold"))
+    if result["verb"] != "regret":  # which has a heading for each mechanism
+        console.print(Text(sentences.setting(result["scenario"]), style="bold"))
     for block in VIEWS[result["verb"]](result):
         console.print(block)
 
@@ -32,12 +28,8 @@ def as_text(result: Data) -> str:
     return text.getvalue()
 
 
-def table(
-    headers: Iterable[str], rows: Iterable[Iterable[str | Text]], lines: bool = False
-) -> Table:
-    made = Table(
-        box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines, pad_edge=False
-    )
+def table(headers: Iterable[str], rows: Iterable[Iterable[str | Text]], lines: bool = False) -> Table:
+    made = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines, pad_edge=False)
     for header in headers:
         made.add_column(Text(header), overflow="fold")
     for row in rows:
@@ -52,23 +44,17 @@ def _shortened(rows: list[list[str]]) -> list[list[str]]:
 
 def _run(result: Data) -> Iterator[RenderableType]:
     columns = ("allocations", "reward", "payment", "utility")
-    rows = [
-        [agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]
-    ]
+    rows = [[agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]]
     yield table(("agent", *columns), _shortened(rows))
     totals = ("welfare", "revenue", "regret", "revenue_regret")
-    yield table(
-        (name.replace("_", " ") for name in totals), [[estimate(result[key]) for key in totals]]
-    )
+    yield table((name.replace("_", " ") for name in totals), [[estimate(result[key]) for key in totals]])
 
 
 def _audit(result: Data) -> Iterator[RenderableType]:
     rows = []
     for name, verdict in result["verdicts"].items():
         finding = sentences.finding(name, verdict)
-        details = Text.assemble(
-            finding + "\n" if finding else "", (sentences.scope(verdict), "dim")
-        )
+        details = Text.assemble(finding + "\n" if finding else "", (sentences.scope(verdict), "dim"))
         status = Text(verdict["status"], style=STYLES[verdict["status"]])
         rows.append([name, sentences.claim(verdict), status, details])
     verdicts = table(("property", "claim", "verdict", "finding and scope"), rows, lines=True)
@@ -76,20 +62,16 @@ def _audit(result: Data) -> Iterator[RenderableType]:
         column.no_wrap = True
     yield verdicts
 
-    best: dict[str, Data] = {}
-    for row in result["gains"]:
-        best[row["agent"]] = max(best.get(row["agent"], row), row, key=lambda each: each["mean"])
+    # Among equally good bids, the one nearest the truth is shown.
+    truths = {agent["name"]: agent["type"] for agent in result["agents"]}
+    ranked = sorted(result["gains"], key=lambda row: (row["mean"], -abs(row["bid"] - truths[row["agent"]])))
+    best = {row["agent"]: row for row in ranked}
     lies = [
         [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
         + [figure(best[agent["name"]][key]) for key in ("bid", "mean", "lower", "upper")]
         for agent in result["agents"]
     ]
-    headers = (
-        "agent",
-        sentences.type_word(result["scenario"]),
-        "truthful utility",
-        "best bid tried",
-    )
+    headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
     yield table((*headers, "mean gain", "lower", "upper"), _shortened(lies))
     if (rounds := result["influential_rounds"]) is not None:
         yield Text("Influential rounds: " + (", ".join(map(str, rounds)) or "none"))
@@ -101,12 +83,22 @@ def _compare(result: Data) -> Iterator[RenderableType]:
         + [figure(row["gain"][key]) for key in ("lower", "upper")]
         for row in result["strategies"]
     ]
-    yield table(
-        (f"strategy of {result['agent']}", "bid", "utility", "gain", "lower", "upper"), rows
-    )
+    yield table((f"strategy of {result['agent']}", "bid", "utility", "gain", "lower", "upper"), rows)
     confidence = 100 * result["scenario"]["audit"]["confidence"]
     kind = "approximate" if result["approximate"] else "simultaneous"
     yield Text(f"Gains are over the truth, with {kind} {confidence:g}% limits.")
+
+
+def _regret(result: Data) -> Iterator[RenderableType]:
+    for series in result["series"]:
+        exponent = estimate(series["exponent"]["regret"])
+        yield Text(f"\n{sentences.mechanism(series)}: the fitted exponent of regret in T is {exponent}")
+        rows = [
+            [f"{row['rounds']:,}", estimate(row["regret"]), estimate(row["revenue_regret"])]
+            + [figure(row[key]) for key in ("lai_robbins", "upper_bound")]
+            for row in series["horizons"]
+        ]
+        yield table(("rounds", "regret", "revenue regret", "Lai-Robbins", "upper bound"), rows)
 
 
 def _replay(result: Data) -> Iterator[RenderableType]:
@@ -124,14 +116,10 @@ def _replay(result: Data) -> Iterator[RenderableType]:
             cells += [", ".join(played["winners"]), *numbers, figure(played["utility"])]
         rows.append(cells)
     rows = [["..."]] * (first > 0) + rows + [["..."]] * (first + MOST_ROWS < rounds)
-    for key in (
-        ("settlement", "utility") if any(play["settlement"] for play in plays) else ("utility",)
-    ):
+    for key in ("settlement", "utility") if any(play["settlement"] for play in plays) else ("utility",):
         label = "total" if key == "utility" else key
         rows.append([label, *(cell for play in plays for cell in ("", "", "", figure(play[key])))])
-    headers = [
-        (f"{play['label']}:\nwinner", "reward", "price", f"utility\nof {agent}") for play in plays
-    ]
+    headers = [(f"{play['label']}:\nwinner", "reward", "price", f"utility\nof {agent}") for play in plays]
     yield table(("round", *(header for group in headers for header in group)), rows)
     yield Text(sentences.replayed(result))
 
@@ -140,5 +128,6 @@ VIEWS: dict[str, Callable[[Data], Iterator[RenderableType]]] = {
     "run": _run,
     "audit": _audit,
     "compare": _compare,
+    "regret": _regret,
     "replay": _replay,
 }

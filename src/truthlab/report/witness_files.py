@@ -6,6 +6,7 @@ from typing import Any
 
 import tomli_w
 
+from truthlab.mechanisms.parts import names_function
 from truthlab.report.sentences import Data
 
 
@@ -21,21 +22,19 @@ def witness_files(result: Data, folder: Path) -> dict[str, bytes]:
 def as_toml(witness: Data, folder: Path | None = None) -> str:
     """Plug-ins are named relative to `folder`, so that a project can be moved with its witnesses."""
 
-    def moved(name: str) -> str:
-        file, _, function = name.rpartition(":")
-        if folder is None or Path(file).anchor != folder.resolve().anchor:
-            return name
+    def moved(value: Any) -> Any:
+        file, _, function = str(value).rpartition(":")
+        if folder is None or not names_function(value) or Path(file).anchor != folder.resolve().anchor:
+            return value
         return f"{Path(os.path.relpath(file, folder.resolve())).as_posix()}:{function}"
 
     def short(choice: Data) -> Any:
-        choice = {key: value for key, value in choice.items() if (key, value) != ("slots", [1.0])}
-        return (
-            moved(choice["name"]) if len(choice) == 1 else choice | {"name": moved(choice["name"])}
-        )
+        choice = {key: moved(value) for key, value in choice.items() if (key, value) != ("slots", [1.0])}
+        return choice["name"] if list(choice) == ["name"] else choice
 
     rewards = witness["rewards"] | {"distribution": short(witness["rewards"]["distribution"])}
-    if "basis" in rewards.get("context", {}):
-        rewards["context"] = rewards["context"] | {"basis": moved(rewards["context"]["basis"])}
+    if "context" in rewards:
+        rewards["context"] = short(rewards["context"])
     scenario = witness | {
         "mechanism": {key: short(choice) for key, choice in witness["mechanism"].items()},
         "agents": [agent | {"strategy": short(agent["strategy"])} for agent in witness["agents"]],

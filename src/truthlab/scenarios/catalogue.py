@@ -3,15 +3,14 @@
 import sys
 import traceback
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
 from truthlab.errors import ScenarioError, suggest
-from truthlab.markets.rewards import Rewards
-from truthlab.mechanisms.parts import Part, Table, spelled_plainly
+from truthlab.mechanisms.parts import Part, Table, names_function, spelled_plainly
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.messages import validated
@@ -35,17 +34,32 @@ class Catalogue:
     def __init__(self, folder: Path, given: Mapping[str, Any] | None = None) -> None:
         self.folder = folder
         self.given = dict(given or {})  # functions that a caller passed in place of names
-        self.rewards_classes: dict[str, type[Rewards]] = {}  # by the name of their basis
+        self._derived: dict[Any, type] = {}
         self._files: dict[Path, dict[str, Any]] = {}
         self._parts: dict[str, type[Part]] = {}
 
     def choose(self, kind: type[P], choice: NamedPart, key: str) -> tuple[type[P], Table]:
         part = self._find(kind, choice.name, key)
-        return part, validated(part.Options, choice.model_extra or {}, key)
+        options = validated(part.Options, choice.model_extra or {}, key)
+        option = part.function_option
+        if names_function(given := getattr(options, option, None)):
+            name, function = self.function(str(given), f"{key}.{option}")
+            part = self.derived(part.with_function, function)
+            options = options.model_copy(update={option: name})
+        return part, options
+
+    def derived(self, build: Callable[[Any], type], function: Any) -> Any:
+        """The class that `build` makes of a user's function. It is made, and so compiled, once."""
+        if (build, function) not in self._derived:
+            self._derived[build, function] = build(function)
+        return self._derived[build, function]
 
     def adopt(self, function: Any) -> str:
         """The name under which scenarios will find a function that is already in memory."""
-        name = f"{Path(function.__code__.co_filename).resolve()}:{function.__name__}"
+        file = Path(function.__code__.co_filename).resolve().with_suffix(".py")  # a notebook has none
+        name = f"{file}:{function.__name__}"
+        while self.given.get(name, function) is not function:
+            name += "_"
         self.given[name] = function
         return name
 

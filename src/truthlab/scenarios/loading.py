@@ -28,9 +28,7 @@ def bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
 
 
-def load(
-    source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] | None = None
-) -> Scenario:
+def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] | None = None) -> Scenario:
     """Read and check a scenario.
 
     Each of `settings` is a `key=value` that overrides it. `given` holds plug-ins that are in

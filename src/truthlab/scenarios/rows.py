@@ -90,7 +90,4 @@ def _write_row(row: Floats, masked_slots: int) -> str | list[Any]:
 
 
 def reward_range(distribution: str) -> tuple[float, float]:
-    return (
-        -math.inf if distribution == "normal" else 0,
-        1 if distribution == "bernoulli" else math.inf,
-    )
+    return (-math.inf if distribution == "normal" else 0, 1 if distribution == "bernoulli" else math.inf)

@@ -54,8 +54,7 @@ class Scenario:
         self.mechanism = Mechanism(rule, payment_class(payment_options, self.terms, rule))
 
         self.strategies = [
-            self._strategy(agent.strategy, agent_key(agent.name, "strategy"))
-            for agent in spec.agents
+            self._strategy(agent.strategy, agent_key(agent.name, "strategy")) for agent in spec.agents
         ]
         compared = spec.compare.strategies if spec.compare else ()
         self.compared = [self._strategy(choice, "compare.strategies") for choice in compared]
@@ -65,6 +64,13 @@ class Scenario:
         )
         self.spec = self._with_strategies(spec).model_copy(update={"mechanism": mechanism})
         self._check_audit()
+        if spec.regret and spec.regret.mechanisms:
+            full = tuple(
+                self.vary(mechanism=each, regret=None).spec.mechanism for each in spec.regret.mechanisms
+            )
+            self.spec = self.spec.model_copy(
+                update={"regret": spec.regret.model_copy(update={"mechanisms": full})}
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario with every default and drawn type filled in. `load` takes it back."""
@@ -94,6 +100,10 @@ class Scenario:
         """A copy with other values for top-level keys. Plug-ins are not read again."""
         return Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source)
 
+    def for_audit_alone(self, **changes: Any) -> "Scenario":
+        """A varied copy without the tables that serve other commands."""
+        return self.vary(**{"compare": None, "regret": None, "witness": None, **changes})
+
     def vary_audit(self, **changes: Any) -> "Scenario":
         return self.vary(audit=self.spec.audit.model_copy(update=changes))
 
@@ -114,7 +124,7 @@ class Scenario:
         context, kind, self.basis = spec.rewards.context, Rewards, None
         if context and context.basis:
             name, self.basis = self.catalogue.function(context.basis, "rewards.context.basis")
-            kind = self.catalogue.rewards_classes.setdefault(name, with_basis(self.basis))
+            kind = self.catalogue.derived(with_basis, self.basis)
             context = context.model_copy(update={"basis": name})
         weights = np.array([agent.weights or () for agent in spec.agents], dtype=float)
         self.rewards = kind(self.terms, rates, weights)

@@ -4,15 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Discriminator,
-    Field,
-    Tag,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole
 
@@ -23,13 +15,7 @@ MAX_BIDS = 10_001
 MAX_PROFILES = 10_000
 MAX_AMOUNT = 1e12
 
-PROPERTIES = (
-    "ex_post_ic",
-    "stochastic_ic",
-    "ex_post_ir",
-    "ex_post_monotone",
-    "stochastic_monotone",
-)
+PROPERTIES = ("ex_post_ic", "stochastic_ic", "ex_post_ir", "ex_post_monotone", "stochastic_monotone")
 STRUCTURE = (
     "efficient",
     "normalized",
@@ -164,9 +150,7 @@ class ContextSpec(Table):
 
 class RewardsSpec(Table):
     indexing: Annotated[Literal["round", "pull"], AnyCase] = "round"
-    distribution: Annotated[DistributionSpec, BeforeValidator(_named)] = DistributionSpec(
-        name="bernoulli"
-    )
+    distribution: Annotated[DistributionSpec, BeforeValidator(_named)] = DistributionSpec(name="bernoulli")
     clicks: Annotated[Literal["precedence", "independent"], AnyCase] = "precedence"
     context: ContextSpec | None = None
     rows: list[Any] | None = None
@@ -192,6 +176,11 @@ class CompareSpec(Table):
     strategies: Annotated[tuple[Choice, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
+class RegretSpec(Table):
+    horizons: Annotated[tuple[Rounds, ...], Field(min_length=1, max_length=100)] | None = None
+    mechanisms: Annotated[tuple[MechanismSpec, ...], Field(min_length=1, max_length=20)] | None = None
+
+
 class WitnessSpec(Table):
     """What `replay` is to show."""
 
@@ -211,4 +200,5 @@ class Spec(Table):
     rewards: RewardsSpec = RewardsSpec()
     audit: AuditSpec = AuditSpec()
     compare: CompareSpec | None = None
+    regret: RegretSpec | None = None
     witness: WitnessSpec | None = None

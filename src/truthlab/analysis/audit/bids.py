@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from truthlab.analysis.audit.leads import Survey
-from truthlab.markets.portable import Floats
+from truthlab.markets.portable import Floats, Ints
 from truthlab.model.pieces import resolution
 from truthlab.scenarios.scenario import Scenario
 
@@ -54,7 +54,7 @@ def ends_of_pieces(scenario: Scenario, agent: int, starts: Floats, others: Float
     # A tie can play unlike either neighbour. It takes a rival's own bid, or a round number.
     rounded = np.round(starts, 9)
     ties = [*rounded[abs(rounded - starts) < step], *others, market.lo, market.hi]
-    bids = [starts + step, starts[1:] - step, [market.hi - step, scenario.types[agent], *ties]]
+    bids = [starts + step, starts[1:] - step, np.array([market.hi - step, scenario.types[agent], *ties])]
     if not scenario.mechanism.payment.linear_in_bid:
         bids += [(starts + np.append(starts[1:], market.hi)) / 2, first_bids(scenario, agent)]
     return np.unique(np.clip(np.concatenate(bids), market.lo, market.hi))
@@ -75,7 +75,7 @@ def _lattice() -> int:
     return int((GRID - 1) * FINER**REFINEMENTS)
 
 
-def _evenly(scenario: Scenario, steps: Floats, intervals: int) -> Floats:
+def _evenly(scenario: Scenario, steps: Ints, intervals: int) -> Floats:
     market = scenario.market
     bids = market.lo + (market.hi - market.lo) * (steps / intervals)
     return np.clip([float(f"{bid:.13g}") for bid in bids], market.lo, market.hi)

@@ -70,7 +70,8 @@ class Trial:
 
 def _most_suspect(leads: list[Lead]) -> list[Lead]:
     """Half for the size of their gain, and the rest for its clarity."""
-    possible = [x for x in leads if x.gain + 2 * (x.stderr or 0.0) > x.case.tolerance]
+    distinct = {(id(x.case.scenario), x.case.agent, x.gain, x.stderr, x.case.other): x for x in leads}
+    possible = [x for x in distinct.values() if x.gain + 2 * (x.stderr or 0.0) > x.case.tolerance]
     possible.sort(key=lambda lead: -lead.gain)
     rest = sorted(possible[SUSPECTS // 2 :], key=lambda x: -x.gain / max(x.stderr or 0.0, 1e-100))
     return possible[: SUSPECTS // 2] + rest[: SUSPECTS // 2]

@@ -7,14 +7,7 @@ import math
 import numpy as np
 
 from truthlab.analysis.audit import bids as bid_choice
-from truthlab.analysis.audit.leads import (
-    EX_POST_IC,
-    EX_POST_IR,
-    EX_POST_MONOTONE,
-    Case,
-    Lead,
-    Survey,
-)
+from truthlab.analysis.audit.leads import EX_POST_IC, EX_POST_IR, EX_POST_MONOTONE, Case, Lead, Survey
 from truthlab.analysis.audit.pairs import DROP, GAIN, LOSS, Walk, walk
 from truthlab.analysis.audit.reach import Reach, out_of_reach
 from truthlab.analysis.audit.scan import Scanner, exact_curve, exact_means
@@ -82,9 +75,7 @@ def all_tables(player: Player, most: int) -> tuple[Draws, Floats]:
     """Every table, with its chance."""
     scenario, terms = player.scenario, player.scenario.terms
     if terms.rounds > most_rounds(scenario, most):
-        raise out_of_reach(
-            "listing every table, as this audit has to,", most_rounds(scenario, most)
-        )
+        raise out_of_reach("listing every table, as this audit has to,", most_rounds(scenario, most))
     cells, chances = outcomes(scenario)
     digits = np.indices([len(cells)] * (terms.agents * terms.rounds), dtype=np.int8)
     kinds = digits.reshape(terms.agents, terms.rounds, -1).transpose(2, 0, 1)
@@ -110,22 +101,17 @@ class Merger:
         # A better bid wins less somewhere only if it does so against its neighbour.
         ladder = np.union1d(lies, self.truth).tolist()
         neighbours = [pair for pair in itertools.pairwise(ladder) if self.truth not in pair]
-        wanted = sorted(
-            {(self.truth, lie) for lie in lies.tolist()} | {*neighbours}, key=lambda p: p[1]
-        )
+        wanted = sorted({(self.truth, lie) for lie in lies.tolist()} | {*neighbours}, key=lambda p: p[1])
         new = [pair for pair in wanted if pair not in self._compared]
         for pair in track(new, "Enumerating", len(new)):
-            self._compare(*pair, walks=len(new))
+            self._compare(pair[0], pair[1], walks=len(new))
 
         compared = (self._compared[self.truth, lie] for lie in lies.tolist())
         utility, amount, worst = (np.array(each) for each in zip(*compared, strict=True))
         mean, most = (self._snapped(x) for x in (utility[:, 1] - utility[:, 0], worst[:, GAIN]))
         share = np.where(most > 0, np.nan, 0.0)
         bids, amounts = np.append(self.truth, lies), np.append(amount[0, 0], amount[:, 1])
-        leads = [
-            *self._worst.values(),
-            *exact_means(self.scenario, self.agent, bids, mean, amounts),
-        ]
+        leads = [*self._worst.values(), *exact_means(self.scenario, self.agent, bids, mean, amounts)]
         return Survey(exact_curve(lies, mean, most, share, amount[:, 1]), utility[0, 0], leads)
 
     def every_bid(self) -> Floats:

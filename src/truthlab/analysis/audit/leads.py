@@ -1,16 +1,11 @@
 """The records that pass between the stages of an audit."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.deviations import (
-    Deviations,
-    amount_range,
-    deviate,
-    gain_range,
-    rounding_error,
-)
+from truthlab.analysis.deviations import Deviations, amount_range, deviate, gain_range, rounding_error
 from truthlab.markets.portable import Floats
 from truthlab.model.player import Player, Realization
 from truthlab.model.plays import Draws
@@ -45,9 +40,7 @@ class Case:
 
     @property
     def table(self) -> Floats | None:
-        if isinstance(self.realization, int):
-            return self.scenario.rewards.table(self.realization)
-        return self.realization
+        return None if self.realization is None else self.scenario.rewards.written_out(self.realization)
 
     def written_out(self) -> "Case":
         return replace(self, realization=self.table)
@@ -76,6 +69,7 @@ class Lead:
     case: Case
     gain: float
     stderr: float | None = None
+    hunch: bool = False  # picked out of many, so `gain` serves only to choose what to test
     # Once fresh samples have been drawn:
     samples: int = 0
     lower: float | None = None
@@ -104,6 +98,10 @@ class Survey:
 
 def strongest(leads: list[Lead], name: str) -> Lead | None:
     """The lead with the largest gain on a property; the first, among equals."""
-    return max(
-        (lead for lead in leads if lead.case.name == name), key=lambda x: x.gain, default=None
-    )
+    return max((lead for lead in leads if lead.case.name == name), key=lambda x: x.gain, default=None)
+
+
+def verdict(status: str, scope: dict[str, Any], **known: Any) -> dict[str, Any]:
+    """A verdict as results hold it, with the same keys whatever its status."""
+    unknown = dict.fromkeys(("gain", "bound", "scope", "witness", "smallest", "finding", "claim"))
+    return {"status": status, **unknown, "scope": scope, **known}

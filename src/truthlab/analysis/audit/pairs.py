@@ -36,10 +36,7 @@ class Walk:
 
 
 def walk(
-    graphs: tuple[Graph, Graph],
-    chances: Floats,
-    drop_sign: float,
-    on_round: Callable[[int], None],
+    graphs: tuple[Graph, Graph], chances: Floats, drop_sign: float, on_round: Callable[[int], None]
 ) -> Walk:
     """The means and worst cases of: the second play's gain over the first, the first's loss, and
     `drop_sign` times the second's extra amount. `on_round` is told each round's work in advance.
@@ -63,13 +60,9 @@ def walk(
         pairs, groups = _merge(branches._replace(states=following), terms.rounds - t, chances)
 
         steps = utility[1] - utility[0], -utility[0], drop_sign * (amount[1] - amount[0])
-        found = [
-            _maxima(best[i].take(parents) + steps[i], groups, len(pairs.chance)) for i in range(3)
-        ]
+        found = [_maxima(best[i].take(parents) + steps[i], groups, len(pairs.chance)) for i in range(3)]
         best = np.array([values for values, _ in found])
-        trail.append(
-            [np.array([parents[at], edges[0][at], edges[1][at]], np.int32) for _, at in found]
-        )
+        trail.append([np.array([parents[at], edges[0][at], edges[1][at]], np.int32) for _, at in found])
 
     def table(objective: int) -> Floats:
         row, path = best[objective].argmax(), []
@@ -111,7 +104,7 @@ def _branch_by_pull(pairs: Pairs, layers: list[Layer], chances: Floats) -> tuple
         winner = layers[play].winners[pairs.states[play], slot]
         seen = (winner >= 0) & (pairs.ahead[winner, np.arange(len(winner))] * direction < 0)
         rows, cell = _spread((winner >= 0) & ~seen, kinds)
-        pairs = Pairs(*(field[..., rows] for field in pairs))
+        pairs = Pairs._make(field[..., rows] for field in pairs)
         parents, outcomes, winner, seen = parents[rows], outcomes[:, rows], winner[rows], seen[rows]
         at, fresh = (winner, np.arange(len(rows))), (winner >= 0) & ~seen
         waiting, ahead = pairs.waiting[at], pairs.ahead[at]
@@ -136,7 +129,7 @@ def _merge(branches: Pairs, rounds_left: int, chances: Floats) -> tuple[Pairs, I
     groups = branches.states[0]
     for column in (branches.states[1], *(waiting * (2 * rounds_left + 1) + ahead + rounds_left)):
         groups = pd.factorize(groups * (column.max() + 1) + column)[0]
-    chance = np.bincount(groups, branches.chance)
+    chance = np.asarray(np.bincount(groups, branches.chance), dtype=float)
     rows = np.empty(len(chance), dtype=np.int64)
     rows[groups] = np.arange(len(groups))
     return Pairs(branches.states[:, rows], ahead[:, rows], waiting[:, rows], chance), groups

@@ -14,13 +14,7 @@ from truthlab.analysis.audit.leads import (
     Lead,
     Survey,
 )
-from truthlab.analysis.deviations import (
-    Deviations,
-    amount_range,
-    deviate,
-    gain_range,
-    rounding_error,
-)
+from truthlab.analysis.deviations import Deviations, amount_range, deviate, gain_range, rounding_error
 from truthlab.analysis.statistics import Moments, interval
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
@@ -72,9 +66,7 @@ class Scan:
         for name, (sizes, base, other) in self.breaches().items():
             for row in np.argsort(-sizes, kind="stable")[:count].tolist():
                 pair = float(bids[row, base[row]]), float(bids[row, other[row]])
-                case = Case(
-                    name, self.scenario, self.agent, *pair, self.draws.realization(row), row
-                )
+                case = Case(name, self.scenario, self.agent, *pair, self.draws.realization(row), row)
                 leads.append(Lead(case, float(sizes[row])))
         return leads
 
@@ -92,11 +84,7 @@ class Scan:
     def as_sample(self, alpha: float) -> Survey:
         """The survey of the draws as a sample, with limits that each fail with chance `alpha`."""
         scenario, agent, lies = self.scenario, self.agent, self.bids[1:]
-        gains, amounts, table = (
-            Moments.of(self.gains),
-            Moments.of(self.played.amount),
-            scenario.table,
-        )
+        gains, amounts, table = (Moments.of(self.gains), Moments.of(self.played.amount), scenario.table)
         low, high = gain_range(scenario, agent, lies, table)
         honest = lies == self.bids[0]
         limits = interval(gains, np.where(honest, 0.0, low), np.where(honest, 0.0, high), alpha)
@@ -167,17 +155,13 @@ def drops(merits: Floats, amounts: Floats) -> tuple[Floats, Ints]:
     order = np.broadcast_to(np.argsort(merits, axis=-1, kind="stable"), amounts.shape)
     ordered = np.take_along_axis(amounts, order, axis=1)
     peaks = np.maximum.accumulate(ordered, axis=1)
-    places = np.maximum.accumulate(
-        np.where(ordered == peaks, np.arange(amounts.shape[1]), 0), axis=1
-    )
+    places = np.maximum.accumulate(np.where(ordered == peaks, np.arange(amounts.shape[1]), 0), axis=1)
     worse = np.empty_like(places)
     np.put_along_axis(worse, order, np.take_along_axis(order, places, axis=1), axis=1)
     return np.take_along_axis(amounts, worse, axis=1) - amounts, worse
 
 
-def exact_means(
-    scenario: Scenario, agent: int, bids: Floats, gains: Floats, amounts: Floats
-) -> list[Lead]:
+def exact_means(scenario: Scenario, agent: int, bids: Floats, gains: Floats, amounts: Floats) -> list[Lead]:
     """The worst breaches on average, from exact means. `bids` and `amounts` start with the truth."""
     sizes, worse = drops(scenario.market.sign * bids, amounts[None])
     lie, better = gains.argmax(), sizes.argmax()
@@ -187,9 +171,7 @@ def exact_means(
     return [Lead(lying, float(gains[lie])), Lead(dropping, float(sizes[0, better]))]
 
 
-def exact_curve(
-    bids: Floats, mean: Floats, most: Floats, share: Floats, amount: Floats
-) -> dict[str, Floats]:
+def exact_curve(bids: Floats, mean: Floats, most: Floats, share: Floats, amount: Floats) -> dict[str, Floats]:
     unknown = np.full(len(bids), np.nan)
     return {
         "bid": bids,

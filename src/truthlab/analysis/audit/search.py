@@ -45,9 +45,7 @@ class Search:
         self.player, self.scenario, self.agent = player, player.scenario, agent
         self.freedom, self.rng, self.start = freedom, rng, table
         found = self.scenario.rewards.outcomes(64)
-        self.palette = (
-            table[: self.scenario.terms.agents].ravel() if found is None else found[0][1:]
-        )
+        self.palette = table[: self.scenario.terms.agents].ravel() if found is None else found[0][1:]
 
     def run(self, names: tuple[str, ...], candidates: int) -> list[Lead]:
         """The worst case found of each property, with any coins frozen."""
@@ -84,20 +82,14 @@ class Search:
         profiles[:, varied] = scenario.types[varied]
         return tables, self._bids((chains, 2)), profiles
 
-    def _mutated(
-        self, tables: Floats, lies: Floats, profiles: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    def _mutated(self, tables: Floats, lies: Floats, profiles: Floats) -> tuple[Floats, Floats, Floats]:
         rng, terms, chains = self.rng, self.scenario.terms, len(tables)
         tables = tables.copy()
         if self.freedom.rewards:
             # A stretch of one row is drawn again. Early rounds steer the most, so favour them.
             start, length = ((terms.rounds + 1) ** rng.random((2, chains))).astype(int)
-            start = np.where(
-                rng.random(chains) < 0.5, start - 1, rng.integers(terms.rounds, size=chains)
-            )
-            rows = np.where(
-                rng.random(chains) < 0.5, self.agent, rng.integers(terms.agents, size=chains)
-            )
+            start = np.where(rng.random(chains) < 0.5, start - 1, rng.integers(terms.rounds, size=chains))
+            rows = np.where(rng.random(chains) < 0.5, self.agent, rng.integers(terms.agents, size=chains))
             cells = self._cells(chains, length.max())
             for chain in range(chains):
                 stretch = tables[chain, rows[chain], start[chain] : start[chain] + length[chain]]

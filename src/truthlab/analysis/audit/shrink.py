@@ -13,7 +13,7 @@ from truthlab.analysis.audit.steps import rival_bids
 from truthlab.analysis.audit.surveys import weigh
 from truthlab.analysis.statistics import Moments
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model.player import Player
 from truthlab.scenarios.rows import with_table
@@ -21,18 +21,14 @@ from truthlab.scenarios.schema import AuditSpec
 
 MAX_WORK = 100_000_000  # agents x rounds, summed over the plays tried
 CANDIDATES = 384  # for the search that follows a cut, since cutting often undoes a violation
+FEW_REWARDS = 4  # with no more than these left, removing one is worth a search for other bids
 COIN_DRAWS = (64, 1024)  # a quick look, and then a closer one
 
 
 def shrink(player: Player, lead: Lead) -> Lead:
     """The simplest form of `lead` that was found to convict still."""
     shrinker = Shrinker(player, lead)
-    passes = (
-        shrinker.fewer_rounds,
-        shrinker.fewer_agents,
-        shrinker.fewer_rewards,
-        shrinker.rounder_bids,
-    )
+    passes = (shrinker.fewer_rounds, shrinker.fewer_agents, shrinker.fewer_rewards, shrinker.rounder_bids)
     # Every step makes the case strictly simpler, so this ends.
     while any(shrinker.take_first(candidates()) for candidates in passes):
         pass
@@ -45,7 +41,7 @@ def shrink(player: Player, lead: Lead) -> Lead:
 
 def tidy(player: Player, lead: Lead) -> Lead:
     """The same exact breach at the roundest bids, away from the very edge of a piece."""
-    for field in ("other", "base") if lead.case.name in MONOTONE else ("other",):
+    for field in _free_bids(lead.case):
         for case in _with_rounder(lead.case, field):
             found = measure(player, case)
             if found.gain >= lead.gain - case.tolerance and found.convicts:
@@ -73,14 +69,12 @@ class Shrinker:
             confidence=scenario.spec.audit.confidence,
             monotone_in=scenario.spec.audit.monotone_in,
         )
-        scenario = scenario.vary(audit=audit, compare=None, witness=None, realizations=256)
+        scenario = scenario.for_audit_alone(audit=audit, realizations=256)
         # Rivals matter only through their bids, which read best as types.
         self.own_profile = not any(s.tosses_coins for s in scenario.strategies)
         if self.own_profile:
             rivals = rival_bids(self.player, self.player.draws(Purpose.PLAY, 0, 1), case.agent)
-            scenario = scenario.with_types(
-                np.insert(rivals, case.agent, scenario.types[case.agent])
-            )
+            scenario = scenario.with_types(np.insert(rivals, case.agent, scenario.types[case.agent]))
         self.lead = replace(lead, case=replace(case, scenario=scenario))
 
     @property
@@ -109,16 +103,16 @@ class Shrinker:
         case, rounds = self.lead.case, np.arange(self.table.shape[1])
         rivals = np.delete(np.arange(case.scenario.terms.agents), case.agent)
         for block in _blocks(len(rivals)):
-            yield from self._cut(
-                np.union1d(np.delete(rivals, block), case.agent), rounds, search=True
-            )
+            yield from self._cut(np.union1d(np.delete(rivals, block), case.agent), rounds, search=True)
 
     def fewer_rewards(self) -> Iterator[Case]:
         filled = np.flatnonzero(self.table)
         for block in _blocks(len(filled)):
             table = self.table.copy()
             table.flat[filled[block]] = 0.0
-            yield replace(self.lead.case, realization=table)
+            yield (case := replace(self.lead.case, realization=table))
+            if len(filled) <= FEW_REWARDS:
+                yield from self._search(case, Freedom(rewards=False, lies=None, profile=self.own_profile))
         if self.lead.case.scenario.terms.dimensions or len(np.unique(self.table)) > 2:
             for decimals in (0, 1, 2):
                 if (np.round(self.table, decimals) != self.table).any():
@@ -132,17 +126,12 @@ class Shrinker:
                 if market.lo <= bid <= market.hi:
                     scenario = case.scenario.with_types([*types[:agent], bid, *types[agent + 1 :]])
                     truth = float(scenario.types[case.agent])
-                    moved = {
-                        EX_POST_IC: {"base": truth},
-                        EX_POST_IR: {"base": truth, "other": truth},
-                    }
+                    moved = {EX_POST_IC: {"base": truth}, EX_POST_IR: {"base": truth, "other": truth}}
                     yield replace(case, scenario=scenario, **moved.get(case.name, {}))  # type: ignore[arg-type]
-        if case.name != EX_POST_IR:
-            yield from _with_rounder(case, "other")
-        if case.name in MONOTONE:
-            yield from _with_rounder(case, "base")
+        for field in _free_bids(case):
+            yield from _with_rounder(case, field)
 
-    def _cut(self, agents: Iterable[int], rounds: Floats, search: bool) -> Iterator[Case]:
+    def _cut(self, agents: Iterable[int], rounds: Ints, search: bool) -> Iterator[Case]:
         """The case on fewer agents or rounds, and then the worst that a search finds at that size."""
         case, kept = self.lead.case, [int(agent) for agent in agents]
         scenario = case.scenario
@@ -161,15 +150,19 @@ class Shrinker:
         yield case
         if search and table.shape not in self.searched:
             self.searched.add(table.shape)
-            self.work += 3 * CANDIDATES * self._cost(case)
-            self.player = player = self.player.of(smaller)
-            freedom = Freedom(rewards=True, lies=None, profile=self.own_profile)
-            # With frozen coins, a drop in units is a better guide to a lie than the lie's own gain.
-            aims = (case.name, MONOTONE[0]) if self.lead.stderr is not None else (case.name,)
-            hints = Search(player, case.agent, freedom, self.rng, table).run(aims, CANDIDATES)
-            leads = [x for x in weigh(player, hints) if x.case.name == case.name]
-            leads = [x for x in leads if x.gain > 2 * (x.stderr or 0.0) + x.case.tolerance]
-            yield from (x.case for x in sorted(leads, key=lambda x: -x.gain)[:2])
+            yield from self._search(case, Freedom(rewards=True, lies=None, profile=self.own_profile))
+
+    def _search(self, case: Case, freedom: Freedom) -> Iterator[Case]:
+        self.work += 3 * CANDIDATES * self._cost(case)
+        self.player = player = self.player.of(case.scenario)
+        # With frozen coins, a drop in units is a better guide to a lie than the lie's own gain.
+        aims = (case.name,) if self.lead.stderr is None else (case.name, MONOTONE[0])
+        hints = Search(player, case.agent, freedom, self.rng, np.asarray(case.realization)).run(
+            aims, CANDIDATES
+        )
+        leads = [lead for lead in weigh(player, hints) if lead.case.name == case.name]
+        clear = [lead for lead in leads if lead.gain > 2 * (lead.stderr or 0.0) + case.tolerance]
+        yield from (lead.case for lead in sorted(clear, key=lambda lead: -lead.gain)[:2])
 
     def _holds(self, case: Case) -> Lead | None:
         self.player = player = self.player.of(case.scenario)
@@ -198,6 +191,11 @@ def _blocks(count: int) -> Iterator[slice]:
     while size and count <= 64 * size:
         yield from (slice(start, start + size) for start in range(0, count, size))
         size //= 2
+
+
+def _free_bids(case: Case) -> tuple[str, ...]:
+    """The fields of a case that are not tied to the agent's type."""
+    return ("other", "base") if case.name in MONOTONE else () if case.name == EX_POST_IR else ("other",)
 
 
 def _with_rounder(case: Case, field: str) -> Iterator[Case]:

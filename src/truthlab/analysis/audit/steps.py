@@ -60,7 +60,7 @@ def add_every_bid(survey: Survey, player: Player, agent: int, draws: Draws) -> l
             rows.append([np.interp(at, scan.bids[1:], each[0, 1:]) for each in scan.played])
     played = Deviations(*np.array(rows).transpose(1, 0, 2))
     on_average = Scan(scenario, agent, draws.take(slice(len(rows))), at, played)
-    survey.leads += on_average.suspects(scenario.table)
+    survey.leads += [replace(lead, hunch=True) for lead in on_average.suspects(scenario.table)]
     return worst
 
 

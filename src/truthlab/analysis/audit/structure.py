@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from truthlab.analysis.audit import bids as bid_choice
 from truthlab.analysis.audit.exact import all_tables
+from truthlab.analysis.audit.leads import verdict
 from truthlab.analysis.payoffs import TOTALS, market_totals
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose, generator
@@ -32,65 +32,47 @@ class Breach(NamedTuple):
     profiles: tuple[Floats, Floats]  # the two plays that `replay` sets side by side
 
 
-@dataclass
-class Structure:
-    verdicts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    influential_rounds: list[int] | None = None
-
-
-def probe_structure(player: Player) -> Structure:
+def probe_structure(player: Player) -> tuple[dict[str, Any], list[int] | None]:
+    """The verdicts that the scenario asks for, and the influential rounds if those were needed."""
     scenario, options = player.scenario, player.scenario.spec.audit
     if not options.structure:
-        return Structure()
-    coins = scenario.tosses_coins()
-    enumerated = scenario.table is not None or options.method == "exact"
-    if scenario.table is None and enumerated:
-        draws = all_tables(player, MAX_TABLES)[0]
-    else:
-        count = 1 if enumerated and not coins else min(SAMPLED_TABLES, scenario.spec.realizations)
-        draws = player.draws(Purpose.PLAY, 0, count)
-    plan = Plan(player)
-    names = [name for name in options.structure if _applies(name, scenario)]
-    breaches: dict[str, tuple[Breach, Scenario]] = {}
+        return {}, None
+    coins, fixed = scenario.tosses_coins(), scenario.table is not None
+    listed = options.method == "exact" and not fixed
+    count = 1 if fixed and not coins else min(SAMPLED_TABLES, scenario.spec.realizations)
+    draws = all_tables(player, MAX_TABLES)[0] if listed else player.draws(Purpose.PLAY, 0, count)
+    plan, names = Plan(player), [name for name in options.structure if _applies(name, scenario)]
+    found: dict[str, dict[str, Any]] = {}
     influential: set[int] = set()
     for row in track(range(draws.size), "Probing structure", draws.size):
         probe = Probe(player, plan, draws.take(slice(row, row + 1)))
         for name in names:
-            if name not in breaches and (breach := next(CHECKS[name](probe), None)):
-                breaches[name] = breach, _witness(probe, name, breach, row + 1 if coins else 1)
+            if name not in found and (breach := next(CHECKS[name](probe), None)):
+                witness = _witness(probe, name, breach, row + 1 if coins and not listed else 1)
+                found[name] = {"witness": witness.to_dict(), "finding": {"detail": breach.detail}}
         if "exploration_separated" in names:
             influential.update((plan.rounds[probe.influence.any(axis=(0, 2))] + 1).tolist())
 
-    def verdict(name: str) -> dict[str, Any]:
-        flips = name.endswith("separated")
-        scope = {
+    def judge(name: str) -> dict[str, Any]:
+        scope: dict[str, Any] = {
             "profiles": len(plan.profiles),
-            "realizations": 1
-            if scenario.table is not None
-            else "all"
-            if enumerated
-            else draws.size,
+            "realizations": 1 if fixed else "all" if listed else count,
             "indexing": scenario.spec.rewards.indexing,
-            **({"rounds_flipped": len(plan.rounds)} if flips else {}),
-            **({"coin_draws": len(set(draws.coins.tolist()))} if coins else {}),
         }
-        complete = (
-            enumerated and not coins and (not flips or len(plan.rounds) == scenario.terms.rounds)
+        complete = (fixed or listed) and not coins
+        if name.endswith("separated"):
+            scope["rounds_flipped"] = len(plan.rounds)
+            complete &= len(plan.rounds) == scenario.terms.rounds
+        if coins:
+            scope["coin_draws"] = 1 if listed else count
+        if name in found:
+            return verdict("violated", scope, **found[name])
+        return verdict(
+            "not_applicable" if name not in names else "verified" if complete else "not_found", scope
         )
-        status = "not_applicable" if name not in names else "verified" if complete else "not_found"
-        found = {"status": status, "gain": None, "bound": None, "scope": scope, "witness": None}
-        found |= dict.fromkeys(("smallest", "finding", "claim"))
-        if name in breaches:
-            breach, witness = breaches[name]
-            found |= {
-                "status": "violated",
-                "witness": witness.to_dict(),
-                "finding": {"detail": breach.detail},
-            }
-        return found
 
     rounds = sorted(influential) if "exploration_separated" in names else None
-    return Structure({name: verdict(name) for name in options.structure}, rounds)
+    return {name: judge(name) for name in options.structure}, rounds
 
 
 class Plan:
@@ -123,12 +105,7 @@ class Probe:
 
     def __init__(self, player: Player, plan: Plan, draw: Draws) -> None:
         self.player, self.scenario, self.plan, self.draw = player, player.scenario, plan, draw
-        realization = draw.realization(0)
-        self.table = (
-            self.scenario.rewards.table(realization)
-            if isinstance(realization, int)
-            else realization
-        )
+        self.table = self.scenario.rewards.written_out(draw.realization(0))
 
     def play(self, profiles: Floats, tables: Floats | None = None) -> Outcomes:
         rows = np.zeros(len(profiles), np.int64) if tables is None else np.arange(len(profiles))
@@ -196,23 +173,16 @@ def _non_degenerate(probe: Probe) -> Iterator[Breach]:
         nudge = step * (np.arange(profiles.shape[1]) == agent)
         # At an end of the range one side cannot be probed, and gets the benefit of the doubt.
         below, above = (np.clip(profiles + way * nudge, market.lo, market.hi) for way in (-1, 1))
-        changed = [
-            (probe.play(near).winners != probe.winners).any(axis=(1, 2)) for near in (below, above)
-        ]
+        changed = [(probe.play(near).winners != probe.winners).any(axis=(1, 2)) for near in (below, above)]
         for row in np.flatnonzero(changed[0] & changed[1]):
             bid = f"{probe.scenario.names[agent]}'s bid of {profiles[row, agent]:g}"
-            yield Breach(
-                f"the play at {bid} differs from that on either side", (profiles[row], above[row])
-            )
+            yield Breach(f"the play at {bid} differs from that on either side", (profiles[row], above[row]))
 
 
 def _scale_free(probe: Probe) -> Iterator[Breach]:
     market = probe.scenario.market
     # Only a power of two is sure to keep an exact tie, and only drawn profiles are sure to have none.
-    for profiles, factors in (
-        (probe.plan.profiles, (0.5, 2.0, 1 / 64)),
-        (probe.plan.drawn, (0.7, 0.97)),
-    ):
+    for profiles, factors in ((probe.plan.profiles, (0.5, 2.0, 1 / 64)), (probe.plan.drawn, (0.7, 0.97))):
         winners = probe.play(profiles).winners
         for factor in factors:
             scaled = profiles * factor
@@ -226,7 +196,7 @@ def _scale_free(probe: Probe) -> Iterator[Breach]:
 def _exploration_separated(probe: Probe) -> Iterator[Breach]:
     for profile, index in np.argwhere(probe.influence.any(axis=2)):
         t = probe.plan.rounds[index]
-        for other in np.flatnonzero((probe.winners[:, t] != probe.winners[profile, t]).any(axis=1)):
+        for other in np.flatnonzero((probe.winners[:, t] != probe.winners[profile, t]).any(axis=1)).tolist():
             detail = f"round {t + 1} is influential, and its winner depends on the bids"
             yield probe.breach(detail, profile, other)
 
@@ -237,9 +207,7 @@ def _pointwise(allowed: Callable[[Any, Any], Any]) -> Callable[[Probe], Iterator
             shown = probe.winners[[low, high]] == agent
             before, after = np.where(shown.any(axis=2), shown.argmax(axis=2), np.inf)
             for t in np.flatnonzero(np.isfinite(before) & ~allowed(after, before)):
-                detail = (
-                    f"a better bid costs {probe.scenario.names[agent]} its slot in round {t + 1}"
-                )
+                detail = f"a better bid costs {probe.scenario.names[agent]} its slot in round {t + 1}"
                 yield probe.breach(detail, low, high)
 
     return check
@@ -285,9 +253,4 @@ def _witness(probe: Probe, name: str, breach: Breach, draws: int) -> Scenario:
     first, second = (tuple(profile.tolist()) for profile in breach.profiles)
     scenario = probe.scenario.with_table(probe.table).vary_audit(structure=(name,), profiles=0)
     witness = WitnessSpec(property=name, profiles=(first, second))
-    draws = (
-        draws
-        if probe.scenario.spec.audit.method == "sample" or probe.scenario.table is not None
-        else 1
-    )
-    return scenario.vary(realizations=draws, compare=None, witness=witness)
+    return scenario.for_audit_alone(realizations=draws, witness=witness)

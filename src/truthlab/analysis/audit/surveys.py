@@ -1,5 +1,7 @@
 """Surveys one agent on one profile, by whichever method the scenario calls for."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from truthlab.analysis.audit import bids as bid_choice
@@ -49,17 +51,14 @@ def weigh(player: Player, hints: list[Lead]) -> list[Lead]:
             continue
         own = player.of(case.scenario)
         bids = np.union1d(bid_choice.first_bids(case.scenario, case.agent), [case.base, case.other])
-        identity = (
-            id(case.scenario),
-            case.agent,
-            np.asarray(case.realization).tobytes(),
-            bids.tobytes(),
-        )
+        identity = (id(case.scenario), case.agent, np.asarray(case.realization).tobytes(), bids.tobytes())
         if hint.convicts and identity not in seen:
             seen.add(identity)
             count = min(max(case.scenario.spec.realizations // 16, 8), 256)
             draws = own.draws(Purpose.SCREEN, 0, count, case.realization)
-            leads += Scan.of(own, case.agent, draws, bids).suspects(case.realization)
+            scan = Scan.of(own, case.agent, draws, bids)
+            scans = (scan, _as_if_myerson(scan)) if case.scenario.mechanism.payment.coin_chance else (scan,)
+            leads += [replace(x, hunch=True) for each in scans for x in each.suspects(case.realization)]
     return leads
 
 
@@ -73,9 +72,7 @@ def _sampled(player: Player, agent: int) -> Survey:
     draws = player.draws(Purpose.PLAY, 0, scenario.spec.realizations)
     scanner = Scanner(player, agent, draws)
     # Two limits each for the gain and the amount of every bid that any survey could try.
-    tried = (
-        len(scenario.deviators) * (audit.profiles + 1) * bid_choice.possible_bids(scenario, agent)
-    )
+    tried = len(scenario.deviators) * (audit.profiles + 1) * bid_choice.possible_bids(scenario, agent)
     alpha = (1 - audit.confidence) / (2 * (tried + 1))
     every_bid = audit.bids == "all" and not frozen
     if every_bid:
@@ -86,24 +83,22 @@ def _sampled(player: Player, agent: int) -> Survey:
     if not scenario.tosses_coins(agent):
         hints += scan.worst_draws()
     elif scenario.table is None:
-        hints += scan.worst_draws(HINTS) + _promising_for_myerson(scan)
+        hints += scan.worst_draws(HINTS) + _as_if_myerson(scan).worst_draws(HINTS)
     else:
         hints += [lead for lead in scan.worst_draws() if lead.case.name == EX_POST_IR]
     if every_bid:
         hints += steps.add_every_bid(found, player, agent, draws)
     for each in frozen:
         found.frozen_draws += 1
-        found.monotone_draws += not any(
-            x.convicts for x in each.leads if x.case.name == EX_POST_MONOTONE
-        )
+        found.monotone_draws += not any(x.convicts for x in each.leads if x.case.name == EX_POST_MONOTONE)
     found.leads += weigh(player, hints)
     return found
 
 
-def _promising_for_myerson(scan: Scan) -> list[Lead]:
-    """The draws on which a lie would gain most if payments were Myerson's.
+def _as_if_myerson(scan: Scan) -> Scan:
+    """The scan with the utilities that Myerson's payments would give.
 
-    Amounts vary far less from coin to coin than rebates do, so they point better to a realization.
+    Amounts vary far less from coin to coin than rebates do, so they point better to a lie.
     """
     market, order = scan.scenario.market, np.argsort(scan.bids, kind="stable")
     bids, amounts = scan.bids[order], scan.played.amount[:, order]
@@ -111,4 +106,4 @@ def _promising_for_myerson(scan: Scan) -> list[Lead]:
     areas: Floats = np.column_stack([np.zeros(len(amounts)), strips.cumsum(axis=1)])
     utility = market.sign * ((scan.bids[0] - bids) * amounts + areas)
     played = scan.played._replace(utility=utility[:, np.argsort(order)])
-    return Scan(scan.scenario, scan.agent, scan.draws, scan.bids, played).worst_draws(HINTS)
+    return replace(scan, played=played)

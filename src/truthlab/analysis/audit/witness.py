@@ -23,10 +23,9 @@ def write(player: Player, lead: Lead) -> Scenario:
         monotone_in=scenario.spec.audit.monotone_in,
     )
     needs_draw = case.name == EX_POST_IR and scenario.tosses_coins(case.agent)
-    return scenario.vary(
+    return scenario.for_audit_alone(
         realizations=lead.samples or (case.draw + 1 if needs_draw else 1),
         audit=audit,
-        compare=None,
         witness=WitnessSpec(property=case.name),
     )
 
@@ -40,9 +39,7 @@ def read(scenario: Scenario) -> Case:
         cure = f"give a witness-*.toml, or list one of audit.agents and {needed} of audit.bids"
         raise ScenarioError("audit.bids", f"there is no one lie to replay; {cure}")
     truth = float(scenario.types[agent])
-    other, base = (
-        sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
-    )
+    other, base = sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
     return Case(name, scenario, agent, base, other, scenario.table)
 
 

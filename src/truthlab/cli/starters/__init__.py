@@ -21,9 +21,7 @@ KINDS = ("scenario", *PLUGINS)
 def write(kind: str, path: Path | None) -> list[Path]:
     """Write the starter files, the scenario last. Nothing is ever overwritten."""
     name = spelled_plainly(kind)
-    name = {"index": "index_rule", "allocation": "allocation_rule", "payment_rule": "payment"}.get(
-        name, name
-    )
+    name = {"index": "index_rule", "allocation": "allocation_rule", "payment_rule": "payment"}.get(name, name)
     if path is None and kind.lower().endswith(".toml"):
         name, path = "scenario", Path(kind)
     if name not in KINDS:
@@ -36,9 +34,7 @@ def write(kind: str, path: Path | None) -> list[Path]:
         replaced, function = PLUGINS[name]
         plugin = path.with_suffix(".py")
         files[plugin] = (FOLDER / f"{name}.py").read_text("utf-8")
-        scenario = scenario.replace(
-            replaced, json.dumps(f"{plugin.name}:{function}", ensure_ascii=False)
-        )
+        scenario = scenario.replace(replaced, json.dumps(f"{plugin.name}:{function}", ensure_ascii=False))
     files[path.with_suffix(".toml")] = scenario
     for file in filter(Path.exists, files):
         raise ScenarioError("", "exists already; give another path", str(file))

@@ -23,7 +23,7 @@ class IndexRule(AllocationRule):
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
-        self.on_horizon = options.clock == "horizon"
+        self.on_horizon: bool = options.clock == "horizon"
         self.opening = self.opening_pulls * terms.agents  # in rounds
 
     def monotone(self, terms: Terms) -> Monotone:
@@ -48,17 +48,24 @@ class IndexRule(AllocationRule):
 
     def allocate(self, auction: Auction, t: int) -> None:
         if t <= self.opening:
-            for slot in range(min(len(auction.slots), auction.agents)):
-                auction.explore((t - 1 + slot) % auction.agents)
-            return
+            self.explore(auction, t)
+        else:
+            self.score_everyone(auction, t)
+            self.fill_slots(auction)
+
+    def explore(self, auction: Auction, t: int) -> None:
+        """Take turns. In K rounds, each agent has each slot once."""
+        for slot in range(min(len(auction.slots), auction.agents)):
+            auction.explore((t - 1 + slot) % auction.agents)
+
+    def score_everyone(self, auction: Auction, t: int) -> None:
         for agent in range(auction.agents):
             estimate = self.estimate(auction, agent, t)
             auction.estimates[agent] = estimate
             auction.scores[agent] = auction.market.score(auction.bids[agent], estimate)
-        self.fill_slots(auction)
 
     def fill_slots(self, auction: Auction) -> None:
-        rank(auction)
+        auction.rank()
         for slot in range(min(len(auction.slots), auction.agents)):
             winner = auction.ranking[slot]
             critical = auction.market.kind_end
@@ -88,16 +95,3 @@ class IndexRule(AllocationRule):
             displaced += lost_prominence * auction.scores[auction.ranking[j]]
         estimate = auction.estimates[auction.winners[slot]]
         return auction.market.bid_scoring(displaced / slots[slot], estimate)
-
-
-def rank(auction: Auction) -> None:
-    """List the best scores in `auction.ranking`. Ties go to the agent listed first."""
-    ranking, scores = auction.ranking, auction.scores
-    for agent in range(auction.agents):
-        place = min(agent, len(ranking))
-        while place > 0 and scores[agent] > scores[ranking[place - 1]]:
-            if place < len(ranking):
-                ranking[place] = ranking[place - 1]
-            place -= 1
-        if place < len(ranking):
-            ranking[place] = agent

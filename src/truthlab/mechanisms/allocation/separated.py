@@ -1,7 +1,7 @@
 """Rules whose estimates never depend on bids: they are given, or frozen after the opening."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -9,7 +9,7 @@ from truthlab.markets.portable import Floats
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.auction import Auction
-from truthlab.mechanisms.parts import Count, Positive
+from truthlab.mechanisms.parts import Count, Number, Positive
 from truthlab.mechanisms.protocol import Monotone
 
 
@@ -36,6 +36,7 @@ class KnownRates(SeparatedRule):
 
     name = "known_rates"
     source = "Jain et al., section 4"
+    examples = ("", "mechanism.allocation.slots=[1,1]", "mechanism.allocation.slots=[1,0.5]")
     sees_rates = True
     opening_pulls = 0
 
@@ -54,6 +55,11 @@ class ExploreThenCommit(SeparatedRule):
 
     name = "explore_then_commit"
     source = "Jain et al., Algorithms 1 and 6; with slots, after Gatti et al."
+    examples: ClassVar[tuple[str, ...]] = (
+        "",
+        "mechanism.allocation.slots=[1,0.5] mechanism.allocation.pulls=1",
+        "mechanism.allocation.slots=[1,0.5] mechanism.allocation.pulls=1 rewards.clicks=independent",
+    )
 
     class Options(IndexRule.Options):
         pulls: Count | None = None
@@ -81,6 +87,19 @@ class ExploreThenCommit(SeparatedRule):
 
     def estimate(self, auction: Auction, agent: int, t: int) -> float:
         pulls = float(auction.pulls[agent])
-        return float(auction.totals[agent]) / pulls + math.sqrt(
-            2.0 * math.log(auction.rounds) / pulls
-        )
+        return float(auction.totals[agent]) / pulls + math.sqrt(2.0 * math.log(auction.rounds) / pulls)
+
+
+class DeltaUcb(ExploreThenCommit):
+    """Explores each agent ceil(8 hi^2 ln T / delta^2) times, enough to tell gaps of delta apart."""
+
+    name = "delta_ucb"
+    source = "after Padmanabhan et al."
+    examples = ("mechanism.allocation.delta=4",)
+
+    class Options(IndexRule.Options):
+        delta: Annotated[Number, Field(ge=1e-9)] = 0.5
+
+    def cycles(self, options: Any, terms: Terms) -> int:
+        pulls: float = 8 * terms.market.hi**2 * math.log(terms.rounds) / options.delta**2
+        return max(1, math.ceil(pulls))

@@ -13,6 +13,7 @@ FIGURES: dict[str, Callable[[Data], Iterator[tuple[str, Figure]]]] = {
     "run": regret.over_time,
     "audit": deviation.figures,
     "compare": payoffs.figures,
+    "regret": regret.against_horizon,
     "replay": replay.figures,
 }
 
@@ -24,8 +25,6 @@ def pictures(result: Data) -> dict[str, bytes]:
 def _png(figure: Figure) -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # a name in a script that the font lacks
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
         figure.savefig(picture, format="png", dpi=200)
     return picture.getvalue()

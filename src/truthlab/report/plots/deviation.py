@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import ndtri
 
 from truthlab.report import sentences
 from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, legend_below, panels, short
@@ -30,41 +31,28 @@ def figures(result: Data) -> Iterator[tuple[str, Figure]]:
 
 
 def gain(axes: Axes, rows: list[Data], scenario: Data) -> None:
-    bids, mean, lower, upper, most = (
-        column(rows, k) for k in ("bid", "mean", "lower", "upper", "max")
-    )
-    sampled, marker = bool((lower != upper).any()), _marker(rows)
+    bids, mean, most, p05, p95 = (column(rows, key) for key in ("bid", "mean", "max", "p05", "p95"))
+    sampled = any(row["lower"] != row["upper"] for row in rows)
+    varied = bool(np.isfinite(most).all() and (most != mean).any())
+    line: Data = {"marker": _marker(rows), "markersize": 2.5}
     axes.axhline(0, color="black", linewidth=0.7)
-    if np.isfinite(p05 := column(rows, "p05")).all() and sampled:
-        label = "5% to 95% of realizations"
+    if varied and np.isfinite(p05).all():
         axes.fill_between(
-            bids, p05, column(rows, "p95"), color=GREY, alpha=0.16, linewidth=0, label=label
+            bids, p05, p95, color=GREY, alpha=0.2, linewidth=0, label="5% to 95% of realizations"
         )
     if sampled:
-        label = f"{100 * scenario['audit']['confidence']:g}% band on the mean"
-        if (
-            scenario["rewards"]["distribution"]["name"] != "bernoulli"
-            and scenario["market"] != "crowd"
-        ):
-            label += " (approximate)"
-        axes.fill_between(bids, lower, upper, color=BLUE, alpha=0.3, linewidth=0, label=label)
-        if len(rows) == 1:
-            axes.vlines(bids, lower, upper, color=BLUE)
-    varied = bool(np.isfinite(most).all() and (most != mean).any())
-    if varied:
-        label = "maximum over realizations"
-        axes.plot(
-            bids,
-            most,
-            color=VERMILION,
-            linestyle="--",
-            linewidth=1.1,
-            marker=marker,
-            markersize=2,
-            label=label,
+        # The table's limits allow for rare losses that no sample showed, and would swamp the curve.
+        confidence = scenario["audit"]["confidence"]
+        margin = ndtri(1 - (1 - confidence) / (2 * len(rows))) * np.nan_to_num(column(rows, "stderr"))
+        label = f"approximate {100 * confidence:g}% band"
+        axes.fill_between(
+            bids, mean - margin, mean + margin, color=BLUE, alpha=0.35, linewidth=0, label=label
         )
-    label = "mean gain" if sampled or varied else "gain"
-    axes.plot(bids, mean, color=BLUE, linewidth=1.4, marker=marker, markersize=3, label=label)
+    if varied:
+        axes.plot(bids, most, "--", color=VERMILION, linewidth=1.1, label="maximum over realizations", **line)
+    axes.plot(
+        bids, mean, color=BLUE, linewidth=1.4, label="mean gain" if sampled or varied else "gain", **line
+    )
     axes.set_ylabel("gain over the truth")
 
 
@@ -74,9 +62,7 @@ def units(axes: Axes, rows: list[Data], scenario: Data) -> None:
     axes.set_ylabel(f"{sentences.amount_word(scenario)} won")
 
 
-def _pages(
-    name: str, title: str, draw: Draw, rows: list[Data], result: Data
-) -> Iterator[tuple[str, Figure]]:
+def _pages(name: str, title: str, draw: Draw, rows: list[Data], result: Data) -> Iterator[tuple[str, Figure]]:
     scenario = result["scenario"]
     by_agent = {
         agent: sorted(group, key=lambda row: row["bid"])

@@ -26,7 +26,5 @@ def figures(result: Data) -> Iterator[tuple[str, Figure]]:
     right.axvline(0, color="black", linewidth=0.7)
     right.errorbar(mean, places, xerr=(mean - lower, upper - mean), fmt="o", color=BLUE, capsize=3)
     kind = "approximate " if result["approximate"] else ""
-    right.set_xlabel(
-        f"gain over the truth, {kind}{100 * scenario['audit']['confidence']:g}% limits"
-    )
+    right.set_xlabel(f"gain over the truth, {kind}{100 * scenario['audit']['confidence']:g}% limits")
     yield "payoffs", figure

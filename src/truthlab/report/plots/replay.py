@@ -19,26 +19,18 @@ def figures(result: Data) -> Iterator[tuple[str, Figure]]:
     title = f"{sentences.setting(result['scenario'])}. {sentences.replayed(result)}"
     figure, (*strips, totals) = panels(len(plays) + 1, title, columns=1, sharex=True)
     figure.set_size_inches(7.0, 3.0 + 1.6 * len(plays))
-    for axes, play, colour, dashes in zip(
-        strips, plays, (BLUE, VERMILION), ("-", "--"), strict=False
-    ):
+    for axes, play, colour, dashes in zip(strips, plays, (BLUE, VERMILION), ("-", "--"), strict=False):
         label = f"{play['label']}: {short(agent)} bids {sentences.bid(play['bids'][agent])}"
         _winners(axes, play, colour)
         axes.set_title(label, fontsize=10, loc="left", parse_math=False)
         utility = np.append(0.0, column(play["rounds"], "utility"))
         rounds = np.arange(len(utility))
-        totals.step(
-            rounds, utility, where="post", color=colour, linestyle=dashes, label=play["label"]
-        )
+        totals.plot(rounds, utility, color=colour, linestyle=dashes, label=play["label"])
         if play["settlement"]:
-            totals.plot(
-                rounds[-1], play["utility"], "D", color=colour, label=f"{play['label']}, settled"
-            )
+            totals.plot(rounds[-1], play["utility"], "D", color=colour, label=f"{play['label']}, settled")
     if result["first_difference"]:
         for axes in figure.axes:
-            axes.axvline(
-                result["first_difference"], color="black", linestyle=":", label="the plays part"
-            )
+            axes.axvline(result["first_difference"], color="black", linestyle=":", label="the plays part")
     for face, label in ((GREY, "won, with a reward"), ("white", "won, without")):
         totals.plot([], [], "o", color=GREY, markerfacecolor=face, label=label)
     totals.set_xlabel("round")
@@ -59,13 +51,7 @@ def _winners(axes: Axes, play: Data, colour: str) -> None:
     size = 50 if len(play["rounds"]) <= 40 else 5
     faces = np.where(rewarded, colour, "none").tolist()
     axes.scatter(
-        rounds,
-        winners,
-        s=size,
-        facecolors=faces,
-        edgecolors=colour,
-        linewidths=size**0.5 / 6,
-        zorder=3,
+        rounds, winners, s=size, facecolors=faces, edgecolors=colour, linewidths=size**0.5 / 6, zorder=3
     )
     if len(seats) <= MOST_NAMES:
         axes.set_yticks(range(len(seats)), [short(name, 14) for name in seats], parse_math=False)

@@ -22,6 +22,12 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
     "#56B4E9",
 )
 GREY = "#555555"
+SERIES = [
+    {"color": colour, "marker": marker, "linestyle": dashes}
+    for colour, marker, dashes in zip(
+        (VERMILION, BLUE, GREEN, PURPLE, ORANGE, SKY), "os^Dv*", ("-", "--", "-.") * 2, strict=True
+    )
+]
 
 
 def panels(count: int, title: str, columns: int = 3, **sharing: Any) -> tuple[Figure, list[Axes]]:
@@ -39,19 +45,15 @@ def panels(count: int, title: str, columns: int = 3, **sharing: Any) -> tuple[Fi
     return figure, grid[:count]
 
 
-def legend_below(figure: Figure) -> None:
+def legend_below(figure: Figure, width: float = 2.2) -> None:
+    """One legend for all panels, in columns of about `width` inches."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    columns = max(2, int(figure.get_figwidth() / 2.2))
+    columns = max(2, int(figure.get_figwidth() / width))
     legend = figure.legend(
-        entries.values(),
-        entries,
-        loc="outside lower center",
-        ncols=columns,
-        frameon=False,
-        fontsize=9,
+        entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
     )
     for text in legend.get_texts():
         text.set_parse_math(False)

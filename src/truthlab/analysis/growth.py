@@ -1,0 +1,52 @@
+"""`regret`: how regret grows with the horizon, for one mechanism or several."""
+
+from typing import Any
+
+import numpy as np
+
+from truthlab.analysis import payoffs
+from truthlab.analysis.statistics import estimate
+from truthlab.errors import ScenarioError
+from truthlab.markets.portable import Floats
+from truthlab.model.player import Player
+from truthlab.progress import track
+from truthlab.scenarios.schema import RegretSpec
+
+KINDS = ("regret", "revenue_regret")
+HORIZONS = 5  # up to the scenario's rounds, each about a third of the next
+
+
+def regret(player: Player) -> dict[str, Any]:
+    scenario = player.scenario
+    if scenario.table is not None:
+        raise ScenarioError("rewards.rows", "fix the number of rounds, which `regret` varies; remove them")
+    spec = scenario.spec.regret or RegretSpec()
+    default = (max(1, round(scenario.terms.rounds / 10 ** (k / 2))) for k in range(HORIZONS))
+    horizons = sorted(set(spec.horizons or default))
+    grid = [
+        [scenario.vary(mechanism=mechanism, rounds=rounds, regret=None) for rounds in horizons]
+        for mechanism in spec.mechanisms or (scenario.spec.mechanism,)
+    ]
+    series = []
+    for scenarios in track(grid, "Comparing mechanisms", len(grid)):
+        own = Player(scenarios[0], player.engine, player.workers)
+        own.check_repeatable()
+        ends = [payoffs.run(own.of(each))["over_time"][-1] for each in scenarios]
+        rows = [
+            {"rounds": end["round"]} | {key: end[key] for key in (*KINDS, "lai_robbins", "upper_bound")}
+            for end in ends
+        ]
+        fits = {kind: _exponent(np.array(horizons), [row[kind] for row in rows]) for kind in KINDS}
+        series.append({"mechanism": scenarios[0].to_dict()["mechanism"], "exponent": fits, "horizons": rows})
+    return {"series": series}
+
+
+def _exponent(horizons: Floats, estimates: list[dict[str, Any]]) -> dict[str, float | None]:
+    """The slope of ln regret against ln T, by least squares. Undefined unless regret is positive."""
+    mean, stderr = (np.array([each[key] for each in estimates], dtype=float) for key in ("mean", "stderr"))
+    if len(horizons) < 2 or not (mean > 0).all():
+        return estimate(np.nan, np.nan)
+    centred = np.log(horizons) - np.log(horizons).mean()
+    weights = centred / (centred @ centred)
+    # Horizons share their rewards, so add the errors up as if they were fully correlated.
+    return estimate(weights @ np.log(mean), abs(weights) @ (stderr / mean))

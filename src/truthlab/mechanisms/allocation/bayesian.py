@@ -1,0 +1,68 @@
+"""Learners that keep a Beta posterior on each rate."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import child, gamma
+from truthlab.markets.terms import Terms
+from truthlab.mechanisms.allocation.index import IndexRule
+from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.numerics import beta_quantile
+from truthlab.mechanisms.parts import Number
+
+PriorCount = Annotated[Number, Field(ge=0.1, le=1e6)]
+
+
+class BetaRule(IndexRule):
+    opening_pulls = 0
+
+    class Options(IndexRule.Options):
+        prior: tuple[PriorCount, PriorCount] = (1.0, 1.0)
+
+    def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+        super().__init__(options, terms, rates)
+        self.needs_unit_rewards(terms)
+        self.prior = float(options.prior[0]), float(options.prior[1])
+
+    def posterior(self, auction: Auction, agent: int) -> tuple[float, float]:
+        total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
+        return self.prior[0] + total, self.prior[1] + (pulls - total)
+
+
+class Thompson(BetaRule):
+    """Ranks by a fresh draw from each Beta posterior."""
+
+    name = "thompson"
+    source = "Jain et al., Algorithm 4"
+    claimed = "monotone by pull and on average with 2 agents; not by round"
+    tosses_coins = True
+
+    def ignores_the_round(self) -> bool:
+        return False  # on either clock, since every round draws afresh
+
+    def estimate(self, auction: Auction, agent: int, t: int) -> float:
+        a, b = self.posterior(auction, agent)
+        coins = auction.stream(t, agent)
+        hits = gamma(child(coins, 0), a)
+        return hits / (hits + gamma(child(coins, 1), b))
+
+
+class BayesUcb(BetaRule):
+    """Ranks by the Beta posterior's quantile at 1 - 1 / (t (ln T)^c)."""
+
+    name = "bayes_ucb"
+    source = "Jain et al., Algorithm 5"
+
+    class Options(BetaRule.Options):
+        c: Annotated[Number, Field(ge=0, le=10)] = 0.0
+
+    def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+        super().__init__(options, terms, rates)
+        self.caution = float(math.log(terms.rounds) ** options.c)
+
+    def estimate(self, auction: Auction, agent: int, t: int) -> float:
+        a, b = self.posterior(auction, agent)
+        return beta_quantile(a, b, 1.0 / max(1.0, self.clock(auction, t) * self.caution))
