@@ -32,7 +32,7 @@ MARKETS: dict[str, dict[str, Any]] = {
     },
 }
 MARKETS["grid"] = MARKETS["crowd"]
-TRIAL = {"rounds": 24, "realizations": 400, "audit": {"agents": ["a", "b"], "profiles": 2}}
+TRIAL = {"rounds": 24, "realizations": 200, "audit": {"agents": ["a", "b"], "profiles": 2, "bids": 11}}
 
 
 def variants(allocation: str, market: str, example: str, base: dict[str, Any]) -> Iterator[Scenario]:

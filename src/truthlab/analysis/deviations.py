@@ -89,3 +89,10 @@ def rounding_error(scenario: Scenario, in_money: bool = True) -> float:
     total = terms.rounds * market.units(1.0, largest)
     total *= max(market.hi, market.reward_value) if in_money else 1.0
     return float(total * max(1e-11, 4 * terms.rounds * sys.float_info.epsilon))
+
+
+def cost_of_play(scenario: Scenario) -> int:
+    """Roughly how many scores it takes to find one agent's utility. Budgets are set in these."""
+    terms = scenario.terms
+    pieces = terms.rounds**1.5 if scenario.mechanism.payment.needs_hindsight else 1
+    return int(terms.agents * terms.rounds * pieces)

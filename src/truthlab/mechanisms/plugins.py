@@ -113,11 +113,12 @@ def allocation_rule(
     """
     remember = learn or _nothing
 
-    def build(allocate: Hook) -> type[Part]:
-        parameters = Parameters(allocate, ("auction", "t"), AllocationRule.Options)
+    def build(hook: Hook) -> type[Part]:
+        parameters = Parameters(hook, ("auction", "t"), AllocationRule.Options)
+        hooks = tuple(filter(None, (hook, learn)))
 
         class UserAllocationRule(AllocationRule):
-            plugin_functions = (allocate, learn) if learn else (allocate,)
+            plugin_functions = hooks
             tosses_coins = coins
             memory_rows = memory
             Options = parameters.options
@@ -130,7 +131,7 @@ def allocation_rule(
                 return payment
 
             def allocate(self, auction: Auction, t: int) -> None:
-                if allocate(auction, t, *self.values) is not None:
+                if hook(auction, t, *self.values) is not None:
                     raise ValueError("call auction.award(agent, critical) and return nothing")
 
             def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
@@ -171,17 +172,19 @@ def payment_rule(
     """
     moved_bid, last_payment = move or _stated_bid, settle or _nothing
 
-    def build(price: Hook) -> type[Part]:
-        parameters = Parameters(price, ("auction", "t", "agent"), Table)
+    def build(hook: Hook) -> type[Part]:
+        parameters = Parameters(hook, ("auction", "t", "agent"), Table)
         if coin is not None and coin not in parameters.names:
-            raise TypeError(f"coin={coin!r} must name a parameter of {price.__name__}")
+            raise TypeError(f"coin={coin!r} must name a parameter of {hook.__name__}")
+
+        hooks = tuple(filter(None, (hook, move, settle)))
 
         class UserPaymentRule(PaymentRule):
-            plugin_functions = tuple(hook for hook in (price, move, settle) if hook)
+            plugin_functions = hooks
             tosses_coins = coins or coin is not None
-            settles = settle is not None
+            settles = last_payment is not _nothing
             linear_in_bid = False
-            keeps_bids = move is None
+            keeps_bids = moved_bid is _stated_bid
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
@@ -201,7 +204,7 @@ def payment_rule(
                 return finite(moved_bid(auction, agent, *self.values))
 
             def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
-                return finite(price(auction, t, auction.winners[slot], *self.values))
+                return finite(hook(auction, t, auction.winners[slot], *self.values))
 
             def settle(self, auction: Auction, agent: int, units: float) -> float:
                 return finite(last_payment(auction, agent, units, *self.values))

@@ -28,8 +28,8 @@ def counted(count: int | str, noun: str) -> str:
 
 
 def part(choice: Data) -> str:
-    """A rule or strategy with its options, leaving out the one slot and the round clock."""
-    usual = {"name": choice["name"], "slots": [1.0], "clock": "round"}
+    """A rule or strategy with its options, leaving out those that go without saying."""
+    usual = {"name": choice["name"], "slots": [1.0], "clock": "round", "prior": [1.0, 1.0], "c": 0.0}
     options = ", ".join(f"{key}={value}" for key, value in choice.items() if usual.get(key) != value)
     name = choice["name"].rpartition(":")[2]
     return f"{name}({options})" if options else str(name)

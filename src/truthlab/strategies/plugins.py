@@ -15,16 +15,16 @@ def strategy(*, coins: bool = ...) -> Callable[[F], F]: ...
 def strategy(function: Any = None, *, coins: bool = False) -> Any:
     """Make a strategy of `bid(me)`. `coins` declares that it calls `me.coin`."""
 
-    def build(bid: Hook) -> type[Part]:
-        parameters = Parameters(bid, ("me",), Table)
+    def build(hook: Hook) -> type[Part]:
+        parameters = Parameters(hook, ("me",), Table)
 
         class UserStrategy(Strategy):
-            plugin_functions = (bid,)
+            plugin_functions = (hook,)
             tosses_coins = coins
             Options = parameters.options
 
             def bid(self, me: Bidder) -> float:
-                amount = finite(bid(me, *parameters.values(self.options)))
+                amount = finite(hook(me, *parameters.values(self.options)))
                 if not me.lo <= amount <= me.hi:
                     raise ValueError(f"it bid {amount:g}; keep bids between me.lo and me.hi")
                 return amount

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from truthlab.analysis.audit.leads import Case, Lead
+from truthlab.analysis.deviations import cost_of_play
 from truthlab.analysis.statistics import Moments, interval
 from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
@@ -16,7 +17,7 @@ STATISTICAL_VERDICTS = 4
 
 def budget(scenario: Scenario) -> int:
     """How many fresh samples one verdict may draw beyond each suspect's first batch."""
-    return scenario.spec.audit.max_samples or min(2**21, 200_000_000 // scenario.terms.rounds)
+    return scenario.spec.audit.max_samples or min(2**21, 500_000_000 // cost_of_play(scenario))
 
 
 def confirm(player: Player, leads: list[Lead]) -> list[Lead]:

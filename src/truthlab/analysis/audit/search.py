@@ -9,7 +9,7 @@ import numpy as np
 
 from truthlab.analysis.audit.leads import EX_POST, Lead, strongest
 from truthlab.analysis.audit.scan import Scan
-from truthlab.analysis.deviations import deviate
+from truthlab.analysis.deviations import Deviations, cost_of_play, deviate
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
@@ -22,9 +22,15 @@ MAX_CELLS = 20_000_000  # in all chains together
 
 def budget(scenario: Scenario) -> int:
     """How many candidates the search tries for each audited agent."""
-    terms, asked = scenario.terms, scenario.spec.audit.search
-    work = terms.agents * terms.rounds ** (2 if scenario.mechanism.payment.needs_hindsight else 1)
-    return min(2_000, 20_000_000 // work) if asked is None else asked
+    asked = scenario.spec.audit.search
+    return (
+        min(2_000, 20_000_000 // cost_of_play(scenario) // coin_draws(scenario)) if asked is None else asked
+    )
+
+
+def coin_draws(scenario: Scenario) -> int:
+    """How many draws each candidate is averaged over. Under a rule's own coins, one is mostly luck."""
+    return 16 if scenario.mechanism.rule.tosses_coins else 1
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Search:
         self.palette = table[: self.scenario.terms.agents].ravel() if found is None else found[0][1:]
 
     def run(self, names: tuple[str, ...], candidates: int) -> list[Lead]:
-        """The worst case found of each property, with any coins frozen."""
+        """The worst case found of each property, on a few frozen draws of any coins."""
         chains = min(CHAINS, candidates, max(1, MAX_CELLS // self.start.size))
         if chains == 0:
             return []
@@ -94,16 +100,23 @@ class Search:
             for chain in range(chains):
                 stretch = tables[chain, rows[chain], start[chain] : start[chain] + length[chain]]
                 stretch[:] = cells[chain, : len(stretch)]
-        moved = self._nudged(lies) if self.freedom.lies is None else self._bids(lies.shape)
-        lies = np.where(rng.random(lies.shape) < 0.25, moved, lies)
+        lies = np.where(rng.random(lies.shape) < 0.15, self._bids(lies.shape), lies)
+        if self.freedom.lies is None:
+            lies = np.where(rng.random(lies.shape) < 0.2, self._nudged(lies), lies)
         if self.freedom.profile:
             profiles = np.where(rng.random(profiles.shape) < 0.15, self._nudged(profiles), profiles)
         return tables, lies, profiles
 
     def _cells(self, *shape: int) -> Floats:
-        """Rows of cells, each with a density of its own; a fifth are empty and a fifth full."""
-        density = self.rng.uniform(-1 / 3, 4 / 3, (*shape[:-1], 1))
-        return np.where(self.rng.random(shape) < density, self.rng.choice(self.palette, shape), 0.0)
+        """Rows of cells, each with a density of its own, and half of them of one kind of cell.
+
+        A fifth are empty and a fifth are full.
+        """
+        rng, per_row = self.rng, (*shape[:-1], 1)
+        cells = np.where(
+            rng.random(per_row) < 0.5, rng.choice(self.palette, per_row), rng.choice(self.palette, shape)
+        )
+        return np.where(rng.random(shape) < rng.uniform(-1 / 3, 4 / 3, per_row), cells, 0.0)
 
     def _bids(self, shape: tuple[int, ...]) -> Floats:
         if self.freedom.lies is not None:
@@ -116,11 +129,15 @@ class Search:
         return np.clip(bids + scale * self.rng.normal(size=bids.shape), market.lo, market.hi)
 
     def _scan(self, tables: Floats, lies: Floats, profiles: Floats) -> Scan:
-        coins = self.player.draws(Purpose.PLAY, 0, 1).coins
-        draws = Draws(np.arange(len(tables)), np.repeat(coins, len(tables)), tables)
+        """The candidates' mean payoffs. A loss is taken from the first draw, which a witness can name."""
+        count = coin_draws(self.scenario)
+        rows = np.repeat(np.arange(len(tables)), count)
+        draws = Draws(rows, np.tile(self.player.draws(Purpose.PLAY, 0, count).coins, len(tables)), tables)
         bids = np.column_stack([profiles[:, self.agent], lies])
-        played = deviate(self.player, draws, self.agent, bids, profiles)
-        return Scan(self.scenario, self.agent, draws, bids, played)
+        each = deviate(self.player, draws, self.agent, bids[rows], profiles[rows])
+        utility, amount = (field.reshape(len(tables), count, -1).mean(axis=1) for field in each[:2])
+        played = Deviations(utility, amount, each.lowest[::count])
+        return Scan(self.scenario, self.agent, draws.take(slice(None, None, count)), bids, played)
 
     def _on_own_profile(self, lead: Lead, profile: Floats) -> Lead:
         scenario = self.scenario.with_types(profile) if self.freedom.profile else self.scenario

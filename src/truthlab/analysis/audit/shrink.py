@@ -1,5 +1,6 @@
 """Shrinks an ex-post violation: by rounds, then agents, then rewards, then towards round bids."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,9 +9,10 @@ import numpy as np
 from truthlab.analysis.audit.bids import rounder
 from truthlab.analysis.audit.confirm import confirm
 from truthlab.analysis.audit.leads import EX_POST_IC, EX_POST_IR, MONOTONE, Case, Lead
-from truthlab.analysis.audit.search import Freedom, Search
+from truthlab.analysis.audit.search import Freedom, Search, coin_draws
 from truthlab.analysis.audit.steps import rival_bids
 from truthlab.analysis.audit.surveys import weigh
+from truthlab.analysis.deviations import cost_of_play
 from truthlab.analysis.statistics import Moments
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
@@ -19,7 +21,7 @@ from truthlab.model.player import Player
 from truthlab.scenarios.rows import with_table
 from truthlab.scenarios.schema import AuditSpec
 
-MAX_WORK = 100_000_000  # agents x rounds, summed over the plays tried
+MAX_WORK = 100_000_000  # `cost_of_play`, summed over the plays tried
 CANDIDATES = 384  # for the search that follows a cut, since cutting often undoes a violation
 FEW_REWARDS = 4  # with no more than these left, removing one is worth a search for other bids
 COIN_DRAWS = (64, 1024)  # a quick look, and then a closer one
@@ -85,9 +87,11 @@ class Shrinker:
         for case in candidates:
             if self.work > MAX_WORK:
                 break
-            if found := self._holds(case):
-                self.lead = found
-                return True
+            # A plug-in may fail on a market smaller than any that it was written for.
+            with contextlib.suppress(ScenarioError):
+                if found := self._holds(case):
+                    self.lead = found
+                    return True
         return False
 
     def fewer_rounds(self) -> Iterator[Case]:
@@ -153,36 +157,33 @@ class Shrinker:
             yield from self._search(case, Freedom(rewards=True, lies=None, profile=self.own_profile))
 
     def _search(self, case: Case, freedom: Freedom) -> Iterator[Case]:
-        self.work += 3 * CANDIDATES * self._cost(case)
+        self.work += 3 * CANDIDATES * coin_draws(case.scenario) * cost_of_play(case.scenario)
         self.player = player = self.player.of(case.scenario)
         # With frozen coins, a drop in units is a better guide to a lie than the lie's own gain.
         aims = (case.name,) if self.lead.stderr is None else (case.name, MONOTONE[0])
-        hints = Search(player, case.agent, freedom, self.rng, np.asarray(case.realization)).run(
-            aims, CANDIDATES
-        )
-        leads = [lead for lead in weigh(player, hints) if lead.case.name == case.name]
+        try:
+            hints = Search(player, case.agent, freedom, self.rng, np.asarray(case.realization)).run(
+                aims, CANDIDATES
+            )
+            leads = [lead for lead in weigh(player, hints) if lead.case.name == case.name]
+        except ScenarioError:
+            return
         clear = [lead for lead in leads if lead.gain > 2 * (lead.stderr or 0.0) + case.tolerance]
         yield from (lead.case for lead in sorted(clear, key=lambda lead: -lead.gain)[:2])
 
     def _holds(self, case: Case) -> Lead | None:
         self.player = player = self.player.of(case.scenario)
         if case.name == EX_POST_IR or not case.scenario.tosses_coins(case.agent):
-            self.work += 2 * self._cost(case)
+            self.work += 2 * cost_of_play(case.scenario)
             found = measure(player, case)
             return found if found.convicts else None
         for count, clarity in zip(COIN_DRAWS, (1, 6), strict=True):
-            self.work += 4 * count * self._cost(case)
+            self.work += 4 * count * cost_of_play(case.scenario)
             draws = player.draws(Purpose.SCREEN, 0, count, case.realization)
             moments = Moments.of(case.gains(player, draws))
             if moments.mean <= clarity * moments.stderr + case.tolerance:
                 return None
         return Lead(case, float(moments.mean), float(moments.stderr))
-
-    @staticmethod
-    def _cost(case: Case) -> int:
-        terms = case.scenario.terms
-        replays = terms.rounds**1.5 if case.scenario.mechanism.payment.needs_hindsight else 1
-        return int(terms.agents * terms.rounds * replays)
 
 
 def _blocks(count: int) -> Iterator[slice]:

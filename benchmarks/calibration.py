@@ -1,0 +1,132 @@
+"""How often truthful mechanisms are convicted, how well intervals cover, and what mutants take to catch.
+
+Run it as `python benchmarks/calibration.py`. It prints the tables of docs/calibration.md.
+"""
+
+import statistics
+from pathlib import Path
+
+import truthlab
+from truthlab.analysis.audit.inquiry import Inquiry
+from truthlab.model.player import Player
+from truthlab.scenarios.schema import PROPERTIES
+
+SEEDS = 200
+MUTANT_SEEDS = 20
+MUTANTS = Path(__file__).with_name("mutants.py")
+NEAR = [0.792, 0.796, 0.804, 0.808]  # within 1% of the value 0.8
+
+
+def market(allocation, payment, rounds, realizations=100, rates=(0.7, 0.4), rival=0.61, bids=None, **more):
+    agents = [{"name": "a", "value": 0.8, "rate": rates[0]}, {"name": "b", "value": rival, "rate": rates[1]}]
+    return {
+        "market": "ads",
+        "rounds": rounds,
+        "realizations": realizations,
+        "mechanism": {"allocation": allocation, "payment": payment},
+        "agents": agents,
+        "audit": {"agents": ["a"], "bids": bids},
+        **more,
+    }
+
+
+def resampling(mu):
+    return {"name": "resampling", "mu": mu}
+
+
+def mutant(name, **options):
+    return {"name": f"{MUTANTS}:{name}", **options}
+
+
+SURE = {"rates": (1, 1), "rival": 0.5}
+RARE = {"rates": (0.005, 0.005)}
+BY_PULL = {"rewards": {"indexing": "pull"}}
+HORIZON = {"name": "ucb1", "clock": "horizon"}
+SLOTS = {"name": "known_rates", "slots": [1, 0.5]}
+
+# Each with the properties that it has. The others are left out of the count.
+ON_AVERAGE = ("stochastic_ic", "stochastic_monotone", "ex_post_ir")
+TRUTHFUL = {
+    "`known_rates`, `resampling` at mu = 0.01, one lie of 0.79": (
+        market("known_rates", resampling(0.01), 1, bids=[0.79], **SURE), PROPERTIES),
+    "`known_rates`, `resampling` at mu = 0.01, the default grid": (
+        market("known_rates", resampling(0.01), 1, **SURE), PROPERTIES),
+    "`ucb1` by pull, `resampling` at mu = 0.01, lies within 1%": (
+        market(HORIZON, resampling(0.01), 50, bids=NEAR, **BY_PULL), PROPERTIES),
+    "`ucb1` by pull, `resampling` at mu = 0.1, click rates 0.005": (
+        market(HORIZON, resampling(0.1), 100, **RARE, **BY_PULL), PROPERTIES),
+    "`ucb1` by round, `resampling` at mu = 0.1": (market("ucb1", resampling(0.1), 30), ON_AVERAGE),
+    "`ucb1` by round, `myerson`, lies within 1%": (market("ucb1", "myerson", 8, bids=NEAR), ON_AVERAGE),
+    "`new_cb`, `resampling` at mu = 0.1": (market({"name": "new_cb", "width": 0.1}, resampling(0.1), 30), PROPERTIES),
+    "`explore_then_commit`, click rates 0.005": (market("explore_then_commit", None, 200, **RARE), PROPERTIES),
+    "`vcg` on two slots, click rates 0.005": (market(SLOTS, "vcg", 100, rival=0.79, **RARE), ON_AVERAGE),
+}  # fmt: skip
+
+ENUMERABLE = {
+    "`ucb1`, `second_price`, 10 rounds": market("ucb1", "second_price", 10, bids=11),
+    "the same, lies within 1%": market("ucb1", "second_price", 10, bids=NEAR),
+    "the same, click rates 0.005": market("ucb1", "second_price", 10, bids=11, **RARE),
+    "`ucb1`, `myerson`, 6 rounds": market("ucb1", "myerson", 6, bids=11),
+    "`vcg` on two slots, 5 rounds": market(SLOTS, "vcg", 5, bids=11),
+}
+
+ETC, CLOSE = "explore_then_commit", {"rates": (0.5, 0.5), "rival": 0.79}
+MUTATED = {
+    "Price 2% too high": market("known_rates", mutant("scaled_price", factor=1.02), 30, **CLOSE),
+    "Price 2% too low": market("known_rates", mutant("scaled_price", factor=0.98), 30, rates=(0.5, 0.5), rival=0.81),
+    "Price 2% of the way to the bid": market(ETC, mutant("fee_on_the_bid"), 30),
+    "Exploring is charged at the bid": market(ETC, mutant("exploring_costs_the_bid"), 30),
+    "Price ignores the estimates": market(ETC, mutant("price_ignores_estimates"), 30, rival=0.85),
+    "Rebate 10% short": market("known_rates", mutant("resampled", rebate=0.9), 30),
+    "Rebate 10% over": market("known_rates", mutant("resampled", rebate=1.1), 30),
+    "Rebate halved": market("ucb1", mutant("resampled", rebate=0.5), 30),
+    "A bid is moved once at most": market(
+        "known_rates", mutant("resampled", mu=0.5, again=False), 30, rates=(1, 1), rival=0.3),
+    "Learning goes on after exploration": market(mutant("separated", learns_on=True), None, 30),
+    "Exploration's length depends on bids": market(mutant("separated", stretch=10), None, 30),
+    "A reserve price that is never charged": market(mutant("separated", reserve=0.85), None, 30),
+}  # fmt: skip
+
+
+def inquire(scenario, seed, **changes):
+    return Inquiry(Player(truthlab.load(scenario | {"seed": seed} | changes)))
+
+
+def false_convictions():
+    print(f"| Truthful mechanism, 100 realizations | Convicted, of {SEEDS} seeds |\n|---|---|")
+    for label, (scenario, properties) in TRUTHFUL.items():
+        inquiries = (inquire(scenario, seed) for seed in range(SEEDS))
+        print(f"| {label} | {sum(any(map(each.proof, properties)) for each in inquiries)} |", flush=True)
+
+
+def coverage():
+    print(f"\n| Market, 100 realizations | Seeds of {SEEDS} with every exact gain covered |\n|---|---|")
+    for label, scenario in ENUMERABLE.items():
+        exact = inquire(scenario, 0, audit=scenario["audit"] | {"method": "exact"}).surveys[0].curve["mean"]
+        audit = scenario["audit"] | {"search": 0}
+        curves = (inquire(scenario, seed, audit=audit).surveys[0].curve for seed in range(SEEDS))
+        covered = sum(((c["lower"] <= exact + 1e-12) & (exact - 1e-12 <= c["upper"])).all() for c in curves)
+        print(f"| {label} | {covered} |", flush=True)
+
+
+def power():
+    print(
+        f"\n| Mutant, 30 rounds | Realizations | Caught ex post, of {MUTANT_SEEDS} | Caught on average | Fresh samples, median |"
+    )
+    print("|---|---|---|---|---|")
+    for label, scenario in MUTATED.items():
+        # The sample grows until nine seeds in ten convict on average.
+        for realizations in (100, 400, 1_600, 6_400, 25_600):
+            inquiries = [inquire(scenario, seed, realizations=realizations) for seed in range(MUTANT_SEEDS)]
+            proofs = [proof for each in inquiries if (proof := each.proof("stochastic_ic"))]
+            if len(proofs) >= 0.9 * MUTANT_SEEDS:
+                break
+        ex_post = sum(bool(each.proof("ex_post_ic")) for each in inquiries)
+        fresh = f"{statistics.median_high(proof.samples for proof in proofs):,}" if proofs else "-"
+        print(f"| {label} | {realizations:,} | {ex_post} | {len(proofs)} | {fresh} |", flush=True)
+
+
+if __name__ == "__main__":
+    false_convictions()
+    coverage()
+    power()

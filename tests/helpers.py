@@ -1,0 +1,76 @@
+"""Short ways to write scenarios and to run the command line."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import truthlab
+from truthlab.analysis.audit.inquiry import Inquiry
+from truthlab.model.player import Player
+
+ROOT = Path(__file__).parents[1]
+ENGINES = ("compiled", "mesa")
+
+
+def market(
+    allocation="ucb1",
+    payment=None,
+    *,
+    rounds=20,
+    types=(0.8, 0.61),
+    rates=None,
+    kind="ads",
+    rows=None,
+    **more,
+):
+    """A scenario whose agents are called a, b, c and so on."""
+    key = "value" if kind == "ads" else "cost"
+    rates = rates or (0.7, 0.4, 0.5, 0.6, 0.3)
+    agents = [{"name": chr(97 + i), key: value, "rate": rates[i]} for i, value in enumerate(types)]
+    scenario = {
+        "market": kind,
+        "rounds": len(rows[0]) if rows else rounds,
+        "realizations": 200,
+        "mechanism": {"allocation": allocation} | ({"payment": payment} if payment else {}),
+        "agents": agents,
+    }
+    if kind != "ads":
+        scenario["reward_value"] = 1.5
+    if rows:
+        more["rewards"] = more.get("rewards", {}) | {"rows": rows}
+    return scenario | more
+
+
+def run(scenario, **options):
+    return truthlab.run(scenario, **options).to_dict()
+
+
+def audit(scenario, **options):
+    return truthlab.audit(scenario, **options).to_dict()
+
+
+def means(result, column):
+    return [agent[column]["mean"] for agent in result["agents"]]
+
+
+def statuses(result):
+    return {name: verdict["status"] for name, verdict in result["verdicts"].items()}
+
+
+def inquire(scenario, engine="auto"):
+    """An audit's findings, without the time that writing and shrinking witnesses takes."""
+    return Inquiry(Player(truthlab.load(scenario), engine))
+
+
+def winners(scenario):
+    """Each round's winners in the first play, as in "ab ba"; with one slot, as in "abb"."""
+    player = Player(truthlab.load(scenario), "mesa")
+    log = player.play(player.draws(1, 0, 1), player.own_bids(1), player.request()._replace(log=True)).winners[
+        0
+    ]
+    return (" " if log.shape[1] > 1 else "").join("".join(chr(97 + i) for i in row if i >= 0) for row in log)
+
+
+def cli(*arguments, cwd=None):
+    command = [sys.executable, "-m", "truthlab", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)

@@ -1,0 +1,31 @@
+"""Scenarios whose answers were computed apart from this package."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import truthlab
+from tests.helpers import ENGINES
+
+CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
+BUILT = ("core", "exact", "learners")
+
+
+def cases():
+    for case in (case for case in CASES if case["part"] in BUILT):
+        scenario = case["scenario"]
+        long = "realizations" in scenario or "method" in scenario.get("audit", {}) or scenario["rounds"] > 50
+        for engine in ENGINES:
+            marks = [pytest.mark.slow] if long and engine == "mesa" else []
+            yield pytest.param(case, engine, id=f"{case['name']}, {engine}", marks=marks)
+
+
+@pytest.mark.parametrize(("case", "engine"), list(cases()))
+def test_case(case, engine):
+    result = getattr(truthlab, case["verb"])(case["scenario"], engine=engine).to_dict()
+    for path, expected in case["expect"].items():
+        found = result
+        for step in path.split("."):
+            found = found[int(step) if step.isdigit() else step]
+        assert found == pytest.approx(expected, abs=case["tolerance"]), path

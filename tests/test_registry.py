@@ -1,0 +1,83 @@
+"""The contract that every registered rule is held to. One test per rule keeps compiling to one process."""
+
+import numpy as np
+import pytest
+
+from truthlab.analysis import claims
+from truthlab.analysis.deviations import deviate
+from truthlab.markets.streams import Purpose
+from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
+from truthlab.model.drivers import MesaDriver
+from truthlab.model.player import Player
+from truthlab.model.plays import PAYMENT, Outcomes
+from truthlab.scenarios.loading import bundled, load
+
+
+def random_scenarios(name, rng):
+    rule = ALLOCATIONS[name]
+    for market in rule.markets:
+        for example in rule.examples:
+            base = {"rounds": int(rng.integers(8, 16)), "seed": int(rng.integers(2**32))}
+            for scenario in claims.variants(name, market, example, base):
+                lo, hi = scenario.market.lo, scenario.market.hi
+                yield scenario.with_types(rng.uniform(lo, hi, scenario.terms.agents))
+
+
+def check_drivers_agree(compiled, draws):
+    bids, request = compiled.own_bids(draws.size), compiled.request(agent=0)._replace(log=True, watch=True)
+    fast, slow = (player.settled(draws, bids, request) for player in (compiled, compiled.in_mesa()))
+    np.testing.assert_array_equal(fast.winners, slow.winners)
+    np.testing.assert_array_equal(fast.signatures, slow.signatures)
+    np.testing.assert_allclose(fast.ledgers, slow.ledgers, rtol=1e-11, atol=1e-11)
+    np.testing.assert_allclose(fast.next_changes, slow.next_changes, rtol=1e-9)
+
+
+def check_money_is_conserved(player, draws):
+    scenario, request = player.scenario, player.request()
+    out = Outcomes.blank(1, scenario.terms.agents, len(scenario.terms.slots), request)
+    model = MesaDriver(scenario).play_one(draws, player.own_bids(1)[0], request, out)
+    compiled = player.play(draws, player.own_bids(draws.size), request).ledgers[0, -1]
+    assert model.turnover == pytest.approx(compiled[:, PAYMENT].sum(), abs=1e-9)
+
+
+def check_the_truth_gains_nothing(player, draws):
+    truth = player.scenario.types[1]
+    utility = deviate(player, draws, 1, np.array([truth, player.scenario.market.hi, truth])).utility
+    assert (utility[:, 0] == utility[:, 2]).all()
+
+
+@pytest.mark.parametrize("name", ALLOCATIONS)
+def test_contract(name):
+    scenarios = list(random_scenarios(name, np.random.default_rng(0)))
+    assert {each.market.name for each in scenarios} == set(ALLOCATIONS[name].markets)
+    for scenario in scenarios:
+        player = Player(scenario, "compiled")
+        draws = player.draws(Purpose.PLAY, 0, 4)
+        check_drivers_agree(player, draws)
+        check_money_is_conserved(player, draws)
+        check_the_truth_gains_nothing(player, draws)
+
+    claimed, wrong = 0, []
+    for scenario in claims.trials(name):
+        for prop, found in claims.findings(scenario, workers=1)["properties"].items():
+            claimed += found["claim"] is not None
+            if found["claim"] == found["violated"]:
+                wrong.append((prop, found, scenario.to_dict()["mechanism"], scenario.spec.rewards))
+    assert claimed
+    assert not wrong
+
+
+@pytest.mark.parametrize("name", ALLOCATIONS)
+def test_every_example_fits_some_payment(name):
+    rule = ALLOCATIONS[name]
+    for example in rule.examples:
+        assert list(claims.variants(name, rule.markets[0], example, claims.TRIAL)), example
+
+
+def test_every_part_is_described_and_has_a_bundled_scenario():
+    mechanisms = [load(name).mechanism for name in bundled()]
+    assert {each.rule.name for each in mechanisms} == set(ALLOCATIONS)
+    assert {each.payment.name for each in mechanisms} == set(PAYMENTS)
+    for part in (*ALLOCATIONS.values(), *PAYMENTS.values()):
+        assert part.__doc__
+        assert part.claimed

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from truthlab.analysis.statistics import Moments, interval
+from truthlab.markets import streams
+
+
+def test_the_generator_is_splitmix64():
+    # The reference implementation's first outputs from the seed 1234567, less their top bit.
+    expected = [x % 2**63 for x in (6457827717110365317, 3203168211198807973, 9817491932198370423)]
+    assert [streams.child(1234567, i) for i in range(3)] == expected
+    assert streams.children(1234567, 0, 3).tolist() == expected
+    assert streams.uniforms(5, 2, 4).tolist() == [streams.uniform(5, 2), streams.uniform(5, 3)]
+
+
+@pytest.mark.parametrize(
+    ("draw", "law"),
+    [
+        (lambda i: streams.uniform(1, i), stats.uniform()),
+        (lambda i: streams.normal(2, i), stats.norm()),
+        (lambda i: streams.gamma(streams.child(3, i), 0.4), stats.gamma(0.4)),
+        (lambda i: streams.gamma(streams.child(4, i), 7.5), stats.gamma(7.5)),
+    ],
+)
+def test_draws_follow_their_laws(draw, law):
+    assert stats.kstest([draw(i) for i in range(20_000)], law.cdf).pvalue > 0.001
+
+
+def test_moments_add_up_across_batches():
+    samples = np.random.default_rng(0).normal(size=(100, 3))
+    merged = Moments.of(samples[30:]).after(Moments.of(samples[:30]))
+    np.testing.assert_allclose(merged.mean, samples.mean(axis=0))
+    np.testing.assert_allclose(merged.stderr, stats.sem(samples))
+
+
+def test_limits_hold_where_a_t_test_fails():
+    # A mean of 0: win 0.005 nearly always, and lose 0.995 once in 200.
+    samples = np.where(np.random.default_rng(0).random((100, 4000)) < 0.005, -0.995, 0.005)
+    moments = Moments.of(samples)
+    assert np.mean(moments.mean > 1.66 * moments.stderr) > 0.5
+    limits = interval(moments, -1.0, 1.0, 0.05)
+    assert np.mean(limits.lower > 0) <= 0.05
+    assert not limits.approximate
+
+
+def test_the_closed_form_never_claims_more_than_the_real_wealth():
+    samples = np.random.default_rng(1).beta(2, 5, (300, 20))
+    stakes = 0.9 / 2.5 ** np.arange(9)
+    for column, limit in zip(samples.T, interval(Moments.of(samples), 0.0, 1.0, 0.05).lower, strict=True):
+        assert np.prod(1 + stakes[:, None] * (column / limit - 1), axis=1).mean() >= 20
+        assert limit > column.mean() - 5 * stats.sem(column)
+
+
+def test_a_sample_outside_the_range_makes_the_limits_approximate():
+    moments = Moments.of(np.array([0.5, -3.0, 0.2]))
+    assert interval(moments, -1.0, 1.0, 0.05).approximate
+    assert interval(moments, np.nan, np.nan, 0.05).approximate
