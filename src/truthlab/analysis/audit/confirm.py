@@ -46,6 +46,7 @@ class Trial:
         self.player, self.alpha, self.range = player, alpha, case.range()
         self.moments: Moments | None = None
         self.lead = Lead(case, 0.0, 0.0)
+        self.batches = 0
 
     def extend(self, size: int) -> Lead:
         case, done = self.lead.case, self.lead.samples
@@ -53,6 +54,7 @@ class Trial:
             span = done + batch.start, done + batch.stop
             draws = self.player.draws(Purpose.CONFIRM, *span, case.realization)
             self.moments = moments = Moments.of(case.gains(self.player, draws)).after(self.moments)
+        self.batches += 1
         limits = interval(moments, *self.range, self.alpha)
         self.lead = replace(
             self.lead,
@@ -66,7 +68,9 @@ class Trial:
         return self.lead
 
     def is_promising(self) -> bool:
-        return self.lead.gain - 0.5 * (self.lead.stderr or 0.0) > self.lead.case.tolerance
+        """A real gain stands out further with every doubling, so more is asked of it each time."""
+        margin = 0.25 * (1 + self.batches) * (self.lead.stderr or 0.0)
+        return self.lead.gain - margin > self.lead.case.tolerance
 
 
 def _most_suspect(leads: list[Lead]) -> list[Lead]:

@@ -12,6 +12,7 @@ from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.numerics import beta_quantile
 from truthlab.mechanisms.parts import Number
+from truthlab.mechanisms.protocol import Monotone
 
 PriorCount = Annotated[Number, Field(ge=0.1, le=1e6)]
 
@@ -37,11 +38,13 @@ class Thompson(BetaRule):
 
     name = "thompson"
     source = "Jain et al., Algorithm 4"
-    claimed = "monotone by pull and on average with 2 agents; not by round"
+    claimed = "monotone by pull and on average with 2 agents; otherwise open"
     tosses_coins = True
 
-    def ignores_the_round(self) -> bool:
-        return False  # on either clock, since every round draws afresh
+    def monotone(self, terms: Terms) -> Monotone:
+        # A single draw of the coins is not monotone by round. Whether their average is, is open.
+        proved = True if terms.agents <= 2 and len(terms.slots) == 1 else None
+        return Monotone(by_pull=proved, on_average=proved)
 
     def estimate(self, auction: Auction, agent: int, t: int) -> float:
         a, b = self.posterior(auction, agent)
