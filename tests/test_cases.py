@@ -9,11 +9,10 @@ import truthlab
 from tests.helpers import ENGINES
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
-BUILT = ("core", "exact", "learners")
 
 
 def cases():
-    for case in (case for case in CASES if case["part"] in BUILT):
+    for case in CASES:
         scenario = case["scenario"]
         long = "realizations" in scenario or "method" in scenario.get("audit", {}) or scenario["rounds"] > 50
         for engine in ENGINES:

@@ -8,6 +8,7 @@ from benchmarks.calibration import mutant
 from tests.helpers import audit, inquire, market, statuses
 from truthlab.analysis.audit.structure import probe_structure
 from truthlab.markets.streams import Purpose
+from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.registry import ALLOCATIONS
 from truthlab.model.player import Player
 from truthlab.model.plays import PAYMENT, REWARD
@@ -28,7 +29,12 @@ def structure(scenario, names, **options):
 def test_theorem_3_truthful_deterministic_rules_are_exploration_separated():
     premises, met, separated = ("normalized", "non_degenerate", "scale_free"), set(), {}
     for name, rule in ALLOCATIONS.items():
-        if rule.tosses_coins or "ads" not in rule.markets or name == "contextual_vcg":
+        if (
+            rule.tosses_coins
+            or not issubclass(rule, IndexRule)
+            or name == "contextual_vcg"
+            or "ads" not in rule.markets
+        ):
             continue
         # At its own payment, which unlike Myerson's needs no rewards that were never seen.
         scenario = market({"name": name, **({"delta": 4} if name == "delta_ucb" else {})}, rounds=6)
@@ -125,4 +131,4 @@ def test_lemma_11_what_is_found_truthful_meets_the_necessary_conditions(rule, pa
 
 
 def test_structure_joins_the_verdicts_on_request():
-    assert len(statuses(audit(market("known_rates", rounds=3, audit={"structure": "all"})))) == 14
+    assert len(statuses(audit(market("known_rates", rounds=3, audit={"structure": "all"})))) == 15

@@ -17,7 +17,8 @@ from truthlab.strategies.builtin import Truthful
 def regret_bounds(scenario: Scenario, t: int) -> dict[str, float | None]:
     """The bounds after t rounds, where they apply: one slot, drawn rewards and known rates."""
     market, terms, rates = scenario.market, scenario.terms, scenario.rates
-    if rates is None or scenario.table is not None or len(terms.slots) > 1:
+    plain = scenario.mechanism.rule.has_plain_regret and len(terms.slots) == 1
+    if rates is None or scenario.table is not None or not plain:
         return {"lai_robbins": None, "upper_bound": None}
     scores = market.welfare(scenario.types, 1.0, rates)
     slopes = market.welfare(scenario.types, 1.0, rates + 1) - scores

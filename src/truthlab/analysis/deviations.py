@@ -23,12 +23,16 @@ class Deviations(NamedTuple):
 def deviate(
     player: Player, draws: Draws, agent: int, own: Floats, profiles: Floats | None = None
 ) -> Deviations:
-    """Play the agent's bids `own`. A row of `profiles` holds its type and its rivals' bids."""
-    scenario = player.scenario
+    """Play the agent's bids `own`, of which all but the first are lies.
+
+    A row of `profiles` holds the agent's type and its rivals' bids.
+    """
+    scenario, liar = player.scenario, player.lying(agent)
+    parts = [(player, own)] if liar is player else [(player, own[..., :1]), (liar, own[..., 1:])]
     private_type = scenario.types[agent] if profiles is None else profiles[:, [agent]]
     utility, amount, lowest = 0.0, 0.0, np.inf
     for side, weight in sides(scenario):
-        ledgers = player.deviate(draws, agent, own, side, profiles)
+        ledgers = np.hstack([each.deviate(draws, agent, bids, side, profiles) for each, bids in parts])
         side_utility, side_amount = read_ledgers(scenario, ledgers, private_type)
         utility, amount = utility + weight * side_utility, amount + weight * side_amount
         lowest = np.minimum(lowest, side_utility)
@@ -56,7 +60,7 @@ def most_units(scenario: Scenario, agent: int, table: Floats | None) -> float:
         return terms.rounds
     if table is None:
         return terms.rounds if terms.distribution == "bernoulli" else np.nan
-    row = table[agent] if len(terms.slots) == 1 else np.sign(table[agent])
+    row = table[agent] if terms.ranked_slots == 1 else np.sign(table[agent])
     return float(row.sum()) if row.min() >= 0 else np.nan
 
 
@@ -84,7 +88,7 @@ def rounding_error(scenario: Scenario, in_money: bool = True) -> float:
     """The difference between two totals that is too small to count as a gain."""
     terms, market, largest = scenario.terms, scenario.market, 1.0
     if terms.distribution != "bernoulli":
-        rewards = scenario.rates if scenario.table is None else scenario.table
+        rewards = scenario.rewards.rates if scenario.table is None else scenario.table
         largest = float(np.max(np.abs(np.asarray(rewards)))) + terms.sd or 1.0
     total = terms.rounds * market.units(1.0, largest)
     total *= max(market.hi, market.reward_value) if in_money else 1.0

@@ -19,7 +19,7 @@ HORIZONS = 5  # up to the scenario's rounds, each about a third of the next
 def regret(player: Player) -> dict[str, Any]:
     scenario = player.scenario
     if scenario.table is not None:
-        raise ScenarioError("rewards.rows", "fix the number of rounds, which `regret` varies; remove them")
+        raise ScenarioError("rewards", "are fixed, and `regret` varies the rounds; draw or resample them")
     spec = scenario.spec.regret or RegretSpec()
     default = (max(1, round(scenario.terms.rounds / 10 ** (k / 2))) for k in range(HORIZONS))
     horizons = sorted(set(spec.horizons or default))

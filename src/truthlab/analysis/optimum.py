@@ -16,7 +16,9 @@ MAX_ORDERS = 1_000_000  # of ads in a cascade
 
 def optimum(scenario: Scenario, draws: Draws, marks: Ints) -> Floats:
     """Expected welfare and revenue up to each mark, as (2, draw, mark). NaN where rates are unknown."""
-    if not scenario.terms.dimensions:
+    if not scenario.mechanism.rule.has_plain_regret:
+        return np.full((2, draws.size, len(marks)), np.nan)
+    if not scenario.spec.rewards.context:
         per_round = _one_round(scenario, scenario.rewards.rates[None])
         return np.broadcast_to(per_round[:, :, None] * marks, (2, draws.size, len(marks)))
     rates = (context_rates(scenario, draws, row) for row in range(draws.size))
@@ -28,7 +30,7 @@ def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
     rewards, terms = scenario.rewards, scenario.terms
     contexts = rewards.contexts(draws.tables, int(draws.realizations[row]))
     features = contexts
-    if scenario.basis:
+    if rewards.plugin_functions:
         features = np.empty((terms.rounds, terms.features))
         for t, (context, expanded) in enumerate(zip(contexts, features, strict=True), 1):
             guarded(scenario, partial(rewards.expand, context, expanded), partial(int, t))

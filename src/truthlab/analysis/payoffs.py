@@ -6,6 +6,7 @@ import numpy as np
 
 from truthlab.analysis.bounds import regret_bounds
 from truthlab.analysis.deviations import read_ledgers, rounding_error
+from truthlab.analysis.measures import measure
 from truthlab.analysis.optimum import optimum
 from truthlab.analysis.statistics import Moments, estimate
 from truthlab.markets.portable import Floats, Ints
@@ -24,9 +25,10 @@ def run(player: Player) -> dict[str, Any]:
     scenario = player.scenario
     marks = np.unique(np.linspace(0, scenario.terms.rounds, MARKS + 1).round().astype(np.int64))
     marks = marks[marks > 0]
-    certain = scenario.table is not None and not scenario.tosses_coins()
+    certain = scenario.is_certain()
+    plays = 1 if certain else scenario.spec.realizations
     agents = totals = None
-    batches = list(player.batches(1 if certain else scenario.spec.realizations, len(marks)))
+    batches = list(player.batches(plays, len(marks)))
     for batch in track(batches, "Running", len(batches)):
         draws = player.draws(Purpose.PLAY, batch.start, batch.stop)
         request = player.request()._replace(marks=marks)
@@ -51,6 +53,7 @@ def run(player: Player) -> dict[str, Any]:
             | regret_bounds(scenario, int(t))
             for i, t in enumerate(marks)
         ],
+        **measure(player, plays),
     }
 
 

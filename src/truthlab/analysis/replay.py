@@ -28,6 +28,7 @@ def replay(player: Player) -> dict[str, Any]:
         name, labels, gain = scenario.spec.witness.property, ("first", "second"), None
     else:
         case = witness.read(scenario)
+        player = player.of(case.scenario)
         name, agent, profiles = case.name, case.agent, player.own_bids(2)
         profiles[:, agent] = case.base, case.other
         labels = ("better bid", "worse bid") if name in MONOTONE else ("truth", "lie")
@@ -36,8 +37,8 @@ def replay(player: Player) -> dict[str, Any]:
             labels, profiles = labels[:1], profiles[:1]  # type: ignore[assignment]
 
     plays: list[dict[str, Any]] = [
-        {"label": label} | _trace(player, draw, agent, bids, side)
-        for label, bids in zip(labels, profiles, strict=True)
+        {"label": label} | _trace(each, draw, agent, bids, side)
+        for label, bids, each in zip(labels, profiles, (player, player.lying(agent)), strict=False)
     ]
     winners = [[row["winners"] for row in play["rounds"]] for play in plays]
     parting = (t for t, pair in enumerate(zip(*winners, strict=True), 1) if pair[0] != pair[-1])
@@ -110,6 +111,7 @@ def _trace(player: Player, draw: Draws, agent: int, bids: Floats, side: int) -> 
     utility, won = read_ledgers(scenario, ledger, scenario.types[agent])
     return {
         "bids": dict(zip(scenario.names, stated.tolist(), strict=True)),
+        "capacity": scenario.spec.agents[agent].capacity,
         "rounds": rounds,
         "settlement": number(utility - record["utilities"][-1][agent]),
         "utility": number(utility),

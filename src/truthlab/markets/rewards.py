@@ -13,6 +13,7 @@ Drawn cells are computed on demand from a key, so a table is only written out fo
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,20 +26,45 @@ BERNOULLI, NORMAL, POISSON, EXPONENTIAL = range(4)
 ONE_SLOT, PRECEDENCE, INDEPENDENT, CASCADE = range(4)
 
 
+class Signal(NamedTuple):
+    """What each round brings: numbers drawn uniformly between two ends, or else one fixed series."""
+
+    low: float = 0.0
+    high: float = 1.0
+    series: Floats = np.empty(0)
+
+
 class Rewards(Portable):
     """How cells are drawn, and what reward a cell gives. No mechanism sees this."""
 
-    def __init__(self, terms: Terms, rates: Floats, weights: Floats) -> None:
+    plugin_functions: ClassVar[tuple[Any, ...]] = ()
+
+    def __init__(
+        self,
+        terms: Terms,
+        rates: Floats,
+        weights: Floats,
+        signal: Signal,
+        pool: list[Floats] | None,
+        whole_rounds: bool,
+    ) -> None:
+        """A `pool` holds each agent's real rewards, to be resampled singly or in `whole_rounds`."""
+        self.pool = np.concatenate(pool) if pool else np.empty(0)
+        self.pool_starts = np.cumsum([0, *map(len, pool or ())])
+        self.whole_rounds = whole_rounds and pool is not None
+        self.signal_low, self.signal_span = float(signal.low), float(signal.high - signal.low)
+        self.series = np.array(signal.series, dtype=float)
         self.rates = rates
         self.weights = weights  # (agent, feature); a rate is its weights times the features
         self.dimensions = terms.dimensions
+        self.features = terms.features
         self.rounds = terms.rounds
         self.by_pull = terms.by_pull
         self.distribution = DISTRIBUTIONS.index(terms.distribution)
         self.sd = terms.sd
         self.slots = terms.slots
         self.continuation = terms.continuation
-        if len(terms.slots) == 1:
+        if terms.ranked_slots == 1:
             self.clicks = ONE_SLOT
         elif terms.cascade:
             self.clicks = CASCADE
@@ -50,8 +76,12 @@ class Rewards(Portable):
         if self.dimensions == 0:
             return
         for j in range(self.dimensions):
-            row = len(self.rates) + j
-            context[j] = tables[key, row, t - 1] if len(tables) else uniform(child(key, -1 - j), t)
+            if len(tables):
+                context[j] = tables[key, len(self.rates) + j, t - 1]
+            elif len(self.series):
+                context[j] = self.series[t - 1]
+            else:
+                context[j] = self.signal_low + self.signal_span * uniform(child(key, -1 - j), t)
         self.expand(context, features)
 
     def expand(self, context: Floats, features: Floats) -> None:
@@ -60,7 +90,7 @@ class Rewards(Portable):
             features[j] = context[j]
 
     def rate(self, agent: int, features: Floats) -> float:
-        if self.dimensions == 0:
+        if self.weights.shape[1] == 0:
             return float(self.rates[agent])
         total = 0.0
         for j in range(len(features)):
@@ -72,6 +102,10 @@ class Rewards(Portable):
         if len(tables):
             return float(tables[key, agent, position])
         row = child(key, agent)
+        if len(self.pool):
+            start, stop = self.pool_starts[agent], self.pool_starts[agent + 1]
+            pick = uniform(child(key, 0) if self.whole_rounds else row, position)
+            return float(self.pool[start + int(pick * (stop - start))])
         if self.distribution == NORMAL:
             return rate + self.sd * normal(row, position)
         if self.distribution == POISSON:
@@ -104,7 +138,7 @@ class Rewards(Portable):
             return key
         agents, drawn = len(self.rates), np.empty((0, 0, 0))
         table = np.empty((agents + self.dimensions, self.rounds))
-        features = np.empty(self.weights.shape[1])
+        features = np.empty(self.features)
         for position in range(self.rounds):
             self.reveal_context(drawn, key, position + 1, table[agents:, position], features)
             for agent in range(agents):
@@ -116,16 +150,27 @@ class Rewards(Portable):
         """All contexts of one realization, as (round, dimension)."""
         if len(tables):
             return tables[key, len(self.rates) :].T
+        if len(self.series):
+            return self.series[:, None]
         rows = [uniforms(child(key, -1 - j), 1, self.rounds + 1) for j in range(self.dimensions)]
-        return np.column_stack(rows)
+        return self.signal_low + self.signal_span * np.column_stack(rows)
+
+    def with_series(self, tables: Floats) -> Floats:
+        """Tables of the agents' rows, with the row of any fixed series added."""
+        rows = np.broadcast_to(
+            self.series.reshape(-1, self.rounds), (len(tables), self.dimensions, self.rounds)
+        )
+        return np.ascontiguousarray(np.concatenate([tables, rows], axis=1))
 
     def outcomes(self, most: int) -> tuple[Floats, Floats] | None:
         """The cells that can be told apart, emptiest first, and each agent's chances of them.
 
-        None where they are more than `most`, or endless.
+        None where they are more than `most`, endless, or not independent.
         """
-        if self.distribution != BERNOULLI:
+        if self.distribution != BERNOULLI or self.whole_rounds or not np.isin(self.pool, (0, 1)).all():
             return None
+        if self.clicks == ONE_SLOT:
+            return np.array([0.0, 1.0]), np.column_stack([1 - self.rates, self.rates])
         if self.clicks == INDEPENDENT:
             if 2 ** len(self.slots) > most:
                 return None
@@ -160,6 +205,8 @@ def with_basis(basis: Callable[[Floats], Sequence[float]]) -> type[Rewards]:
     """Rewards whose rates are linear in the user's functions of the context."""
 
     class RewardsWithBasis(Rewards):
+        plugin_functions = (basis,)
+
         def expand(self, context: Floats, features: Floats) -> None:
             values = basis(context)
             if len(values) != len(features):

@@ -16,7 +16,8 @@ class Terms:
     slots: Floats  # the prominence of each place that a round can fill
     continuation: Floats  # per agent, the chance that a reader goes on past its ad
     independent_clicks: bool
-    dimensions: int  # how many numbers make up each round's context
+    capacities: Floats  # per agent, as stated
+    dimensions: int  # how many numbers make up each round's context; a shortage is one
     features: int  # how many numbers the basis functions turn those into
     by_pull: bool
     distribution: str
@@ -24,8 +25,18 @@ class Terms:
     reward_range: tuple[float, float]
 
     @property
+    def ranked_slots(self) -> int:
+        """Only ads have slots that a reward depends on. Elsewhere, several winners are just a set."""
+        return len(self.slots) if self.market.name == "ads" else 1
+
+    @property
     def cascade(self) -> bool:
-        return len(self.slots) > 1 and bool(np.any(self.continuation < 1.0))
+        return self.ranked_slots > 1 and bool(np.any(self.continuation < 1.0))
+
+    @property
+    def masked_slots(self) -> int:
+        """How many bits a cell has if it is a mask of slots, and otherwise 1."""
+        return 1 if self.cascade else self.ranked_slots
 
     @property
     def equal_slots(self) -> bool:

@@ -18,13 +18,15 @@ class Auction(Portable):
     class that plug-ins may rely on.
     """
 
-    def __init__(self, terms: Terms, memory_rows: int) -> None:
+    def __init__(self, terms: Terms, memory_rows: int, scratch_size: int) -> None:
         agents = terms.agents
         self.market = terms.market
         self.agents = agents
         self.rounds = terms.rounds
         self.slots = terms.slots
         self.continuation = terms.continuation
+        self.cascade = terms.cascade
+        self.capacities = terms.capacities
 
         self.stated_bids = np.zeros(agents)
         self.heads = np.zeros(agents, dtype=np.bool_)  # the payment rule's declared coins
@@ -36,16 +38,19 @@ class Auction(Portable):
         self.pulls = self.state[1]
         self.totals = self.state[2]
         self.memory = self.state[3:]
+        self.notes = self.memory.reshape(-1)  # the same memory, for what is not kept by agent
 
         # This round only.
         self.features = np.zeros(terms.features)
         self.filled = np.zeros(1, dtype=np.int64)
         self.winners = np.zeros(len(terms.slots), dtype=np.int64)  # by slot
+        self.slot_of = np.zeros(agents, dtype=np.int64)
         self.critical = np.zeros(agents)
         self.exploring = np.zeros(agents, dtype=np.bool_)
         self.estimates = np.zeros(agents)
         self.scores = np.zeros(agents)
         self.ranking = np.zeros(len(terms.slots) + 1, dtype=np.int64)  # agents, best first
+        self.scratch = np.zeros(scratch_size)
 
     def award(self, agent: int, critical: float = math.nan) -> None:
         """Give `agent` this round's next slot. `critical` is the worst bid that would have won it."""
@@ -54,13 +59,17 @@ class Auction(Portable):
             raise ValueError("the round went to an agent that does not exist")
         if slot == len(self.slots):
             raise ValueError("the round went to more agents than there are slots")
-        for above in range(slot):
-            if self.winners[above] == agent:
-                raise ValueError("the round went to one agent twice")
+        if self.is_winner(agent):
+            raise ValueError("the round went to one agent twice")
+        self.slot_of[agent] = slot
         self.critical[agent] = critical
         self.exploring[agent] = False
         self.winners[slot] = agent
         self.filled[0] = slot + 1
+
+    def is_winner(self, agent: int) -> bool:
+        slot = self.slot_of[agent]
+        return bool(slot < self.filled[0] and self.winners[slot] == agent)
 
     def explore(self, agent: int) -> None:
         """Give `agent` the next slot whatever it bid, which makes its units cost the kind end."""
@@ -82,7 +91,7 @@ class Auction(Portable):
     def prominence(self, slot: int) -> float:
         """The chance that `slot` is looked at, given the ads above it."""
         chance = float(self.slots[slot])
-        for above in range(slot):
+        for above in range(slot if self.cascade else 0):
             chance *= self.continuation[self.winners[above]]
         return chance
 

@@ -38,7 +38,7 @@ class SecondPrice(PaymentRule):
 
     def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
         if not rule.offers_critical_bids:
-            raise self.misfit(rule, "that rule has no critical bids; use resampling")
+            raise self.misfit(rule, "that rule has no critical bids; leave the payment out to use its own")
         if len(terms.slots) > 1 and not rule.plugin_functions:
             raise self.misfit(rule, "it prices one slot; for several, use vcg or gsp")
         # A rule that names its own critical bids could make them anything.
@@ -57,6 +57,23 @@ class SecondPrice(PaymentRule):
         if not math.isfinite(critical):
             raise ValueError("second_price needs a finite critical bid: award(agent, critical)")
         return min(max(critical, auction.market.lo), auction.market.hi)
+
+
+class OwnPrice(PaymentRule):
+    """Each unit at the price that the allocation rule itself sets, such as a posted one."""
+
+    name = "own_price"
+    claimed = "as the allocation rule claims"
+    charges_own_prices = True
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        return rule.truthful(terms)
+
+    def surplus_range(self, market: Market, bid: Any) -> tuple[Any, Any]:
+        return 0.0, bid if market.sign > 0 else market.hi - bid  # a posted price can lie below lo
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        return float(auction.critical[auction.winners[slot]])
 
 
 class MyersonInEffect(PaymentRule):

@@ -15,7 +15,7 @@ from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Number, Part, Table, Whole
 from truthlab.mechanisms.payments import surplus_between
-from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone, PaymentRule
+from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone, PaymentRule, SlotOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 Hook = Callable[..., Any]
@@ -114,7 +114,7 @@ def allocation_rule(
     remember = learn or _nothing
 
     def build(hook: Hook) -> type[Part]:
-        parameters = Parameters(hook, ("auction", "t"), AllocationRule.Options)
+        parameters = Parameters(hook, ("auction", "t"), SlotOptions)
         hooks = tuple(filter(None, (hook, learn)))
 
         class UserAllocationRule(AllocationRule):
@@ -124,6 +124,8 @@ def allocation_rule(
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
+                if terms.ranked_slots == 1 and not terms.equal_slots:
+                    raise self.refusal('can have unequal slots only in market = "ads"; make them all 1')
                 self.values = parameters.values(options)
 
             @classmethod

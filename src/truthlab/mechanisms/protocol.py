@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from truthlab.errors import ScenarioError
@@ -28,6 +29,21 @@ class Monotone:
     on_average: Claim = None
 
 
+class SlotOptions(Table):
+    """For rules that can fill several slots."""
+
+    slots: Annotated[
+        tuple[Annotated[Number, Field(gt=0, le=1)], ...], Field(min_length=1, max_length=MAX_SLOTS)
+    ] = (1.0,)
+
+    @field_validator("slots")
+    @classmethod
+    def _falling(cls, slots: tuple[float, ...]) -> tuple[float, ...]:
+        if slots[0] != 1 or any(low > high for high, low in itertools.pairwise(slots)):
+            raise ValueError("list prominences that start at 1 and never rise, as in [1, 0.5]")
+        return slots
+
+
 class AllocationRule(Part, Portable):
     """Decides who gets each round. It sees the bids, and the rewards of those it allocated."""
 
@@ -37,21 +53,15 @@ class AllocationRule(Part, Portable):
     offers_critical_bids: ClassVar[bool] = True
     offers_next_change: ClassVar[bool] = False
     learning_ignores_bids: ClassVar[Claim] = None
+    hires_sets: ClassVar[bool] = False  # any number of agents may win a round
+    sets_prices: ClassVar[bool] = False  # it awards at prices of its own, for `own_price` to charge
+    takes_capacities: ClassVar[bool] = False
+    has_plain_regret: ClassVar[bool] = True  # its aim is the best score in each round
+    budget = math.inf
     memory_rows = 0
+    scratch_size = 0
     # Settings, as for --set, under which the contract tests and `truthlab claims` try the rule.
     examples: ClassVar[tuple[str, ...]] = ("",)
-
-    class Options(Table):
-        slots: Annotated[
-            tuple[Annotated[Number, Field(gt=0, le=1)], ...], Field(min_length=1, max_length=MAX_SLOTS)
-        ] = (1.0,)
-
-        @field_validator("slots")
-        @classmethod
-        def _falling(cls, slots: tuple[float, ...]) -> tuple[float, ...]:
-            if slots[0] != 1 or any(low > high for high, low in itertools.pairwise(slots)):
-                raise ValueError("list prominences that start at 1 and never rise, as in [1, 0.5]")
-            return slots
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         """Derive the rule's constants, or refuse terms that it cannot serve."""
@@ -71,9 +81,29 @@ class AllocationRule(Part, Portable):
         if not terms.equal_slots:
             raise self.refusal("cannot handle unequal slots, where a click counts more than 1; use ucb1")
 
+    def needs_rates(self, rates: Floats | None) -> Floats:
+        if rates is None:
+            raise self.refusal("needs the true rates; give every agent a `rate`")
+        return rates
+
+    def needs_positive_bids(self, terms: Terms) -> None:
+        if terms.market.lo <= 0:
+            raise self.refusal("needs bids above 0; raise the start of bid_range, as in [0.1, 1]")
+
+    @classmethod
+    def places(cls, options: Any, agents: int) -> Floats:
+        """The prominence of each place that a round can fill."""
+        return np.ones(agents) if cls.hires_sets else np.array(getattr(options, "slots", (1.0,)))
+
     @classmethod
     def own_payment(cls, options: Any) -> str:
+        if cls.sets_prices:
+            return "own_price"
         return "second_price" if len(options.slots) == 1 else "vcg"
+
+    def truthful(self, terms: Terms) -> tuple[Claim, Claim]:
+        """For a rule that sets prices, its claims at those prices: ex post, and on average."""
+        return None, None
 
     def monotone(self, terms: Terms) -> Monotone:
         return Monotone()
@@ -115,6 +145,7 @@ class PaymentRule(Part, Portable):
 
     tosses_coins: ClassVar[bool] = False
     settles: ClassVar[bool] = False
+    charges_own_prices: ClassVar[bool] = False  # those that the allocation rule sets
     needs_hindsight: ClassVar[bool] = False  # a reference point, given plays that never happened
     # Whether, over bids that give the same play, the payment is linear in the bid.
     linear_in_bid = True
@@ -164,9 +195,19 @@ class Mechanism(Portable):
     """An allocation rule with a payment rule. Both drivers play it through these methods."""
 
     def __init__(self, rule: AllocationRule, payment: PaymentRule) -> None:
+        if rule.sets_prices != payment.charges_own_prices and not payment.plugin_functions:
+            sets = (
+                "sets its own prices; use own_price"
+                if rule.sets_prices
+                else "sets no prices; use its own payment"
+            )
+            raise payment.misfit(rule, f"that rule {sets}")
         self.rule = rule
         self.payment = payment
         self.tosses_coins = rule.tosses_coins or payment.tosses_coins
+
+    def new_auction(self, terms: Terms) -> Auction:
+        return Auction(terms, self.rule.memory_rows, self.rule.scratch_size)
 
     def open(self, auction: Auction, coins: int, agent: int, side: int) -> None:
         """Start a play on `auction.stated_bids`. A `side` of 0 or 1 fixes `agent`'s declared coin."""

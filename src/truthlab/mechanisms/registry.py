@@ -1,7 +1,19 @@
 """The built-in rules. Listing one here gives it both drivers, the audit and the contract tests."""
 
 from truthlab.mechanisms import payments
-from truthlab.mechanisms.allocation import bayesian, cascade, contextual, new_cb, separated, ucb
+from truthlab.mechanisms.allocation import (
+    bayesian,
+    budgeted,
+    cascade,
+    ccb,
+    contextual,
+    demand_response,
+    new_cb,
+    posted,
+    procurement,
+    separated,
+    ucb,
+)
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 
 ALLOCATIONS: dict[str, type[AllocationRule]] = {
@@ -20,6 +32,15 @@ ALLOCATIONS: dict[str, type[AllocationRule]] = {
         new_cb.NewCb,
         cascade.CascadeVcg,
         contextual.ContextualVcg,
+        ccb.CcbS,
+        ccb.CcbNs,
+        budgeted.Budgeted,
+        procurement.OptimalProcurement,
+        procurement.UcbProcurement,
+        posted.CappedUcb,
+        posted.BpUcb,
+        posted.BpGreedy,
+        demand_response.DemandResponse,
     )
 }
 
@@ -32,5 +53,6 @@ PAYMENTS: dict[str, type[PaymentRule]] = {
         payments.Myerson,
         payments.Vcg,
         payments.Gsp,
+        payments.OwnPrice,
     )
 }

@@ -9,7 +9,6 @@ import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
-from truthlab.mechanisms.auction import Auction
 from truthlab.model.faults import guarded, mechanism_plugins
 from truthlab.model.kernel import play_all
 from truthlab.model.plays import Draws, Outcomes, Request, signed
@@ -54,9 +53,10 @@ class MesaDriver:
             while model.running:
                 model.step()
                 for slot, award in enumerate(model.awards):
-                    signature = signed(signature, model.round, award.agent)
+                    signature = signed(signature, model.round, award.agent, award.exploring)
                     if request.log:
                         out.winners[0, model.round - 1, slot] = award.agent
+                        out.awards[0, model.round - 1, slot] = award[1:]
                 if model.round == request.marks[mark]:
                     out.ledgers[0, mark] = [dataclasses.astuple(a.ledger) for a in model.participants]
                     mark += 1
@@ -136,7 +136,7 @@ class CompiledDriver:
         self, draws: Draws, bids: Floats, request: Request, out: Outcomes, at_play: Ints
     ) -> tuple[Any, ...]:
         terms = self.scenario.terms
-        auction = self._mirror(Auction(terms, self.scenario.mechanism.rule.memory_rows))
+        auction = self._mirror(self.scenario.mechanism.new_auction(terms))
         # The kernel is called without Numba's checks, so the layout has to be the compiled one.
         draws = Draws._make(map(np.ascontiguousarray, draws))
         scratch = np.zeros(len(terms.slots)), np.zeros(terms.dimensions), at_play

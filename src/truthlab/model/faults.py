@@ -21,7 +21,7 @@ def mechanism_plugins(scenario: Scenario) -> dict[Any, str]:
     return {
         **dict.fromkeys(rule.plugin_functions, "mechanism.allocation"),
         **dict.fromkeys(payment.plugin_functions, "mechanism.payment"),
-        **({scenario.basis: "rewards.context.basis"} if scenario.basis else {}),
+        **dict.fromkeys(scenario.rewards.plugin_functions, "rewards.context.basis"),
     }
 
 

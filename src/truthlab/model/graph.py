@@ -31,7 +31,7 @@ class Graph:
         self.player, self.agent, self.cells = player, agent, cells
         self.layers: list[Layer] = []
         self._places = min(len(scenario.terms.slots), scenario.terms.agents)
-        self._auction = auction = Auction(scenario.terms, scenario.mechanism.rule.memory_rows)
+        self._auction = auction = scenario.mechanism.new_auction(scenario.terms)
         auction.stated_bids[:] = bids
         guarded(scenario, lambda: scenario.mechanism.open(auction, coins, agent, TAILS), lambda: 0)
         self._states = auction.state[None].copy()
@@ -56,6 +56,7 @@ class Graph:
         after = np.empty((*shape, *self._states.shape[1:]))
         winners = np.full((shape[0], self._places), NOBODY)
         layer = Layer(winners, np.zeros((*shape, 4)), np.empty(shape[0]), np.empty(shape, np.int64))
+        self._auction.features[:] = self.player.scenario.rewards.series[len(self.layers) :][:1]
         inputs = self._auction, self.agent, self._states, self.cells, np.zeros(self._places)
         self.player.driver.run(play_round, len(self.layers) + 1, *inputs, layer, after)
         after = after.reshape(-1, *self._states.shape[1:])

@@ -41,9 +41,11 @@ def play_all(
                 ledger[agent, EXPECTED] += prominence * rate
                 ledger[agent, PAYMENT] += prices[slot] * market.units(1.0, reward)
                 rule.learn(auction, t, slot, reward)
-                signature = signed(signature, t, agent)
+                signature = signed(signature, t, agent, auction.exploring[agent])
                 if request.log:
                     out.winners[play, t - 1, slot] = agent
+                    award = out.awards[play, t - 1, slot]
+                    award[0], award[1], award[2] = reward, prices[slot], auction.exploring[agent]
             if request.watch:
                 change = rule.next_change(auction, t, request.agent)
                 out.next_changes[play] = min(out.next_changes[play], change)

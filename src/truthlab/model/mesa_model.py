@@ -9,7 +9,6 @@ import numpy as np
 
 from truthlab.agents.participants import PARTICIPANTS, Participant
 from truthlab.markets.portable import Floats
-from truthlab.mechanisms.auction import Auction
 from truthlab.model.plays import Draws, Request
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.builtin import Fixed
@@ -19,6 +18,7 @@ class Award(NamedTuple):
     agent: int
     reward: float
     price: float
+    exploring: bool
 
 
 class MarketModel(mesa.Model):
@@ -38,7 +38,7 @@ class MarketModel(mesa.Model):
         self.rewards = scenario.rewards
         self.tables, self.realization = draws.tables, int(draws.realizations[0])
         self.request = request
-        self.auction = Auction(scenario.terms, self.mechanism.rule.memory_rows)
+        self.auction = self.mechanism.new_auction(scenario.terms)
         self.round = 0
         self.awards: list[Award] = []
         self.next_change = math.inf
@@ -88,7 +88,7 @@ class MarketModel(mesa.Model):
         reward = rewards.reward(cell, slot, prominence)
         self.turnover += winner.deliver(reward, prominence * rate, price)
         self.mechanism.rule.learn(auction, self.round, slot, reward)
-        return Award(index, reward, price)
+        return Award(index, reward, price, bool(auction.exploring[index]))
 
     def _settle(self) -> None:
         for index, participant in enumerate(self.participants):

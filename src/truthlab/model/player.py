@@ -38,17 +38,32 @@ class Player:
         self.engine = engine
         self.workers = workers or _cores()
         self.driver = MesaDriver(scenario) if engine == "mesa" else self._compiled(engine)
-        self._play_in_bulk = self.play
+        self._bulk: Player | None = None  # who serves hindsight, if not this player
+        self._liars: dict[int, Player] = {}
 
     def in_mesa(self) -> "Player":
         """A player for replays. Only the many plays that hindsight needs stay on this driver."""
         player = Player(self.scenario, "mesa")
-        player._play_in_bulk = self.play
+        player._bulk = self
         return player
 
     def of(self, scenario: Scenario) -> "Player":
         """A player of a varied scenario, on the same driver."""
-        return self if scenario is self.scenario else Player(scenario, self.driver.name, self.workers)
+        if scenario is self.scenario:
+            return self
+        return (
+            self._bulk.of(scenario).in_mesa()
+            if self._bulk
+            else Player(scenario, self.driver.name, self.workers)
+        )
+
+    def lying(self, agent: int) -> "Player":
+        """The player of the agent's lies: this one, unless they understate its capacity."""
+        if self.scenario.lie_capacity is None:
+            return self
+        if agent not in self._liars:
+            self._liars[agent] = self.of(self.scenario.as_stated_by(agent))
+        return self._liars[agent]
 
     def draws(self, purpose: Purpose, start: int, stop: int, realization: Realization = None) -> Draws:
         """Replications `start` to `stop` of a stream, all on one realization if one is fixed."""
@@ -142,7 +157,7 @@ class Player:
         if not payment.needs_hindsight:
             return np.zeros(own.shape)
         request = self.request(agent)
-        areas = pieces.areas(self.scenario, self._play_in_bulk, draws, bids, request, own)
+        areas = pieces.areas(self.scenario, (self._bulk or self).play, draws, bids, request, own)
         return payment.settle_in_hindsight(self.scenario.market, areas)
 
     def _compiled(self, engine: str) -> CompiledDriver | MesaDriver:

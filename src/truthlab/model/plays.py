@@ -47,6 +47,7 @@ class Outcomes(NamedTuple):
     signatures: Ints  # equal for plays with the same winners in every round
     next_changes: Floats  # the watched agent's bid up to which the play stays the same
     winners: NDArray[np.int32]  # (play, round, slot), if logged
+    awards: Floats  # (play, round, slot, 3), if logged: the reward, the price, and 1 if exploring
 
     @classmethod
     def blank(cls, plays: int, agents: int, slots: int, request: Request) -> Self:
@@ -56,14 +57,13 @@ class Outcomes(NamedTuple):
             np.zeros(plays, dtype=np.int64),
             np.full(plays, np.inf),
             np.full((plays, logged, slots), NOBODY, dtype=np.int32),
+            np.zeros((plays, logged, slots, 3)),
         )
 
     def take(self, rows: slice) -> "Outcomes":
-        return Outcomes(
-            self.ledgers[rows], self.signatures[rows], self.next_changes[rows], self.winners[rows]
-        )
+        return Outcomes._make(field[rows] for field in self)
 
 
-def signed(signature: int, t: int, winner: int) -> int:
+def signed(signature: int, t: int, winner: int, exploring: bool) -> int:
     """The signature of a play after one more winner."""
-    return ((int(signature) * 1_000_003) ^ (t * 16_411 + int(winner))) & (2**62 - 1)
+    return ((int(signature) * 1_000_003) ^ (t * 32_771 + 2 * int(winner) + int(exploring))) & (2**62 - 1)

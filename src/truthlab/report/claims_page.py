@@ -39,6 +39,9 @@ def markdown(findings: dict[str, list[Data]], trial: Data) -> str:
         for row in rows:
             mechanism, rewards = row["scenario"]["mechanism"], row["scenario"]["rewards"]
             setting = [sentences.part(mechanism[key]) for key in ("allocation", "payment")]
+            setting[0] += (
+                f", {rounds} rounds" if (rounds := row["scenario"]["rounds"]) != trial["rounds"] else ""
+            )
             clicks = ", independent" if rewards["clicks"] == "independent" else ""
             setting.append(f"{rewards['distribution']['name']} by {rewards['indexing']}{clicks}")
             cells = [CELLS[each["claim"], each["violated"]] for each in row["properties"].values()]

@@ -29,8 +29,15 @@ def counted(count: int | str, noun: str) -> str:
 
 def part(choice: Data) -> str:
     """A rule or strategy with its options, leaving out those that go without saying."""
-    usual = {"name": choice["name"], "slots": [1.0], "clock": "round", "prior": [1.0, 1.0], "c": 0.0}
-    options = ", ".join(f"{key}={value}" for key, value in choice.items() if usual.get(key) != value)
+    usual = {
+        "name": choice["name"],
+        "slots": [1.0],
+        "clock": "round",
+        "prior": [1.0, 1.0],
+        "c": 0.0,
+        "prior_power": 1.0,
+    }
+    options = ", ".join(f"{key}={value}" for key, value in choice.items() if usual.get(key, False) != value)
     name = choice["name"].rpartition(":")[2]
     return f"{name}({options})" if options else str(name)
 
@@ -61,7 +68,13 @@ def claim(verdict: Data) -> str:
 
 def scope(verdict: Data) -> str:
     covered = verdict["scope"]
-    nouns = {"agents": "agent", "bids": "bid", "profiles": "profile", "realizations": "realization"}
+    nouns = {
+        "agents": "agent",
+        "bids": "bid",
+        "capacities": "capacity level",
+        "profiles": "profile",
+        "realizations": "realization",
+    }
     parts = [counted(covered[key], noun) for key, noun in nouns.items() if key in covered]
     parts[-1] += f" by {covered['indexing']}"
     extras = {
@@ -93,6 +106,8 @@ def finding(name: str, verdict: Data) -> str:
     if "detail" in found:
         return str(found["detail"])
     who, lie, base = found["agent"], bid(found["bid"]), bid(found["against"])
+    if found["capacity"]:
+        lie += f" with a capacity of {found['capacity']}"
     if name == "ex_post_ir":
         what = f"{who} loses {size} by bidding the truth, {base},"
     elif "monotone" in name:

@@ -48,6 +48,10 @@ def _run(result: Data) -> Iterator[RenderableType]:
     yield table(("agent", *columns), _shortened(rows))
     totals = ("welfare", "revenue", "regret", "revenue_regret")
     yield table((name.replace("_", " ") for name in totals), [[estimate(result[key]) for key in totals]])
+    if measures := result["measures"]:
+        yield table((name.replace("_", " ") for name in measures), [map(estimate, measures.values())])
+        if share := measures.get("found_no_set", {}).get("mean"):
+            yield Text(f"In {share:.0%} of the plays no set was shown to suffice, so exploring never ended.")
 
 
 def _audit(result: Data) -> Iterator[RenderableType]:
@@ -64,7 +68,10 @@ def _audit(result: Data) -> Iterator[RenderableType]:
 
     # Among equally good bids, the one nearest the truth is shown.
     truths = {agent["name"]: agent["type"] for agent in result["agents"]}
-    ranked = sorted(result["gains"], key=lambda row: (row["mean"], -abs(row["bid"] - truths[row["agent"]])))
+    ranked = sorted(
+        result["gains"],
+        key=lambda row: (row["mean"], row.get("capacity", 0), -abs(row["bid"] - truths[row["agent"]])),
+    )
     best = {row["agent"]: row for row in ranked}
     lies = [
         [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
@@ -105,7 +112,8 @@ def _replay(result: Data) -> Iterator[RenderableType]:
     plays, agent, parting = result["plays"], result["agent"], result["first_difference"]
     for play in plays:
         bids = [f"{name} {sentences.bid(bid)}" for name, bid in play["bids"].items()]
-        yield Text(f"{play['label']}: bids {', '.join(bids[:MOST_ROWS])}")
+        capacity = f"; {agent} states a capacity of {play['capacity']}" if play["capacity"] else ""
+        yield Text(f"{play['label']}: bids {', '.join(bids[:MOST_ROWS])}{capacity}")
     rounds = len(plays[0]["rounds"])
     first = max(0, min((parting or 0) - 5, rounds - MOST_ROWS))
     rows = []

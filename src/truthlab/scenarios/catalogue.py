@@ -29,13 +29,12 @@ _KINDS: dict[type[Part], tuple[Mapping[str, Any], str]] = {
 
 
 class Catalogue:
-    """The parts of one job. Each plug-in file is read once for it, and afresh for the next."""
+    """The parts and files of one job. Each file is read once for it, and afresh for the next."""
 
     def __init__(self, folder: Path, given: Mapping[str, Any] | None = None) -> None:
         self.folder = folder
         self.given = dict(given or {})  # functions that a caller passed in place of names
-        self._derived: dict[Any, type] = {}
-        self._files: dict[Path, dict[str, Any]] = {}
+        self._made: dict[Any, Any] = {}
         self._parts: dict[str, type[Part]] = {}
 
     def choose(self, kind: type[P], choice: NamedPart, key: str) -> tuple[type[P], Table]:
@@ -50,9 +49,16 @@ class Catalogue:
 
     def derived(self, build: Callable[[Any], type], function: Any) -> Any:
         """The class that `build` makes of a user's function. It is made, and so compiled, once."""
-        if (build, function) not in self._derived:
-            self._derived[build, function] = build(function)
-        return self._derived[build, function]
+        return self.once((build, function), lambda: build(function))
+
+    def once(self, key: Any, make: Callable[[], Any]) -> Any:
+        """What `make` gave the first time that this job asked for `key`."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def path(self, file: str) -> Path:
+        return (self.folder / file.replace("\\", "/")).resolve()
 
     def adopt(self, function: Any) -> str:
         """The name under which scenarios will find a function that is already in memory."""
@@ -70,10 +76,8 @@ class Catalogue:
         file, _, attribute = name.strip().rpartition(":")
         if not file.lower().endswith(".py"):
             raise ScenarioError(key, f"{name!r} names no function; write it as file.py:function")
-        path = (self.folder / file.replace("\\", "/")).resolve()
-        if path not in self._files:
-            self._files[path] = _run_file(path, key)
-        scope = self._files[path]
+        path = self.path(file)
+        scope = self.once(path, lambda: _run_file(path, key))
         if not callable(scope.get(attribute)):
             functions = [name for name, item in scope.items() if hasattr(item, "truthlab_part")]
             cure = suggest(attribute, functions) if functions else "define it there"

@@ -47,7 +47,7 @@ def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] 
         data = _plain(data, catalogue)
         for setting in settings:
             _apply(setting, data)
-        return Scenario(expand(validated(Spec, data)), catalogue, label)
+        return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
 
 
 def _locate(name: str) -> Path:
@@ -83,6 +83,8 @@ def _plain(data: Any, catalogue: Catalogue) -> Any:
         return {key: _plain(item, catalogue) for key, item in data.items()}
     if isinstance(data, list | tuple):
         return [_plain(item, catalogue) for item in data]
+    if isinstance(data, os.PathLike):
+        return os.fspath(data)
     if isinstance(data, np.ndarray | np.generic):
         return data.tolist()
     return catalogue.adopt(data) if inspect.isfunction(data) else data

@@ -4,22 +4,27 @@ from typing import Any
 
 from truthlab.errors import ScenarioError, suggest
 from truthlab.markets.streams import Purpose, child, stream, uniform
-from truthlab.scenarios.messages import agent_key
-from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, Drawn, Spec
+from truthlab.scenarios.catalogue import Catalogue
+from truthlab.scenarios.messages import agent_key, validated
+from truthlab.scenarios.recorded import agents_in_file
+from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, ColumnSpec, Drawn, RewardsSpec, Spec
 
 DRAWABLE = ("value", "cost", "rate", "continuation")
 MAX_POISSON_RATE = 500
 
 
-def expand(spec: Spec) -> Spec:
-    """The same scenario with one entry per agent, and plain numbers in it."""
-    if sum(entry.count or 1 for entry in spec.agents) > MAX_AGENTS:
-        raise ScenarioError("agents", f"there are more than {MAX_AGENTS}; lower a `count`")
+def expand(spec: Spec, catalogue: Catalogue) -> Spec:
+    """The same scenario with one entry per agent, plain numbers in it, and files named in full."""
+    spec = spec.model_copy(update={"rewards": _with_full_paths(spec.rewards, catalogue)})
+    in_file = _unlisted_in_file(spec, catalogue)
+    if sum(len(in_file) if entry.from_file else entry.count or 1 for entry in spec.agents) > MAX_AGENTS:
+        raise ScenarioError("agents", f"there are more than {MAX_AGENTS}; use fewer")
     agents: list[AgentSpec] = []
     members: dict[str, list[str]] = {}  # whom each name stands for
     for entry in spec.agents:
         _check(entry, spec)
         numbered = [f"{entry.name}-{n}" for n in range(1, (entry.count or 0) + 1)]
+        numbered = in_file if entry.from_file else numbered
         for name in (entry.name, *numbered):
             if name in members:
                 raise ScenarioError(agent_key(name, "name"), "two agents have it; rename one")
@@ -31,7 +36,7 @@ def expand(spec: Spec) -> Spec:
                 field: _draw(getattr(entry, field), uniform(key, position))
                 for position, field in enumerate(DRAWABLE)
             }
-            agents.append(entry.model_copy(update={"name": name, "count": None, **drawn}))
+            agents.append(entry.model_copy(update={"name": name, "count": None, "from_file": None, **drawn}))
             _check(agents[-1], spec)
 
     names = [agent.name for agent in agents]
@@ -43,6 +48,33 @@ def expand(spec: Spec) -> Spec:
         _check_names([spec.compare.agent], names, "compare.agent")
     audit = spec.audit.model_copy(update={"agents": tuple(deviators)})
     return spec.model_copy(update={"agents": tuple(agents), "audit": audit})
+
+
+def _with_full_paths(rewards: RewardsSpec, catalogue: Catalogue) -> RewardsSpec:
+    changes: dict[str, Any] = {"file": rewards.file and str(catalogue.path(rewards.file))}
+    if isinstance(shortage := rewards.shortage, ColumnSpec):
+        changes["shortage"] = shortage.model_copy(update={"file": str(catalogue.path(shortage.file))})
+    if (context := rewards.context) and context.basis:
+        name, _ = catalogue.function(context.basis, "rewards.context.basis")
+        changes["context"] = context.model_copy(update={"basis": name})
+    return rewards.model_copy(update=changes)
+
+
+def _unlisted_in_file(spec: Spec, catalogue: Catalogue) -> list[str]:
+    """The agents that an entry with `from_file` stands for."""
+    entries = [entry for entry in spec.agents if entry.from_file]
+    if not entries:
+        return []
+    key = agent_key(entries[-1].name, "from_file")
+    if not spec.rewards.file or len(entries) > 1 or entries[0].count:
+        raise ScenarioError(key, "needs rewards.file, and goes on one entry only, in place of `count`")
+    listed = {entry.name for entry in spec.agents if not entry.from_file}
+    names = [name for name in agents_in_file(spec.rewards, catalogue) if name not in listed]
+    if not names:
+        raise ScenarioError(key, "every agent of the file is listed already; remove this entry")
+    for name in names:
+        validated(AgentSpec, {"name": name}, agent_key(name, "from_file"))
+    return names
 
 
 def type_key(market: str) -> str:
@@ -91,8 +123,8 @@ def _check(agent: AgentSpec, spec: Spec) -> None:
             raise refuse("weights", "is missing; give one for each feature of the context")
     elif agent.weights:
         raise refuse("weights", "need a context; add rewards.context, or give a `rate`")
-    elif agent.rate is None and rewards.rows is None:
-        raise refuse("rate", "is missing; add it, or fix the rewards with rewards.rows")
+    elif agent.rate is None and rewards.rows is None and not rewards.file:
+        raise refuse("rate", "is missing; add it, or give the rewards in rewards.rows or rewards.file")
     low, high, cure = {
         "bernoulli": (0, 1, "write it as a chance, such as 0.3 for 30%"),
         "normal": (-MAX_AMOUNT, MAX_AMOUNT, "rescale the rewards"),

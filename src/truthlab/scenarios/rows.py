@@ -7,7 +7,7 @@ import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats
-from truthlab.scenarios.schema import RewardsSpec, Spec
+from truthlab.scenarios.schema import FILE_KEYS, Spec
 
 _SEPARATORS = str.maketrans("", "", " _")
 
@@ -37,14 +37,21 @@ def read_table(spec: Spec, masked_slots: int) -> Floats | None:
     return np.array(rows, dtype=float)
 
 
-def with_table(rewards: RewardsSpec, table: Floats, masked_slots: int) -> RewardsSpec:
-    """`rewards`, fixed to a table."""
-    context = rewards.context
-    agents = len(table) - (context.dimensions if context else 0)
-    if context:
-        context = context.model_copy(update={"rows": table[agents:].tolist()})
-    rows = [_write_row(row, masked_slots) for row in table[:agents]]
-    return rewards.model_copy(update={"rows": rows, "context": context})
+def with_table(spec: Spec, table: Floats, masked_slots: int, rates: Floats) -> dict[str, Any]:
+    """The changes that fix a scenario's rewards to a table, and free it of any data file."""
+    agents, rewards = spec.agents, spec.rewards
+    signals = table[len(agents) :].tolist()
+    changes: dict[str, Any] = {"rows": [_write_row(row, masked_slots) for row in table[: len(agents)]]}
+    if rewards.context:
+        changes["context"] = rewards.context.model_copy(update={"rows": signals})
+    elif signals:
+        changes["shortage"] = tuple(signals[0])
+    if rewards.file:
+        changes |= dict.fromkeys(FILE_KEYS)
+        agents = tuple(
+            a.model_copy(update={"rate": rate}) for a, rate in zip(agents, rates.tolist(), strict=True)
+        )
+    return {"rounds": table.shape[1], "agents": agents, "rewards": rewards.model_copy(update=changes)}
 
 
 def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:

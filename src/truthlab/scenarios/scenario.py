@@ -1,23 +1,22 @@
 """A scenario, checked as a whole and ready to play."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.market import Market
 from truthlab.markets.portable import Floats
-from truthlab.markets.rewards import Rewards, with_basis
 from truthlab.markets.streams import child
-from truthlab.markets.terms import Terms
 from truthlab.mechanisms.parts import Part, Table
 from truthlab.mechanisms.protocol import AllocationRule, Mechanism, PaymentRule
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.messages import agent_key
 from truthlab.scenarios.population import type_key
-from truthlab.scenarios.rows import read_table, reward_range, with_table
+from truthlab.scenarios.rows import with_table
 from truthlab.scenarios.schema import MechanismSpec, NamedPart, Spec
+from truthlab.scenarios.setting import build_rewards, build_terms
 from truthlab.strategies.builtin import Fixed
 from truthlab.strategies.protocol import Bidder, Strategy
 
@@ -29,10 +28,10 @@ class Scenario:
     """What `truthlab.load` returns. Only `to_dict` is public."""
 
     def __init__(self, spec: Spec, catalogue: Catalogue, source: str) -> None:
-        """`spec` has its populations expanded already."""
+        """`spec` has been through `population.expand` already."""
         self.catalogue = catalogue
         self.source = source
-        self.market = _market(spec)
+        self.lie_capacity: int | None = None  # what an audited agent states as its capacity when it lies
         self.names = [agent.name for agent in spec.agents]
         self.types = np.array([getattr(agent, type_key(spec.market)) for agent in spec.agents])
         if len(self.names) * spec.rounds > MAX_CELLS:
@@ -41,12 +40,14 @@ class Scenario:
         rule_class, rule_options = catalogue.choose(
             AllocationRule, spec.mechanism.allocation, "mechanism.allocation"
         )
-        self.terms = _terms(spec, self.market, np.array(rule_options.slots))  # type: ignore[attr-defined]
-        self.masked_slots = 1 if self.terms.cascade else len(self.terms.slots)
-        self.table = read_table(spec, self.masked_slots)
-        rates = np.array([agent.rate for agent in spec.agents], dtype=float)
-        self.rates = None if np.isnan(rates).any() else rates
-        spec = self._add_rewards(spec, rates)
+        self.terms = build_terms(spec, rule_class.places(rule_options, len(self.names)))
+        self.market = self.terms.market
+        self.rewards, self.table = build_rewards(spec, self.terms, catalogue)
+        self.rates = None if np.isnan(self.rewards.rates).any() else self.rewards.rates
+        for agent in () if rule_class.takes_capacities else spec.agents:
+            if agent.capacity or spec.audit.capacities:
+                key = agent_key(agent.name, "capacity") if agent.capacity else "audit.capacities"
+                raise ScenarioError(key, f"{rule_class.name} takes no capacities; remove it")
 
         rule = rule_class(rule_options, self.terms, self.rates if rule_class.sees_rates else None)
         payment = spec.mechanism.payment or NamedPart(name=rule_class.own_payment(rule_options))
@@ -65,12 +66,11 @@ class Scenario:
         self.spec = self._with_strategies(spec).model_copy(update={"mechanism": mechanism})
         self._check_audit()
         if spec.regret and spec.regret.mechanisms:
-            full = tuple(
-                self.vary(mechanism=each, regret=None).spec.mechanism for each in spec.regret.mechanisms
+            others = (self.vary(mechanism=each, regret=None) for each in spec.regret.mechanisms)
+            regret = spec.regret.model_copy(
+                update={"mechanisms": tuple(each.spec.mechanism for each in others)}
             )
-            self.spec = self.spec.model_copy(
-                update={"regret": spec.regret.model_copy(update={"mechanisms": full})}
-            )
+            self.spec = self.spec.model_copy(update={"regret": regret})
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario with every default and drawn type filled in. `load` takes it back."""
@@ -90,6 +90,10 @@ class Scenario:
         random_bids = (s.tosses_coins for i, s in enumerate(self.strategies) if i != deviator)
         return self.mechanism.tosses_coins or any(random_bids)
 
+    def is_certain(self) -> bool:
+        """Whether every play is the same."""
+        return self.table is not None and not self.tosses_coins()
+
     def bidder(self, agent: int, strategy: Strategy, coins: int) -> Bidder:
         """What `agent` knows when it bids, in the play with this draw of the coins."""
         own_coins = child(child(coins, OWN_COINS), agent) if strategy.tosses_coins else None
@@ -98,7 +102,24 @@ class Scenario:
 
     def vary(self, **changes: Any) -> "Scenario":
         """A copy with other values for top-level keys. Plug-ins are not read again."""
-        return Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source)
+        varied = Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source)
+        return varied.understating(self.lie_capacity)
+
+    def understating(self, capacity: int | None) -> "Scenario":
+        """A copy in which every lie also states this capacity."""
+        if capacity == self.lie_capacity:
+            return self
+        varied = copy.copy(self)
+        varied.lie_capacity = capacity
+        return varied
+
+    def as_stated_by(self, liar: int) -> "Scenario":
+        """The scenario that the mechanism is shown when `liar` lies."""
+        if self.lie_capacity is None:
+            return self
+        agents = list(self.spec.agents)
+        agents[liar] = agents[liar].model_copy(update={"capacity": self.lie_capacity})
+        return self.understating(None).vary(agents=tuple(agents))
 
     def for_audit_alone(self, **changes: Any) -> "Scenario":
         """A varied copy without the tables that serve other commands."""
@@ -117,19 +138,12 @@ class Scenario:
         return self.vary(agents=tuple(agents))
 
     def with_table(self, table: Floats) -> "Scenario":
-        return self.vary(rewards=with_table(self.spec.rewards, table, self.masked_slots))
+        return self.vary(**with_table(self.spec, table, self.terms.masked_slots, self.rewards.rates))
 
-    def _add_rewards(self, spec: Spec, rates: Floats) -> Spec:
-        """Set `rewards` and `basis`, and return `spec` with the basis named in full."""
-        context, kind, self.basis = spec.rewards.context, Rewards, None
-        if context and context.basis:
-            name, self.basis = self.catalogue.function(context.basis, "rewards.context.basis")
-            kind = self.catalogue.derived(with_basis, self.basis)
-            context = context.model_copy(update={"basis": name})
-        weights = np.array([agent.weights or () for agent in spec.agents], dtype=float)
-        self.rewards = kind(self.terms, rates, weights)
-        rewards = spec.rewards.model_copy(update={"context": context})
-        return spec.model_copy(update={"rewards": rewards})
+    def part_of(self, table: Floats, agents: list[int]) -> "Scenario":
+        """A copy with only these agents, fixed to a table that has only their rows and any signal's."""
+        spec = self.spec.model_copy(update={"agents": tuple(self.spec.agents[agent] for agent in agents)})
+        return self.vary(**with_table(spec, table, self.terms.masked_slots, self.rewards.rates[agents]))
 
     def _strategy(self, choice: NamedPart, key: str) -> Strategy:
         kind, options = self.catalogue.choose(Strategy, choice, key)
@@ -159,53 +173,6 @@ class Scenario:
         for bid in bids:
             if not self.market.lo <= bid <= self.market.hi:
                 raise ScenarioError(key, f"{bid:g} is outside bid_range; change one of them")
-
-
-def _market(spec: Spec) -> Market:
-    lo, hi = spec.bid_range
-    if spec.market == "ads":
-        if spec.reward_value is not None:
-            raise ScenarioError("reward_value", "is for crowd and grid markets; remove it")
-    elif spec.reward_value is None:
-        raise ScenarioError("reward_value", "is missing; say what one success is worth")
-    elif spec.market == "grid" and spec.reward_value < hi:
-        raise ScenarioError("reward_value", f"is below the top of bid_range; raise it to {hi:g}")
-    return Market(spec.market, lo, hi, spec.reward_value or 0.0)
-
-
-def _terms(spec: Spec, market: Market, slots: Floats) -> Terms:
-    rewards, context = spec.rewards, spec.rewards.context
-    distribution = rewards.distribution
-    dimensions = context.dimensions if context else 0
-    features = len(spec.agents[0].weights or ()) if context and context.basis else dimensions
-    terms = Terms(
-        market=market,
-        agents=len(spec.agents),
-        rounds=spec.rounds,
-        slots=slots,
-        continuation=np.array([agent.continuation or 1.0 for agent in spec.agents]),
-        independent_clicks=rewards.clicks == "independent",
-        dimensions=dimensions,
-        features=features,
-        by_pull=rewards.indexing == "pull",
-        distribution=distribution.name,
-        sd=distribution.sd or 0.0,
-        reward_range=reward_range(distribution.name),
-    )
-    about_clicks = market.name == "ads" and distribution.name == "bernoulli"
-    if len(slots) > 1 and not about_clicks:
-        problem = 'need market = "ads" with bernoulli rewards; remove them'
-        raise ScenarioError("mechanism.allocation.slots", problem)
-    if terms.cascade and terms.independent_clicks:
-        raise ScenarioError("rewards.clicks", "a cascade has click precedence; remove this key")
-    if context and (terms.by_pull or not about_clicks):
-        problem = 'needs market = "ads" with bernoulli rewards by round; remove it'
-        raise ScenarioError("rewards.context", problem)
-    for agent in spec.agents:
-        if len(agent.weights or ()) != features:
-            problem = f"give {features}, one for each feature of the context"
-            raise ScenarioError(agent_key(agent.name, "weights"), problem)
-    return terms
 
 
 def _spelled_out(part: type[Part], options: Table) -> NamedPart:

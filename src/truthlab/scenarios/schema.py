@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
-from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole
+from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole, spelled_plainly
 
 MAX_AGENTS = 10_000
 MAX_ROUNDS = 10_000_000
@@ -26,6 +26,7 @@ STRUCTURE = (
     "strong_pointwise_monotone",
     "type_i_separated",
     "type_ii_separated",
+    "within_budget",
 )
 
 
@@ -118,6 +119,8 @@ Bids = Annotated[
 class AgentSpec(Table):
     name: Name
     count: Annotated[Count, Field(le=MAX_AGENTS)] | None = None
+    from_file: bool | None = None
+    capacity: Count | None = None
     value: NumberOrDrawn | None = None
     cost: NumberOrDrawn | None = None
     rate: NumberOrDrawn | None = None
@@ -148,18 +151,69 @@ class ContextSpec(Table):
     rows: list[list[Number]] | None = None
 
 
-class RewardsSpec(Table):
+class FileSpec(Table):
+    """A data file, and what it takes to read one that is unusual or ambiguous."""
+
+    file: str | None = None
+    separator: Annotated[str, Field(pattern='^[^\r\n"]$')] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+
+
+class ColumnSpec(FileSpec):
+    file: str
+    column: Name
+
+
+def _shortage_shape(value: Any) -> str:
+    names_file = isinstance(value, Mapping) and {"file", "column"} & set(map(spelled_plainly, value))
+    return "<file>" if names_file or isinstance(value, ColumnSpec) else _by_shape(value)
+
+
+Shortage = Annotated[
+    Annotated[Number, Tag("<plain>")]
+    | Annotated[tuple[Number, ...], Tag("<list>")]
+    | Annotated[Drawn, Tag("<table>")]
+    | Annotated[ColumnSpec, Tag("<file>")],
+    Discriminator(_shortage_shape),
+]
+FILE_KEYS = (*FileSpec.model_fields, "agent", "reward", "round", "resample", "ignore_others")
+
+
+class RewardsSpec(FileSpec):
     indexing: Annotated[Literal["round", "pull"], AnyCase] = "round"
     distribution: Annotated[DistributionSpec, BeforeValidator(_named)] = DistributionSpec(name="bernoulli")
     clicks: Annotated[Literal["precedence", "independent"], AnyCase] = "precedence"
     context: ContextSpec | None = None
+    shortage: Shortage | None = None
     rows: list[Any] | None = None
+    agent: Name | None = None
+    reward: Name | None = None
+    round: Name | None = None
+    resample: bool | None = None
+    ignore_others: bool | None = None
+
+    @model_validator(mode="after")
+    def _file_keys_fit(self) -> Self:
+        given = [key for key in FILE_KEYS if getattr(self, key) is not None]
+        if given and not self.file:
+            raise ValueError(f"`{given[0]}` describes a data file; add `file`, or remove it")
+        if self.file and self.rows is not None:
+            raise ValueError("`rows` and `file` both give the rewards; keep one")
+        if self.file and not (self.agent and self.reward):
+            raise ValueError('name the file\'s columns, as in agent = "worker" and reward = "correct"')
+        if self.file and not self.round and "indexing" not in self.model_fields_set:
+            object.__setattr__(self, "indexing", "pull")
+        if self.file and not (self.round or self.resample or self.indexing == "pull"):
+            raise ValueError('without a `round` column, recorded rewards are by pull; set indexing = "pull"')
+        return self
 
 
 class AuditSpec(Table):
     method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
     agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     bids: Bids | None = None
+    capacities: Annotated[tuple[Count, ...], Field(max_length=100)] | None = None
     profiles: Annotated[Whole, Field(ge=0, le=MAX_PROFILES)] = 0
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     monotone_in: Annotated[Literal["units", "allocations"], AnyCase] = "units"
@@ -185,6 +239,7 @@ class WitnessSpec(Table):
     """What `replay` is to show."""
 
     property: Annotated[Literal[PROPERTIES + STRUCTURE], AnyCase]  # type: ignore[valid-type]
+    capacity: Count | None = None
     profiles: tuple[tuple[Number, ...], tuple[Number, ...]] | None = None
 
 

@@ -10,6 +10,7 @@ from truthlab.model.pieces import resolution
 from truthlab.scenarios.scenario import Scenario
 
 GRID = 21
+CAPACITIES = 7
 REFINEMENTS = 2
 FINER = 4  # each refinement divides the spacing by this
 
@@ -24,6 +25,15 @@ def first_bids(scenario: Scenario, agent: int) -> Floats:
     return np.union1d(_evenly(scenario, np.arange(GRID), GRID - 1), scenario.types[agent])
 
 
+def lower_capacities(scenario: Scenario, agent: int) -> list[int]:
+    """The capacities that the agent tries stating in place of its own. It can only understate it."""
+    own, asked = int(scenario.terms.capacities[agent]), scenario.spec.audit.capacities
+    if not scenario.mechanism.rule.takes_capacities:
+        return []
+    tried = np.linspace(1, own - 1, CAPACITIES).round().astype(int).tolist() if asked is None else asked
+    return sorted({capacity for capacity in tried if 0 < capacity < own})
+
+
 def is_open(scenario: Scenario) -> bool:
     """Whether the audit may try bids of its own choosing."""
     return scenario.spec.audit.bids in (None, "all")
@@ -31,7 +41,8 @@ def is_open(scenario: Scenario) -> bool:
 
 def possible_bids(scenario: Scenario, agent: int) -> int:
     """How many bids `refined` could end up with, which simultaneous intervals must allow for."""
-    return _lattice() + 2 if is_open(scenario) else len(first_bids(scenario, agent))
+    bids = _lattice() + 2 if is_open(scenario) else len(first_bids(scenario, agent))
+    return bids * (1 + max(len(lower_capacities(scenario, each)) for each in scenario.deviators))
 
 
 def refined(scenario: Scenario, agent: int, survey: Callable[[Floats], Survey]) -> Survey:

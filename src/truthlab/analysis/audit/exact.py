@@ -44,13 +44,13 @@ def survey(player: Player, agent: int, draw: int = 0) -> Survey:
         if not every_bid:
             return bid_choice.refined(scenario, agent, lambda b: scanner.scan(b).exactly(chances))
         request = player.request(agent, TAILS)
-        cut = pieces.cut(scenario, player.play, draws, player.own_bids(draws.size), request)
+        cut = pieces.cut(scenario, player.lying(agent).play, draws, player.own_bids(draws.size), request)
         starts = np.unique(cut.starts)
         bids = bid_choice.ends_of_pieces(scenario, agent, starts, rival_bids(player, coins, agent))
         return corners(scanner.scan(bids).exactly(chances))
 
     if len(cells) ** min(len(scenario.terms.slots), scenario.terms.agents) > MAX_OUTCOMES:
-        raise ScenarioError("audit.method", 'too many slots to enumerate; use method = "sample"')
+        raise ScenarioError("audit.method", 'too many winners a round to enumerate; use method = "sample"')
     merger = Merger(player, agent, coins)
     if every_bid:
         return corners(merger.survey(merger.every_bid()))
@@ -59,9 +59,10 @@ def survey(player: Player, agent: int, draw: int = 0) -> Survey:
 
 def outcomes(scenario: Scenario) -> tuple[Floats, Floats]:
     """The kinds of cell, and each agent's chances of them."""
-    found = None if scenario.terms.dimensions else scenario.rewards.outcomes(MAX_OUTCOMES)
+    drawn_signal = scenario.terms.dimensions and not len(scenario.rewards.series)
+    found = None if drawn_signal else scenario.rewards.outcomes(MAX_OUTCOMES)
     if found is None:
-        problem = "these rewards take too many values to enumerate"
+        problem = "only independent rewards of 0 or 1, with no drawn context or shortage, can be enumerated"
         raise ScenarioError("audit.method", f'{problem}; use method = "sample"')
     return found
 
@@ -81,7 +82,7 @@ def all_tables(player: Player, most: int) -> tuple[Draws, Floats]:
     kinds = digits.reshape(terms.agents, terms.rounds, -1).transpose(2, 0, 1)
     chance = chances[np.arange(terms.agents)[:, None], kinds].prod(axis=(1, 2))
     coins = np.full(len(kinds), player.draws(Purpose.PLAY, 0, 1).coins[0])
-    return Draws(np.arange(len(kinds)), coins, np.ascontiguousarray(cells[kinds])), chance
+    return Draws(np.arange(len(kinds)), coins, scenario.rewards.with_series(cells[kinds])), chance
 
 
 class Merger:
@@ -91,20 +92,26 @@ class Merger:
         self.player, self.scenario, self.agent, self.coins = player, player.scenario, agent, coins
         self.truth = float(self.scenario.types[agent])
         self.cells, self.chances = outcomes(self.scenario)
-        self.graph = functools.lru_cache(maxsize=4)(self._graph)
+        self.graph = functools.lru_cache(maxsize=3)(lambda lie: self._graph(lie, player.lying(agent)))
         self._compared: dict[tuple[float, float], tuple[Floats, Floats, Floats]] = {}
         self._worst: dict[str, Lead] = {}
         audit = self.scenario.spec.audit
         self._surveys = len(self.scenario.deviators) * (audit.profiles + 1)
+        self._truthful = self._graph(self.truth, player)
 
     def survey(self, lies: Floats) -> Survey:
         # A better bid wins less somewhere only if it does so against its neighbour.
-        ladder = np.union1d(lies, self.truth).tolist()
+        ladder = np.union1d(lies, self.truth).tolist() if self.scenario.lie_capacity is None else []
         neighbours = [pair for pair in itertools.pairwise(ladder) if self.truth not in pair]
-        wanted = sorted({(self.truth, lie) for lie in lies.tolist()} | {*neighbours}, key=lambda p: p[1])
+        wanted = sorted({(self.truth, lie) for lie in lies.tolist()} | {*neighbours}, key=lambda p: p[::-1])
         new = [pair for pair in wanted if pair not in self._compared]
-        for pair in track(new, "Enumerating", len(new)):
-            self._compare(pair[0], pair[1], walks=len(new))
+        if not self._compared and self.scenario.spec.audit.bids != "all":
+            # The dearest comparison goes first, and stands for all: the average one takes a third of it.
+            walks = self._surveys * max(1, len(new) / 3)
+            self._compare(self.truth, float(lies[abs(lies - self._dearest_lie()).argmin()]), walks)
+        for first, second in track(new, "Enumerating", len(new)):
+            if (first, second) not in self._compared:
+                self._compare(first, second, walks=1)
 
         compared = (self._compared[self.truth, lie] for lie in lies.tolist())
         utility, amount, worst = (np.array(each) for each in zip(*compared, strict=True))
@@ -116,17 +123,15 @@ class Merger:
 
     def every_bid(self) -> Floats:
         """The ends of the pieces on which every realization is played the same way."""
-        market, truthful = self.scenario.market, self.graph(self.truth)
 
         def walks() -> float:
-            # Each state can start a piece, and each piece takes four walks and three graphs.
-            return self._surveys * 12 * sum(len(layer.winners) for layer in truthful.layers)
+            # Each state can start a piece, which takes four walks and three graphs, most of them cheap.
+            return self._surveys * 4 * sum(len(layer.winners) for layer in self._truthful.layers)
 
-        far = market.lo + (market.hi - market.lo) * (0.4 if self.truth > market.hi * 0.55 else 0.7)
-        self._walk(self.truth, far, Reach(self.scenario.terms.rounds, walks))
+        self._walk(self.truth, self._dearest_lie(), Reach(self.scenario.terms.rounds, walks))
 
         def probe(_: Ints, own: Floats) -> tuple[Ints, Floats, Floats]:
-            found = [(g.signature(), g.next_change()) for g in map(self._graph, own.tolist())]
+            found = [(g.signature(), g.next_change()) for g in map(self.graph, own.tolist())]
             signatures, changes = [each[0] for each in found], [each[1] for each in found]
             return np.array(signatures, dtype=np.int64), np.array(changes), np.zeros(len(own))
 
@@ -134,9 +139,12 @@ class Merger:
         rivals = rival_bids(self.player, self.coins, self.agent)
         return bid_choice.ends_of_pieces(self.scenario, self.agent, starts, rivals)
 
-    def _compare(self, first: float, second: float, walks: int) -> None:
-        # With every bid the whole job has been sized already.
-        walks = 1 if self.scenario.spec.audit.bids == "all" else walks * self._surveys
+    def _dearest_lie(self) -> float:
+        """A bid that parts from the truth early and still wins often, which makes the most pairs."""
+        market = self.scenario.market
+        return self.truth + 0.3 * (market.kind_end - self.truth)
+
+    def _compare(self, first: float, second: float, walks: float) -> None:
         found = self._walk(first, second, Reach(self.scenario.terms.rounds, lambda: walks))
         self._compared[first, second] = found.mean_utility, found.mean_amount, found.worst
         better, worse = sorted((first, second), reverse=self.scenario.market.sign > 0)
@@ -151,11 +159,12 @@ class Merger:
 
     def _walk(self, first: float, second: float, reach: Reach) -> Walk:
         drop_sign = float(np.sign(self.scenario.market.sign * (first - second)))
-        return walk((self.graph(first), self.graph(second)), self.chances, drop_sign, reach)
+        base = self._truthful if first == self.truth else self.graph(first)
+        return walk((base, self.graph(second)), self.chances, drop_sign, reach)
 
-    def _graph(self, own: float) -> Graph:
+    def _graph(self, own: float, player: Player) -> Graph:
         bids = np.insert(rival_bids(self.player, self.coins, self.agent), self.agent, own)
-        return Graph(self.player, self.agent, bids, self.cells, int(self.coins.coins[0]))
+        return Graph(player, self.agent, bids, self.cells, int(self.coins.coins[0]))
 
     def _snapped(self, gains: Floats) -> Floats:
         return np.where(abs(gains) > rounding_error(self.scenario), gains, 0.0)

@@ -156,4 +156,4 @@ def _table(graphs: tuple[Graph, Graph], path: list[list[int]]) -> Floats:
                 outcome, cell = divmod(outcome, len(cells))
                 table[winner, pulls[winner] if terms.by_pull else position] = cells[cell]
                 pulls[winner] += 1
-    return table
+    return graphs[0].player.scenario.rewards.with_series(table[None])[0]  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from truthlab.errors import ScenarioError
 
-# In branches, of which a core follows about five million a second.
+# In branches, of which a core follows about ten million a second.
 MAX_WORK = 600_000_000
 MAX_ROUND_WORK = 40_000_000  # what memory allows
 ROUND_OVERHEAD = 1_500
@@ -32,7 +32,7 @@ class Reach:
         t, total = len(self.totals), self.totals[-1]
         if branches > MAX_ROUND_WORK or total > MAX_WORK:
             self._refuse(t - 1)
-        if t < 4 or (self.work < TRUSTED_WORK and total < MAX_WORK / 100):
+        if t < 4 or self.work < TRUSTED_WORK:
             return
         # Work grows between a power and an exponential of the rounds: refuse by the hopeful
         # guess, and recommend by the cautious one.

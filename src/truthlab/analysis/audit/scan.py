@@ -86,7 +86,7 @@ class Scan:
         scenario, agent, lies = self.scenario, self.agent, self.bids[1:]
         gains, amounts, table = (Moments.of(self.gains), Moments.of(self.played.amount), scenario.table)
         low, high = gain_range(scenario, agent, lies, table)
-        honest = lies == self.bids[0]
+        honest = (lies == self.bids[0]) & (scenario.lie_capacity is None)
         limits = interval(gains, np.where(honest, 0.0, low), np.where(honest, 0.0, high), alpha)
         won = interval(amounts, 0.0, amount_range(scenario, agent, table), alpha)
         order = np.argsort(scenario.market.sign * self.bids, kind="stable")
@@ -117,10 +117,10 @@ class Scan:
             (monotone, drops, self.bids, self.bids[worse[0]]),
         ):
             moments = Moments.of(samples)
-            stderr = np.nan_to_num(moments.stderr, nan=np.inf)
+            stderr = np.where(samples.any(axis=0), np.nan_to_num(moments.stderr, nan=np.inf), 0.0)
             for base, other, gain, error in zip(bases, others, moments.mean, stderr, strict=True):
                 case = Case(name, self.scenario, self.agent, float(base), float(other), realization)
-                leads.append(Lead(case, float(gain), float(error) if base != other else 0.0))
+                leads.append(Lead(case, float(gain), float(error)))
         return leads
 
     def _drops(self, amounts: Floats) -> tuple[Floats, Ints]:
@@ -128,26 +128,26 @@ class Scan:
 
 
 class Scanner:
-    """Scans growing sets of bids on the same draws, and plays each bid once."""
+    """Scans growing sets of bids on the same draws, and plays each lie once."""
 
     def __init__(self, player: Player, agent: int, draws: Draws) -> None:
         self.player, self.agent, self.draws = player, agent, draws
-        self._bids = np.empty(0)
+        self._lies = np.empty(0)
         self._played = np.empty((3, draws.size, 0))
 
     def scan(self, lies: Floats) -> Scan:
         if self.draws.size * len(lies) > MAX_SCAN:
             problem = f"realizations x bids is past {MAX_SCAN:,}; lower either"
             raise ScenarioError("realizations", problem)
-        bids = np.append(self.player.scenario.types[self.agent], lies)
-        if len(new := np.setdiff1d(bids, self._bids)):
-            played = deviate(self.player, self.draws, self.agent, new)
-            self._played = np.concatenate([self._played, played], axis=2)
-            self._bids = np.append(self._bids, new)
-        order = np.argsort(self._bids)
-        columns = order[np.searchsorted(self._bids, bids, sorter=order)]
-        played = Deviations(*self._played[:, :, columns])
-        return Scan(self.player.scenario, self.agent, self.draws, bids, played)
+        truth = self.player.scenario.types[self.agent]
+        if len(new := np.setdiff1d(lies, self._lies)):
+            played = np.array(deviate(self.player, self.draws, self.agent, np.append(truth, new)))
+            self._played = np.concatenate([played, self._played[:, :, 1:]], axis=2)
+            self._lies = np.append(new, self._lies)
+        order = np.argsort(self._lies)
+        columns = 1 + order[np.searchsorted(self._lies, lies, sorter=order)]
+        bids, played_bids = np.append(truth, lies), Deviations(*self._played[:, :, np.append(0, columns)])
+        return Scan(self.player.scenario, self.agent, self.draws, bids, played_bids)
 
 
 def drops(merits: Floats, amounts: Floats) -> tuple[Floats, Ints]:

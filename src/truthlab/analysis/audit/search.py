@@ -50,8 +50,10 @@ class Search:
     ) -> None:
         self.player, self.scenario, self.agent = player, player.scenario, agent
         self.freedom, self.rng, self.start = freedom, rng, table
-        found = self.scenario.rewards.outcomes(64)
-        self.palette = table[: self.scenario.terms.agents].ravel() if found is None else found[0][1:]
+        rewards = self.scenario.rewards
+        found = rewards.outcomes(64)
+        seen = np.unique(rewards.pool) if len(rewards.pool) else table[: self.scenario.terms.agents].ravel()
+        self.palette = seen if found is None else found[0][1:]
 
     def run(self, names: tuple[str, ...], candidates: int) -> list[Lead]:
         """The worst case found of each property, on a few frozen draws of any coins."""

@@ -18,7 +18,6 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model.player import Player
-from truthlab.scenarios.rows import with_table
 from truthlab.scenarios.schema import AuditSpec
 
 MAX_WORK = 100_000_000  # `cost_of_play`, summed over the plays tried
@@ -65,7 +64,7 @@ class Shrinker:
         self.player, self.work = player.of(case.scenario), 0
         self.rng = generator(case.scenario.spec.seed, Purpose.SEARCH)
         self.searched: set[tuple[int, int]] = set()
-        scenario = case.scenario
+        scenario = case.scenario.with_table(np.asarray(case.realization))
         audit = AuditSpec(
             agents=(scenario.names[case.agent],),
             confidence=scenario.spec.audit.confidence,
@@ -141,14 +140,10 @@ class Shrinker:
         scenario = case.scenario
         table = self.table[[*kept, *range(scenario.terms.agents, len(self.table))]][:, rounds]
         try:
-            smaller = scenario.vary(
-                rounds=len(rounds),
-                agents=tuple(scenario.spec.agents[agent] for agent in kept),
-                rewards=with_table(scenario.spec.rewards, table, scenario.masked_slots),
-            )
+            smaller = scenario.part_of(table, kept)
         except ScenarioError:
             return  # the mechanism needs more agents or rounds than that
-        if smaller.masked_slots != scenario.masked_slots:
+        if smaller.terms.masked_slots != scenario.terms.masked_slots:
             return  # the last ad that made this a cascade has gone, and cells mean something else
         case = replace(case, scenario=smaller, agent=kept.index(case.agent), realization=table)
         yield case

@@ -30,7 +30,7 @@ def scans(player: Player, agent: int, draws: Draws) -> Iterator[Scan]:
     firsts = range(0, draws.size, BATCH)
     for first in track(firsts, "Covering every bid", len(firsts)):
         batch = draws.take(slice(first, first + BATCH))
-        cut = pieces.cut(scenario, player.play, batch, player.own_bids(batch.size), request)
+        cut = pieces.cut(scenario, player.lying(agent).play, batch, player.own_bids(batch.size), request)
         for row, (starts, _) in enumerate(cut.by_draw()):
             one = batch.take(slice(row, row + 1))
             bids = ends_of_pieces(scenario, agent, starts, rival_bids(player, one, agent))

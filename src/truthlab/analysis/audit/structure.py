@@ -1,6 +1,7 @@
 """Structural properties, found by probing the rule as a black box on a few realizations."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -133,7 +134,7 @@ class Probe:
                 cell = shown[slot], earlier if terms.by_pull else t
                 prominence = terms.slots[slot] * terms.continuation[shown[:slot]].prod()
                 clicked = rewards.reward(table[cell], slot, prominence) > 0
-                table[cell] = 0 if clicked else 2**self.scenario.masked_slots - 1
+                table[cell] = 0 if clicked else 2**terms.masked_slots - 1
             profiles = places[batch, 0]
             flipped = self.play(self.plan.profiles[profiles], tables).winners
             influence[tuple(places[batch].T)] = (flipped != winners[profiles]).any(axis=(1, 2))
@@ -201,6 +202,15 @@ def _exploration_separated(probe: Probe) -> Iterator[Breach]:
             yield probe.breach(detail, profile, other)
 
 
+def _within_budget(probe: Probe) -> Iterator[Breach]:
+    budget, paid = (
+        probe.scenario.mechanism.rule.budget,
+        probe.play(probe.plan.profiles).ledgers[:, -1, :, PAYMENT],
+    )
+    for row in np.flatnonzero(paid.sum(axis=1) > budget * (1 + 1e-12)).tolist():
+        yield probe.breach(f"payments come to {paid[row].sum():.6g} of a budget of {budget:g}", row, row)
+
+
 def _pointwise(allowed: Callable[[Any, Any], Any]) -> Callable[[Probe], Iterator[Breach]]:
     def check(probe: Probe) -> Iterator[Breach]:
         for agent, low, high in probe.raises():
@@ -238,12 +248,16 @@ CHECKS: dict[str, Callable[[Probe], Iterator[Breach]]] = {
     "strong_pointwise_monotone": _pointwise(np.equal),
     "type_i_separated": _separated(stays_influential=False),
     "type_ii_separated": _separated(stays_influential=True),
+    "within_budget": _within_budget,
 }
 
 
 def _applies(name: str, scenario: Scenario) -> bool:
     if name == "efficient":
-        return scenario.rates is not None or scenario.terms.dimensions > 0
+        known = scenario.rates is not None or scenario.spec.rewards.context is not None
+        return known and scenario.mechanism.rule.has_plain_regret
+    if name == "within_budget":
+        return math.isfinite(scenario.mechanism.rule.budget)
     if name == "normalized":
         return scenario.market.name == "ads" and scenario.market.lo == 0
     return not name.endswith("separated") or scenario.terms.distribution == "bernoulli"

@@ -6,7 +6,7 @@ import numpy as np
 
 from truthlab.analysis.audit import bids as bid_choice
 from truthlab.analysis.audit import exact, steps
-from truthlab.analysis.audit.leads import EX_POST_IR, EX_POST_MONOTONE, ON_AVERAGE, Lead, Survey
+from truthlab.analysis.audit.leads import EX_POST_IR, EX_POST_MONOTONE, INCENTIVES, ON_AVERAGE, Lead, Survey
 from truthlab.analysis.audit.scan import Scan, Scanner
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose
@@ -24,6 +24,24 @@ def is_exhaustive(scenario: Scenario, agent: int) -> bool:
 
 
 def survey(player: Player, agent: int) -> Survey:
+    """The agent's bids, each with its true capacity and, where it has one, with lower ones."""
+    scenario, found = player.scenario, _of_bids(player, agent)
+    if not scenario.mechanism.rule.takes_capacities:
+        return found
+    curves = {int(scenario.terms.capacities[agent]): found.curve}
+    for capacity in bid_choice.lower_capacities(scenario, agent):
+        lower = _of_bids(player.of(scenario.understating(capacity)), agent)
+        curves[capacity] = lower.curve
+        found.leads += [lead for lead in lower.leads if lead.case.name in INCENTIVES]
+        found.approximate |= lower.approximate
+        for name in INCENTIVES & lower.bounds.keys():
+            found.bounds[name] = max(found.bounds[name], lower.bounds[name])
+    found.curve = {key: np.concatenate([curve[key] for curve in curves.values()]) for key in found.curve}
+    found.curve["capacity"] = np.repeat(list(curves), [len(curve["bid"]) for curve in curves.values()])
+    return found
+
+
+def _of_bids(player: Player, agent: int) -> Survey:
     scenario = player.scenario
     if not is_exhaustive(scenario, agent):
         return _sampled(player, agent)

@@ -6,7 +6,15 @@ import numpy as np
 
 from truthlab.analysis.audit import search, witness
 from truthlab.analysis.audit.inquiry import Inquiry
-from truthlab.analysis.audit.leads import EX_POST, EX_POST_IR, EX_POST_MONOTONE, MONOTONE, Lead, verdict
+from truthlab.analysis.audit.leads import (
+    EX_POST,
+    EX_POST_IR,
+    EX_POST_MONOTONE,
+    INCENTIVES,
+    MONOTONE,
+    Lead,
+    verdict,
+)
 from truthlab.analysis.audit.shrink import shrink, tidy
 from truthlab.analysis.audit.structure import probe_structure
 from truthlab.analysis.statistics import number
@@ -82,6 +90,8 @@ def _scope(inquiry: Inquiry, name: str, clean: bool) -> dict[str, Any]:
         "realizations": 1 if fixed else "all" if inquiry.exhaustive else count,
         "indexing": scenario.spec.rewards.indexing,
     }
+    if name in INCENTIVES and scenario.mechanism.rule.takes_capacities:
+        scope["capacities"] = max(len(set(found.curve["capacity"].tolist())) for found in surveys)
     if name in MONOTONE:
         scope["monotone_in"] = options.monotone_in
     if inquiry.coins:
@@ -107,6 +117,7 @@ def _finding(lead: Lead) -> dict[str, Any]:
         "agent": case.scenario.names[case.agent],
         "type": number(case.scenario.types[case.agent]),
         "bid": number(case.other),
+        "capacity": case.scenario.lie_capacity,
         "against": number(case.base),
         "on_average": case.realization is None,
         "samples": lead.samples or None,
@@ -120,4 +131,5 @@ def _rows(agent: str, curve: dict[str, Floats] | None) -> list[dict[str, Any]]:
         return []
     values = np.column_stack(list(curve.values())) + 0.0
     cells = np.where(np.isfinite(values), values.astype(object), np.array(None)).tolist()
-    return [{"agent": agent, **dict(zip(curve, row, strict=True))} for row in cells]
+    rows = [{"agent": agent, **dict(zip(curve, row, strict=True))} for row in cells]
+    return [row | {"capacity": int(row["capacity"])} for row in rows] if "capacity" in curve else rows

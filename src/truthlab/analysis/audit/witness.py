@@ -19,6 +19,7 @@ def write(player: Player, lead: Lead) -> Scenario:
         method="exact" if table is None and lead.stderr is None else "sample",
         agents=(scenario.names[case.agent],),
         bids=(case.other, case.base) if case.name in MONOTONE else (case.other,),
+        capacities=(scenario.lie_capacity,) if scenario.lie_capacity else None,
         confidence=scenario.spec.audit.confidence,
         monotone_in=scenario.spec.audit.monotone_in,
     )
@@ -26,7 +27,7 @@ def write(player: Player, lead: Lead) -> Scenario:
     return scenario.for_audit_alone(
         realizations=lead.samples or (case.draw + 1 if needs_draw else 1),
         audit=audit,
-        witness=WitnessSpec(property=case.name),
+        witness=WitnessSpec(property=case.name, capacity=scenario.lie_capacity),
     )
 
 
@@ -40,6 +41,7 @@ def read(scenario: Scenario) -> Case:
         raise ScenarioError("audit.bids", f"there is no one lie to replay; {cure}")
     truth = float(scenario.types[agent])
     other, base = sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
+    scenario = scenario.understating(scenario.spec.witness.capacity if scenario.spec.witness else None)
     return Case(name, scenario, agent, base, other, scenario.table)
 
 

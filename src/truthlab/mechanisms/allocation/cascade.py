@@ -30,8 +30,8 @@ class CascadeVcg(ExploreThenCommit):
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
-        self.places = min(len(terms.slots), terms.agents)
-        if terms.agents**self.places > MAX_ORDERS:
+        self.shown = min(len(terms.slots), terms.agents)
+        if terms.agents**self.shown > MAX_ORDERS:
             raise self.refusal(f"tries agents^slots orders, {MAX_ORDERS:,} at most; use fewer slots")
         self.needs_rewards(terms, ("bernoulli",), "use explore_then_commit")
 
@@ -48,16 +48,16 @@ class CascadeVcg(ExploreThenCommit):
             return
         if t == self.opening + 1:
             self.commit(auction, t)
-        for slot in range(self.places):
+        for slot in range(self.shown):
             auction.award(int(auction.memory[ORDER, slot]))
 
     def commit(self, auction: Auction, t: int) -> None:
         self.score_everyone(auction, t)
-        order = self.best_order(auction, self.places, NO_AD)
-        for slot in range(self.places):
-            ad = self.ad_in(auction, order, self.places, slot)
-            others, prominence = self.split_welfare(auction, order, self.places, ad)
-            places = min(self.places, auction.agents - 1)
+        order = self.best_order(auction, self.shown, NO_AD)
+        for slot in range(self.shown):
+            ad = self.ad_in(auction, order, self.shown, slot)
+            others, prominence = self.split_welfare(auction, order, self.shown, ad)
+            places = min(self.shown, auction.agents - 1)
             without, _ = self.split_welfare(auction, self.best_order(auction, places, ad), places, ad)
             auction.memory[ORDER, slot] = ad
             auction.memory[PRICE, ad] = (without - others) / (prominence * auction.estimates[ad])
@@ -69,10 +69,10 @@ class CascadeVcg(ExploreThenCommit):
         if t != self.opening + 1:
             return math.inf
         # Each order's welfare is a line in the agent's score. Find where a steeper one crosses.
-        change, chosen = math.inf, self.best_order(auction, self.places, NO_AD)
-        others, prominence = self.split_welfare(auction, chosen, self.places, agent)
-        for order in range(auction.agents**self.places):
-            new_others, new_prominence = self.split_welfare(auction, order, self.places, agent)
+        change, chosen = math.inf, self.best_order(auction, self.shown, NO_AD)
+        others, prominence = self.split_welfare(auction, chosen, self.shown, agent)
+        for order in range(auction.agents**self.shown):
+            new_others, new_prominence = self.split_welfare(auction, order, self.shown, agent)
             if new_prominence > prominence * (1.0 + 1e-9):
                 change = min(change, (others - new_others) / (new_prominence - prominence))
         return change / float(auction.estimates[agent])

@@ -7,7 +7,7 @@ from truthlab.markets.portable import Floats
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import AnyCase
-from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone
+from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone, SlotOptions
 
 
 class IndexRule(AllocationRule):
@@ -18,11 +18,13 @@ class IndexRule(AllocationRule):
     learning_ignores_bids: ClassVar[Claim] = False
     opening_pulls: ClassVar[int] = 1
 
-    class Options(AllocationRule.Options):
+    class Options(SlotOptions):
         clock: Annotated[Literal["round", "horizon"], AnyCase] = "round"
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
+        if len(terms.slots) > terms.ranked_slots:
+            raise self.refusal('fills several slots only in market = "ads"; remove `slots`')
         self.on_horizon: bool = options.clock == "horizon"
         self.opening = self.opening_pulls * terms.agents  # in rounds
 

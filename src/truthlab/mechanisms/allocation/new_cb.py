@@ -7,7 +7,7 @@ from truthlab.markets.portable import Floats
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Positive
-from truthlab.mechanisms.protocol import AllocationRule, Monotone
+from truthlab.mechanisms.protocol import AllocationRule, Monotone, SlotOptions
 
 # Rows of memory. Each starts at 0, so the upper end of a bracket is kept as its distance from 1.
 LOWER, BELOW_ONE, INACTIVE = range(3)
@@ -29,14 +29,14 @@ class NewCb(AllocationRule):
     offers_next_change = True
     memory_rows = 3
 
-    class Options(AllocationRule.Options):
+    class Options(SlotOptions):
         width: Positive = 8.0
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
         self.needs_unit_rewards(terms)
         self.spread = options.width * math.log(terms.rounds)
-        self.places = min(len(terms.slots), terms.agents)
+        self.shown = min(len(terms.slots), terms.agents)
 
     @classmethod
     def own_payment(cls, options: Any) -> str:
@@ -48,13 +48,13 @@ class NewCb(AllocationRule):
         return Monotone(by_round=None if terms.independent_clicks else True, on_average=True)
 
     def allocate(self, auction: Auction, t: int) -> None:
-        for place in range(self.places):
-            agent = ((t - 1) * self.places + place) % auction.agents
+        for place in range(self.shown):
+            agent = ((t - 1) * self.shown + place) % auction.agents
             if not auction.memory[INACTIVE, agent]:
                 auction.award(agent)
         # The other places go to active agents in an order that is drawn regardless of bids.
         last_drawn = 0.0
-        while auction.filled[0] < self.places:
+        while auction.filled[0] < self.shown:
             first, earliest = -1, 1.0
             for agent in range(auction.agents):
                 if not (auction.memory[INACTIVE, agent] or self.is_designated(auction, agent, t)):
@@ -65,7 +65,7 @@ class NewCb(AllocationRule):
             last_drawn = earliest
 
     def is_designated(self, auction: Auction, agent: int, t: int) -> bool:
-        return (agent - (t - 1) * self.places) % auction.agents < self.places
+        return (agent - (t - 1) * self.shown) % auction.agents < self.shown
 
     def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
         agent = auction.winners[slot]
@@ -89,7 +89,7 @@ class NewCb(AllocationRule):
             floor = auction.bids[agent] * auction.memory[LOWER, agent]
             auction.scores[agent] = -1.0 if auction.memory[INACTIVE, agent] else floor
         auction.rank()
-        bar = auction.scores[auction.ranking[self.places - 1]]
+        bar = auction.scores[auction.ranking[self.shown - 1]]
         for agent in range(auction.agents):
             if auction.bids[agent] * self.bracket(auction, agent)[1] < bar:
                 auction.memory[INACTIVE, agent] = 1.0

@@ -42,9 +42,7 @@ class KnownRates(SeparatedRule):
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
-        if rates is None:
-            raise self.refusal("needs the true rates; give every agent a `rate`")
-        self.rates = rates
+        self.rates = self.needs_rates(rates)
 
     def estimate(self, auction: Auction, agent: int, t: int) -> float:
         return float(self.rates[agent])

@@ -1,16 +1,17 @@
 """The pictures of each verb."""
 
 import io
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from truthlab.report.plots import deviation, payoffs, regret, replay
+from truthlab.report.plots import deviation, payoffs, regret, replay, trace
 from truthlab.report.sentences import Data
 
 FIGURES: dict[str, Callable[[Data], Iterator[tuple[str, Figure]]]] = {
-    "run": regret.over_time,
+    "run": lambda result: itertools.chain(regret.over_time(result), trace.figures(result)),
     "audit": deviation.figures,
     "compare": payoffs.figures,
     "regret": regret.against_horizon,

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from truthlab.report import sentences
+from truthlab.report.plots.capacity import heat_map
 from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, legend_below, panels, short
 from truthlab.report.sentences import Data
 
@@ -19,9 +20,14 @@ Draw = Callable[[Axes, list[Data], Data], None]
 
 def figures(result: Data) -> Iterator[tuple[str, Figure]]:
     scenario = result["scenario"]
-    yield from _pages("gains", "Gain from lying", gain, result["gains"], result)
+    rows = result["gains"]
+    if "capacity" in rows[0]:
+        yield from _pages("capacities", "Gain from lying about cost and capacity", heat_map, rows, result)
+        true = {row["agent"]: row["capacity"] for row in reversed(rows)}  # which comes first
+        rows = [row for row in rows if row["capacity"] == true[row["agent"]]]
+    yield from _pages("gains", "Gain from lying", gain, rows, result)
     won = sentences.amount_word(scenario).capitalize()
-    yield from _pages("units", f"{won} won", units, result["gains"], result)
+    yield from _pages("units", f"{won} won", units, rows, result)
     if "frozen_draws" in result["verdicts"]["ex_post_monotone"]["scope"]:
         title = f"{won} won at every bid, on the least monotone realization and draw of the coins"
         yield from _pages("steps", title, units, result["steps"], result)

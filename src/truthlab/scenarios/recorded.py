@@ -1,0 +1,87 @@
+"""Rewards and shortages from data files, which have one row per observation."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from truthlab.errors import ScenarioError, suggest
+from truthlab.markets.portable import Floats
+from truthlab.scenarios.catalogue import Catalogue
+from truthlab.scenarios.messages import agent_key
+from truthlab.scenarios.rows import reward_range
+from truthlab.scenarios.schema import ColumnSpec, FileSpec, RewardsSpec, Spec
+
+if TYPE_CHECKING:
+    from truthlab.scenarios.data_file import DataFile
+
+
+def agents_in_file(rewards: RewardsSpec, catalogue: Catalogue) -> list[str]:
+    """In order of first appearance."""
+    return list(_observations(rewards, catalogue).cells["agent"].unique())
+
+
+def recorded_rewards(spec: Spec, catalogue: Catalogue) -> list[Floats]:
+    """All rewards of each agent, in the order of the rounds or else of the rows."""
+    rewards, names = spec.rewards, tuple(agent.name for agent in spec.agents)
+    key = "rewards", rewards.model_dump_json(), names
+    recorded: list[Floats] = catalogue.once(key, lambda: _by_agent(rewards, names, catalogue))
+    for agent, row in zip(spec.agents, recorded, strict=True):
+        if rewards.resample and agent.rate is not None:
+            raise ScenarioError(agent_key(agent.name, "rate"), "is set by the resampled file; remove it")
+        if not rewards.resample and len(row) < spec.rounds:
+            fewest = min(map(len, recorded))
+            problem = f"agent {agent.name!r} has {len(row)} rewards for {spec.rounds} rounds"
+            raise ScenarioError(
+                "rewards.file",
+                f"{rewards.file}: {problem}; set rounds = {fewest}, or rewards.resample = true",
+            )
+    return recorded
+
+
+def recorded_shortages(spec: ColumnSpec, catalogue: Catalogue) -> Floats:
+    return _read(spec, "rewards.shortage", {"column": spec.column}, catalogue).numbers("column")
+
+
+def _by_agent(rewards: RewardsSpec, names: tuple[str, ...], catalogue: Catalogue) -> list[Floats]:
+    file = _observations(rewards, catalogue)
+    cells, values = file.cells, file.numbers("reward")
+    listed = cells["agent"].isin(names)
+    if not rewards.ignore_others:
+        cure = "add it, add agents with from_file = true, or set rewards.ignore_others = true"
+        file.check(listed, "agent", f"is no agent of the scenario; {cure}")
+    distribution = rewards.distribution.name
+    low, high = reward_range(distribution)
+    cure = "correct it, or set rewards.distribution"
+    file.check(
+        ~listed | ((low <= values) & (values <= high)), "reward", f"is no {distribution} reward; {cure}"
+    )
+    rows = cells.groupby("agent").indices
+    for name in names:
+        if name not in rows:
+            raise file.refusal(None, f"it has no rewards for agent {name!r}; {suggest(name, list(rows))}")
+    if not rewards.round:
+        return [values[rows[name]] for name in names]
+
+    repeated = cells.duplicated(["agent", "round"]) & listed
+    file.check(~repeated, "round", "is a round that this agent has had already; remove one of the rows")
+    rounds, labels = cells["round"].where(listed).factorize()
+    table = np.full((len(names), len(labels)), np.nan)
+    for row, name in zip(table, names, strict=True):
+        row[rounds[rows[name]]] = values[rows[name]]
+    for agent, missing in np.argwhere(np.isnan(table)):
+        problem = f"round {labels[missing]!r} has no reward for agent {names[agent]!r}"
+        first_row = int(cells.index[np.argmax(rounds == missing)])
+        raise file.refusal(first_row, f"{problem}; add it, or remove rewards.round to take rewards by pull")
+    return list(table)
+
+
+def _observations(rewards: RewardsSpec, catalogue: Catalogue) -> "DataFile":
+    columns = {role: getattr(rewards, role) for role in ("agent", "reward", "round")}
+    return _read(rewards, "rewards", {role: name for role, name in columns.items() if name}, catalogue)
+
+
+def _read(spec: FileSpec, key: str, columns: dict[str, str], catalogue: Catalogue) -> "DataFile":
+    from truthlab.scenarios.data_file import DataFile  # pandas is slow to import
+
+    file: DataFile = catalogue.once((key, spec.model_dump_json()), lambda: DataFile(spec, key, columns))
+    return file

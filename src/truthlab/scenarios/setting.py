@@ -1,0 +1,111 @@
+"""The market and its rewards, as a scenario describes them: everything but the mechanism."""
+
+import numpy as np
+
+from truthlab.errors import ScenarioError
+from truthlab.markets.market import Market
+from truthlab.markets.portable import Floats
+from truthlab.markets.rewards import Rewards, Signal, with_basis
+from truthlab.markets.terms import Terms
+from truthlab.scenarios.catalogue import Catalogue
+from truthlab.scenarios.messages import agent_key
+from truthlab.scenarios.recorded import recorded_rewards, recorded_shortages
+from truthlab.scenarios.rows import read_table, reward_range
+from truthlab.scenarios.schema import ColumnSpec, Drawn, Spec
+
+
+def build_terms(spec: Spec, slots: Floats) -> Terms:
+    rewards, context = spec.rewards, spec.rewards.context
+    dimensions = context.dimensions if context else int(rewards.shortage is not None)
+    terms = Terms(
+        market=_market(spec),
+        agents=len(spec.agents),
+        rounds=spec.rounds,
+        slots=slots,
+        continuation=np.array([agent.continuation or 1.0 for agent in spec.agents]),
+        independent_clicks=rewards.clicks == "independent",
+        capacities=np.array(
+            [min(agent.capacity or spec.rounds, spec.rounds) for agent in spec.agents], float
+        ),
+        dimensions=dimensions,
+        features=len(spec.agents[0].weights or ()) if context and context.basis else dimensions,
+        by_pull=rewards.indexing == "pull",
+        distribution=rewards.distribution.name,
+        sd=rewards.distribution.sd or 0.0,
+        reward_range=reward_range(rewards.distribution.name),
+    )
+    drawn_clicks = spec.market == "ads" and terms.distribution == "bernoulli" and not rewards.file
+    if terms.ranked_slots > 1 and not drawn_clicks:
+        raise ScenarioError("mechanism.allocation.slots", "need bernoulli rewards that are not from a file")
+    if terms.cascade and terms.independent_clicks:
+        raise ScenarioError("rewards.clicks", "a cascade has click precedence; remove this key")
+    if context and (terms.by_pull or not drawn_clicks):
+        raise ScenarioError(
+            "rewards.context", 'needs market = "ads" with bernoulli rewards by round; remove it'
+        )
+    if rewards.shortage is not None and spec.market != "grid":
+        raise ScenarioError("rewards.shortage", 'is for market = "grid"; remove it')
+    for agent in spec.agents if context else ():
+        if len(agent.weights or ()) != terms.features:
+            problem = f"give {terms.features}, one for each feature of the context"
+            raise ScenarioError(agent_key(agent.name, "weights"), problem)
+    return terms
+
+
+def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewards, Floats | None]:
+    """How rewards are drawn, and the one realization if the scenario fixes it."""
+    rates = np.array([agent.rate for agent in spec.agents], dtype=float)
+    weights = np.array([agent.weights or () for agent in spec.agents], dtype=float)
+    table, pool = read_table(spec, terms.masked_slots), None
+    if spec.rewards.file:
+        recorded = recorded_rewards(spec, catalogue)
+        rates = np.where(np.isnan(rates), [row.mean() for row in recorded], rates)
+        if spec.rewards.resample:
+            pool = recorded
+        else:
+            table = np.array([row[: spec.rounds] for row in recorded])
+    signal = _signal(spec, catalogue)
+    if table is not None and spec.rewards.shortage is not None:
+        if not len(signal.series):
+            raise ScenarioError(
+                "rewards.shortage", "cannot be drawn for fixed rewards; give a number or a list"
+            )
+        table = np.vstack([table, signal.series])
+
+    kind, context = Rewards, spec.rewards.context
+    if context and context.basis:
+        kind = catalogue.derived(with_basis, catalogue.function(context.basis, "rewards.context.basis")[1])
+    return kind(terms, rates, weights, signal, pool, whole_rounds=spec.rewards.round is not None), table
+
+
+def _market(spec: Spec) -> Market:
+    lo, hi = spec.bid_range
+    if spec.market == "ads":
+        if spec.reward_value is not None:
+            raise ScenarioError("reward_value", "is for crowd and grid markets; remove it")
+    elif spec.reward_value is None:
+        raise ScenarioError("reward_value", "is missing; say what one success is worth")
+    elif spec.market == "grid" and spec.reward_value < hi:
+        raise ScenarioError("reward_value", f"is below the top of bid_range; raise it to {hi:g}")
+    return Market(spec.market, lo, hi, spec.reward_value or 0.0)
+
+
+def _signal(spec: Spec, catalogue: Catalogue) -> Signal:
+    shortage = spec.rewards.shortage
+    if shortage is None:
+        return Signal()
+    if isinstance(shortage, Drawn):
+        if not shortage.uniform:
+            raise ScenarioError("rewards.shortage", "can be drawn only as { uniform = [low, high] }")
+        return Signal(*shortage.uniform)
+    if isinstance(shortage, float):
+        return Signal(series=np.full(spec.rounds, shortage))
+    from_file = isinstance(shortage, ColumnSpec)
+    series = (
+        recorded_shortages(shortage, catalogue) if isinstance(shortage, ColumnSpec) else np.array(shortage)
+    )
+    if len(series) < spec.rounds or (len(series) > spec.rounds and not from_file):
+        raise ScenarioError(
+            "rewards.shortage", f"has {len(series)} values for {spec.rounds} rounds; give one each"
+        )
+    return Signal(series=series[: spec.rounds])
