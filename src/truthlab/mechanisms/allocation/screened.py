@@ -35,8 +35,6 @@ class Screened(SeparatedRule):
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
-        if len(terms.slots) > 1:
-            raise self.refusal("gives out one task a round; remove `slots`")
         self.needs_unit_rewards(terms)
         self.negligible_weight = options.negligible_weight
         # Two batches an iteration, as far as the horizon could reach; and one for each small field.
