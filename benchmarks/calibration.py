@@ -38,6 +38,7 @@ def mutant(name, **options):
     return {"name": f"{MUTANTS}:{name}", **options}
 
 
+ETC = "explore_then_commit"
 SURE = {"rates": (1, 1), "rival": 0.5}
 RARE = {"rates": (0.005, 0.005)}
 BY_PULL = {"rewards": {"indexing": "pull"}}
@@ -57,8 +58,9 @@ TRUTHFUL = {
         market(HORIZON, resampling(0.1), 100, **RARE, **BY_PULL), PROPERTIES),
     "`ucb1` by round, `resampling` at mu = 0.1": (market("ucb1", resampling(0.1), 30), ON_AVERAGE),
     "`ucb1` by round, `myerson`, lies within 1%": (market("ucb1", "myerson", 8, bids=NEAR), ON_AVERAGE),
-    "`new_cb`, `resampling` at mu = 0.1": (market({"name": "new_cb", "width": 0.1}, resampling(0.1), 30), PROPERTIES),
-    "`explore_then_commit`, click rates 0.005": (market("explore_then_commit", None, 200, **RARE), PROPERTIES),
+    "`new_cb`, `resampling` at mu = 0.1": (
+        market({"name": "new_cb", "width": 0.1}, resampling(0.1), 30), PROPERTIES),
+    "`explore_then_commit`, click rates 0.005": (market(ETC, None, 200, **RARE), PROPERTIES),
     "`vcg` on two slots, click rates 0.005": (market(SLOTS, "vcg", 100, rival=0.79, **RARE), ON_AVERAGE),
 }  # fmt: skip
 
@@ -70,10 +72,11 @@ ENUMERABLE = {
     "`vcg` on two slots, 5 rounds": market(SLOTS, "vcg", 5, bids=11),
 }
 
-ETC, CLOSE = "explore_then_commit", {"rates": (0.5, 0.5), "rival": 0.79}
+CLOSE = {"rates": (0.5, 0.5), "rival": 0.79}
 MUTATED = {
     "Price 2% too high": market("known_rates", mutant("scaled_price", factor=1.02), 30, **CLOSE),
-    "Price 2% too low": market("known_rates", mutant("scaled_price", factor=0.98), 30, rates=(0.5, 0.5), rival=0.81),
+    "Price 2% too low": market(
+        "known_rates", mutant("scaled_price", factor=0.98), 30, **CLOSE | {"rival": 0.81}),
     "Price 2% of the way to the bid": market(ETC, mutant("fee_on_the_bid"), 30),
     "Exploring is charged at the bid": market(ETC, mutant("exploring_costs_the_bid"), 30),
     "Price ignores the estimates": market(ETC, mutant("price_ignores_estimates"), 30, rival=0.85),
@@ -110,9 +113,7 @@ def coverage():
 
 
 def power():
-    print(
-        f"\n| Mutant, 30 rounds | Realizations | Caught ex post, of {MUTANT_SEEDS} | Caught on average | Fresh samples, median |"
-    )
+    print(f"\n| Mutant | Realizations | Caught ex post, of {MUTANT_SEEDS} | On average | Fresh samples |")
     print("|---|---|---|---|---|")
     for label, scenario in MUTATED.items():
         # The sample grows until nine seeds in ten convict on average.

@@ -45,9 +45,8 @@ def speed_and_memory():
     """Returns the compiled driver's rounds a second."""
     seconds, _ = measure("run", market(5, 10_000, 20), "mesa")
     mesa = 20 * 10_000 / seconds
-    print(
-        "| Job | Rounds played | Seconds | Rounds a second | Against Mesa | Peak MB |\n|---|---|---|---|---|---|"
-    )
+    print("| Job | Rounds played | Seconds | Rounds a second | Against Mesa | Peak MB |")
+    print("|---|---|---|---|---|---|")
     print(f"| `run` in Mesa | 200,000 | {seconds:.1f} | {mesa:,.0f} | 1 | |")
     for rounds, realizations in ((1_000, 100), (10_000, 100), (10_000, 1_000)):
         seconds, peak = measure("audit", market(5, rounds, realizations, audit={"bids": LIES}))

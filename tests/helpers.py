@@ -7,9 +7,11 @@ from pathlib import Path
 import truthlab
 from truthlab.analysis.audit.inquiry import Inquiry
 from truthlab.model.player import Player
+from truthlab.scenarios.loading import bundled
 
 ROOT = Path(__file__).parents[1]
 ENGINES = ("compiled", "mesa")
+AUCTIONS = [name for name, path in bundled().items() if "[mechanism]" in path.read_text()]
 
 
 def market(

@@ -71,6 +71,7 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path):
         (("run", "first-price", "--engine", "gpu"), "engine: 'gpu' is unknown"),
         (("run", "first-price", "--out", path / "below"), "--out: cannot be written"),
         (("compare", "exact-ucb"), "compare: is missing"),
+        (("audit", "screen-ppr"), "or use `screen`"),
         (("replay", "first-price"), "no one lie to replay"),
     ]:
         done = cli(*arguments)
@@ -84,6 +85,13 @@ def test_help_and_validation_import_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert not {"mesa", "numba", "matplotlib", "pandas", "scipy"} & set(imported.split())
+
+
+def test_screen_from_the_command_line(tmp_path):
+    done = cli("screen", "screen-ppr", "--set", "realizations=5", "--json", "--out", tmp_path)
+    assert json.loads(done.stdout)["success"]["mean"] == 1
+    assert {"iterations.csv", "screening.png"} < contents(tmp_path).keys()
+    assert truthlab.screen(truthlab.load(tmp_path / "result.json")).to_dict() == json.loads(done.stdout)
 
 
 def test_list_shows_everything_built_in():

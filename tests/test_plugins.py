@@ -76,7 +76,8 @@ FAULTS = {
         "line 4, round 4: ZeroDivision",
     ),
     "nan": (
-        "@index_rule\ndef it(total, pulls, t, rounds):\n    if t == 3:\n        return math.nan\n    return 1.0",
+        "@index_rule\ndef it(total, pulls, t, rounds):\n"
+        "    if t == 3:\n        return math.nan\n    return 1.0",
         "line 5, round 3: .*NaN",
     ),
     "nobody": (
@@ -188,7 +189,8 @@ if __name__ == "__main__":
 
 
 def test_a_second_process_compiles_nothing():
-    script = "import truthlab; from numba.core import event\nwith event.install_recorder('numba:run_pass') as passes:\n"
+    script = "import truthlab; from numba.core import event\n"
+    script += "with event.install_recorder('numba:run_pass') as passes:\n"
     script += "    truthlab.run('first-price')\nprint(len(passes.buffer))"
     counts = [
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout

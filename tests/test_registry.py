@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.helpers import AUCTIONS
 from truthlab.analysis import claims
 from truthlab.analysis.deviations import deviate
 from truthlab.markets.streams import Purpose
@@ -10,7 +11,7 @@ from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.model.drivers import MesaDriver
 from truthlab.model.player import Player
 from truthlab.model.plays import PAYMENT, Outcomes
-from truthlab.scenarios.loading import bundled, load
+from truthlab.scenarios.loading import load
 
 
 def random_scenarios(name, rng):
@@ -75,7 +76,7 @@ def test_every_example_fits_some_payment(name):
 
 
 def test_every_part_is_described_and_has_a_bundled_scenario():
-    mechanisms = [load(name).mechanism for name in bundled()]
+    mechanisms = [load(name).mechanism for name in AUCTIONS]
     assert {each.rule.name for each in mechanisms} == set(ALLOCATIONS)
     assert {each.payment.name for each in mechanisms} == set(PAYMENTS)
     for part in (*ALLOCATIONS.values(), *PAYMENTS.values()):

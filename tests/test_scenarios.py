@@ -3,7 +3,7 @@
 import pytest
 
 import truthlab
-from tests.helpers import inquire, market, run
+from tests.helpers import AUCTIONS, inquire, market, run
 from truthlab.scenarios.loading import bundled, load
 
 CLEAN = """market = "ads"
@@ -130,11 +130,11 @@ def test_the_scenario_in_a_result_gives_the_same_result():
 @pytest.mark.parametrize("name", bundled())
 def test_a_bundled_scenario_says_what_to_expect_and_survives_a_round_trip(name):
     assert bundled()[name].read_text().startswith("# ")
-    assert load(load(name).to_dict()).to_dict() == load(name).to_dict()
+    assert truthlab.load(truthlab.load(name).to_dict()).to_dict() == truthlab.load(name).to_dict()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", bundled())
+@pytest.mark.parametrize("name", AUCTIONS)
 def test_a_bundled_scenario_shows_what_its_mechanism_claims(name):
     inquiry = inquire(name)
     for prop, claim in inquiry.scenario.mechanism.claims(inquiry.scenario.terms).items():

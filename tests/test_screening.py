@@ -14,10 +14,8 @@ from truthlab import ScenarioError, load
 from truthlab.analysis import claims
 from truthlab.analysis.screening import batches, screen, tails
 from truthlab.markets.streams import Purpose
-from truthlab.mechanisms.allocation.screened import Screened
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.ppr import Batch, Schedule
-from truthlab.mechanisms.registry import ALLOCATIONS
 from truthlab.model.player import Player
 from truthlab.report.plots.screening import figures
 from truthlab.report.screening import view
@@ -28,11 +26,6 @@ from truthlab.scenarios.sequences import Geometric, PowerLaw
 ALGORITHMS = ("mab_ppr", "uniform", "median_elimination")
 # With epsilon = 0.1 and delta = 0.05: 8 ln 1600 = 59.02, 4 / (0.1 / 16)^2 = 102,400 and 1600 / 0.1 = 16,000.
 FIRST_ITERATION = 61 * (102_400 + 16_000)
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    monkeypatch.setitem(ALLOCATIONS, "screened", Screened)
 
 
 def screened(agents, realizations=1, **table):

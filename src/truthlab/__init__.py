@@ -1,7 +1,7 @@
 """Can a participant gain by lying to this learning auction?"""
 
 from truthlab.api.results import Result
-from truthlab.api.verbs import audit, compare, load, regret, replay, run
+from truthlab.api.verbs import audit, compare, load, regret, replay, run, screen
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.plugins import allocation_rule, index_rule, payment_rule
@@ -24,5 +24,6 @@ __all__ = [
     "regret",
     "replay",
     "run",
+    "screen",
     "strategy",
 ]

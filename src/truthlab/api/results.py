@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.screening import Screening
 
 FORMAT = 1
 
@@ -15,7 +16,9 @@ FORMAT = 1
 class Result:
     """What every job returns. docs/results.md lists the keys."""
 
-    def __init__(self, verb: str, scenario: Scenario, body: dict[str, Any], driver: str) -> None:
+    def __init__(
+        self, verb: str, scenario: Scenario | Screening, body: dict[str, Any], driver: str = ""
+    ) -> None:
         packages = ("truthlab", "numpy", "scipy", "numba", "mesa")
         versions = {name: version(name) for name in packages} | {"python": platform.python_version()}
         head = {"format": FORMAT, "verb": verb, "scenario": scenario.to_dict(), "versions": versions}

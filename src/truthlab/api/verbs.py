@@ -9,11 +9,12 @@ from truthlab.model.player import Player
 from truthlab.scenarios import loading
 from truthlab.scenarios.loading import Source
 from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.screening import Screening
 
 
-def load(source: Source) -> Scenario:
+def load(source: Source) -> Scenario | Screening:
     """Read and check a scenario: a path, a bundled name or a dict. Raises `ScenarioError`."""
-    return loading.load(source)
+    return loading.load_either(source)
 
 
 def run(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
@@ -49,6 +50,14 @@ def replay(witness: Source, *, workers: int | None = None, engine: str = "auto")
     from truthlab.analysis import replay
 
     return _job("replay", replay.replay, witness, workers, engine)
+
+
+def screen(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+    """Find a near-best arm, paying per reward. It plays no auction, so it needs no workers or engine."""
+    from truthlab.analysis import screening
+
+    arms = loading.load_screening(scenario)
+    return Result("screen", arms, screening.screen(arms))
 
 
 def claims_page(rules: list[str] | None, workers: int | None) -> str:

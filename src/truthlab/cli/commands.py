@@ -4,16 +4,16 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from truthlab.api import verbs
 from truthlab.api.results import Result
-from truthlab.cli import listing, screen, starters
+from truthlab.cli import display, listing, starters
 from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.report import requirements
-from truthlab.scenarios.loading import load
+from truthlab.scenarios.loading import load, load_screening
 
 app = typer.Typer(
     help="Can a participant gain by lying to this learning auction?",
@@ -33,7 +33,7 @@ Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; al
 Engine = Annotated[str, typer.Option(metavar="auto|mesa|compiled", help="The driver to play on.")]
 
 
-def _add_job(verb: Callable[..., Result], summary: str) -> None:
+def _add_job(verb: Callable[..., Result], summary: str, read: Callable[..., Any] = load) -> None:
     @app.command(verb.__name__, help=summary)
     def command(
         scenario: Source,
@@ -43,10 +43,10 @@ def _add_job(verb: Callable[..., Result], summary: str) -> None:
         workers: Workers = None,
         engine: Engine = "auto",
     ) -> None:
-        screen.check_writable(out)
-        with screen.working():
-            result = verb(load(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
-        screen.deliver(result, out, as_json)
+        display.check_writable(out)
+        with display.working():
+            result = verb(read(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
+        display.deliver(result, out, as_json)
 
 
 _add_job(verbs.run, "Play a scenario: payoffs, welfare, revenue, regret.")
@@ -67,11 +67,11 @@ def audit(
 ) -> None:
     """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
     required = requirements.parse(require) if require else []
-    screen.check_writable(out)
-    with screen.working():
+    display.check_writable(out)
+    with display.working():
         loaded = requirements.including(load(scenario, settings or ()), required)
         result = verbs.audit(loaded, workers=workers, engine=spelled_plainly(engine))
-    screen.deliver(result, out, as_json)
+    display.deliver(result, out, as_json)
     verdicts = result.to_dict()["verdicts"]
     if unmet := requirements.unmet(verdicts, required):
         failures = ", ".join(f"{name} is {verdicts[name]['status']}" for name in unmet)
@@ -81,13 +81,14 @@ def audit(
 
 _add_job(verbs.compare, "Compare the payoffs of strategies, each paired with the truth.")
 _add_job(verbs.regret, "Measure how regret grows with the number of rounds.")
+_add_job(verbs.screen, "Find a near-best arm, paying per reward.", load_screening)
 _add_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, round by round.")
 
 
 @app.command("list")
 def list_built_ins() -> None:
     """Show the built-in rules, payments, strategies and scenarios."""
-    listing.show(screen.console())
+    listing.show(display.console())
 
 
 @app.command()
@@ -96,7 +97,7 @@ def claims(
     workers: Workers = None,
 ) -> None:
     """Audit the built-in mechanisms, and print their claims beside the findings, in Markdown."""
-    with screen.working():
+    with display.working():
         page = verbs.claims_page(rules, workers)
     print(page, end="")
 

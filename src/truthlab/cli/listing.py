@@ -8,7 +8,7 @@ from rich.text import Text
 
 from truthlab.mechanisms.parts import Part
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
-from truthlab.report.terminal import table
+from truthlab.report.text_table import table
 from truthlab.scenarios.catalogue import ENTRY_POINTS
 from truthlab.scenarios.loading import bundled
 from truthlab.strategies.builtin import STRATEGIES

@@ -11,6 +11,7 @@ from truthlab.mechanisms.allocation import (
     new_cb,
     posted,
     procurement,
+    screened,
     separated,
     ucb,
 )
@@ -35,6 +36,7 @@ ALLOCATIONS: dict[str, type[AllocationRule]] = {
         ccb.CcbS,
         ccb.CcbNs,
         budgeted.Budgeted,
+        screened.Screened,
         procurement.OptimalProcurement,
         procurement.UcbProcurement,
         posted.CappedUcb,

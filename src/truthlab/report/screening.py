@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from truthlab.report.sentences import Data, counted, estimate, figure
+from truthlab.report.text_table import table
 
 
 def setting(result: Data) -> str:
@@ -16,8 +17,6 @@ def setting(result: Data) -> str:
 
 
 def view(result: Data) -> Iterator[RenderableType]:
-    from truthlab.report.terminal import table  # which lists this view
-
     scenario, screen = result["scenario"], result["scenario"]["screen"]
     yield Text(setting(result), style="bold")
     outcome = [result["chosen"], _percent(result["chosen_share"])]

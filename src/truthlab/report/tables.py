@@ -8,7 +8,12 @@ import pandas as pd
 from truthlab.report import sentences
 from truthlab.report.sentences import Data
 
-_LISTS = {"run": ("agents", "over_time", "trace"), "audit": ("gains", "steps"), "compare": ("strategies",)}
+_LISTS = {
+    "run": ("agents", "over_time", "trace"),
+    "audit": ("gains", "steps"),
+    "compare": ("strategies",),
+    "screen": ("iterations",),
+}
 
 
 def tables(result: Data) -> dict[str, pd.DataFrame]:

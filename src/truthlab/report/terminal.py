@@ -1,22 +1,21 @@
-"""Results as terminal tables. Every cell is `Text`, so that a name is never read as markup."""
+"""Results as terminal tables."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
-from rich import box
 from rich.console import Console, RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from truthlab.report import sentences
+from truthlab.report import screening, sentences
 from truthlab.report.sentences import Data, estimate, figure
+from truthlab.report.text_table import table
 
 MOST_ROWS = 40
 STYLES = {"violated": "bold red", "verified": "bold green", "not_found": "cyan", "not_applicable": "dim"}
 
 
 def show(result: Data, console: Console) -> None:
-    if result["verb"] != "regret":  # which has a heading for each mechanism
+    if result["verb"] not in ("regret", "screen"):  # which have headings of their own
         console.print(Text(sentences.setting(result["scenario"]), style="bold"))
     for block in VIEWS[result["verb"]](result):
         console.print(block)
@@ -26,15 +25,6 @@ def as_text(result: Data) -> str:
     text = io.StringIO()
     show(result, Console(file=text, width=110, color_system=None))
     return text.getvalue()
-
-
-def table(headers: Iterable[str], rows: Iterable[Iterable[str | Text]], lines: bool = False) -> Table:
-    made = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines, pad_edge=False)
-    for header in headers:
-        made.add_column(Text(header), overflow="fold")
-    for row in rows:
-        made.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
-    return made
 
 
 def _shortened(rows: list[list[str]]) -> list[list[str]]:
@@ -137,5 +127,6 @@ VIEWS: dict[str, Callable[[Data], Iterator[RenderableType]]] = {
     "audit": _audit,
     "compare": _compare,
     "regret": _regret,
+    "screen": screening.view,
     "replay": _replay,
 }

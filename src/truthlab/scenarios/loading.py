@@ -17,11 +17,12 @@ from truthlab.scenarios.messages import validated
 from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import Spec
+from truthlab.scenarios.screening import Screening
 
 BUNDLED = Path(__file__).with_name("bundled")
 MAX_FILE_BYTES = 500_000_000
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario | Screening
 
 
 def bundled() -> dict[str, Path]:
@@ -29,17 +30,40 @@ def bundled() -> dict[str, Path]:
 
 
 def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] | None = None) -> Scenario:
-    """Read and check a scenario.
+    """Read and check an auction.
 
     Each of `settings` is a `key=value` that overrides it. `given` holds plug-ins that are in
     memory, by the names that the scenario has for them.
     """
+    data, catalogue, label = _open(source, settings, given)
+    with naming(label):
+        if _only_screens(data):
+            raise ScenarioError("mechanism", "is missing; add a market and a mechanism, or use `screen`")
+        return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
+
+
+def load_screening(source: Source, settings: Sequence[str] = ()) -> Screening:
+    """The arms of any scenario, with its `[screen]` table."""
+    data, _, label = _open(source, settings)
+    return Screening(data, label)
+
+
+def load_either(source: Source) -> Scenario | Screening:
+    return load_screening(source) if _only_screens(_open(source)[0]) else load(source)
+
+
+def _open(
+    source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] | None = None
+) -> tuple[Any, Catalogue, str]:
+    """The plain data, what finds its plug-ins and files, and what errors call it."""
     catalogue, label = Catalogue(Path.cwd(), given), "scenario"
     data: Any = source
-    if isinstance(source, Scenario):
-        data, label, catalogue.given = source.to_dict(), source.source, source.catalogue.given
+    if isinstance(source, Scenario | Screening):
+        data, label = source.to_dict(), source.source
     elif not isinstance(source, Mapping):
         label = os.fspath(source)
+    if isinstance(source, Scenario):
+        catalogue.given = source.catalogue.given
     with naming(label):
         if not isinstance(data, Mapping):
             path = _locate(label)
@@ -47,7 +71,12 @@ def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] 
         data = _plain(data, catalogue)
         for setting in settings:
             _apply(setting, data)
-        return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
+    return data, catalogue, label
+
+
+def _only_screens(data: Any) -> bool:
+    keys = set(map(spelled_plainly, data)) if isinstance(data, dict) else set()
+    return "screen" in keys and "mechanism" not in keys
 
 
 def _locate(name: str) -> Path:

@@ -123,7 +123,7 @@ class Scenario:
 
     def for_audit_alone(self, **changes: Any) -> "Scenario":
         """A varied copy without the tables that serve other commands."""
-        return self.vary(**{"compare": None, "regret": None, "witness": None, **changes})
+        return self.vary(**{"compare": None, "regret": None, "screen": None, "witness": None, **changes})
 
     def vary_audit(self, **changes: Any) -> "Scenario":
         return self.vary(audit=self.spec.audit.model_copy(update=changes))

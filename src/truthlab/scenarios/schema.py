@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole, spelled_plainly
+from truthlab.scenarios.screen_table import ScreenSpec
 
 MAX_AGENTS = 10_000
 MAX_ROUNDS = 10_000_000
@@ -256,4 +257,5 @@ class Spec(Table):
     audit: AuditSpec = AuditSpec()
     compare: CompareSpec | None = None
     regret: RegretSpec | None = None
+    screen: ScreenSpec | None = None
     witness: WitnessSpec | None = None

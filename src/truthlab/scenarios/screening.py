@@ -17,8 +17,6 @@ from truthlab.scenarios.schema import MAX_AGENTS, AgentSpec, Drawn, Name, Number
 from truthlab.scenarios.screen_table import ScreenSpec
 from truthlab.scenarios.sequences import Endless, Geometric, PowerLaw
 
-__all__ = ["ScreenSpec", "Screening"]
-
 MAX_ARMS = 2_000_000
 MAX_REALIZATIONS = 1_000_000
 MAX_WORK = 2_000_000_000  # arms x realizations

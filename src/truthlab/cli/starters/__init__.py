@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from truthlab.cli.screen import writing
+from truthlab.cli.display import writing
 from truthlab.errors import ScenarioError, suggest
 from truthlab.mechanisms.parts import spelled_plainly
 

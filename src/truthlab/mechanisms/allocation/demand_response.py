@@ -26,7 +26,7 @@ class DemandResponse(AllocationRule):
 
     name = "demand_response"
     source = "after Jain, Narayanaswamy and Narahari; the payment is ours"
-    claimed = "truthful ex post by round, and on average; not by pull, nor with keep_learning"
+    claimed = "truthful on average, and ex post by round; not ex post by pull or with keep_learning"
     examples = tuple(
         f"rewards.shortage={{uniform=[0.2,2.5]}} mechanism.allocation.opening=4 {more}"
         for more in ("", "mechanism.allocation.keep_learning=true mechanism.allocation.grid=20")
@@ -69,7 +69,7 @@ class DemandResponse(AllocationRule):
         return Monotone() if self.keep_learning else Monotone(by_round=True, by_pull=True, on_average=True)
 
     def truthful(self, terms: Terms) -> tuple[Claim, Claim]:
-        return not (self.keep_learning or terms.by_pull), not self.keep_learning
+        return not (self.keep_learning or terms.by_pull), None if self.keep_learning else True
 
     def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
         if t <= self.opening or self.keep_learning:

@@ -126,7 +126,7 @@ class BpUcb(PostedPrice):
     source = "after Singla and Krause"
     examples = (
         "bid_range=[0.1,1] mechanism.allocation.budget=2 rounds=3",
-        "bid_range=[0.1,1] mechanism.allocation.budget=12",
+        "bid_range=[0.1,1] mechanism.allocation.budget=20 mechanism.allocation.step=0.7",
     )
     markets = ("crowd",)
 

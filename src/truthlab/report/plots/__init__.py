@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from truthlab.report.plots import deviation, payoffs, regret, replay, trace
+from truthlab.report.plots import deviation, payoffs, regret, replay, screening, trace
 from truthlab.report.sentences import Data
 
 FIGURES: dict[str, Callable[[Data], Iterator[tuple[str, Figure]]]] = {
@@ -15,6 +15,7 @@ FIGURES: dict[str, Callable[[Data], Iterator[tuple[str, Figure]]]] = {
     "audit": deviation.figures,
     "compare": payoffs.figures,
     "regret": regret.against_horizon,
+    "screen": screening.figures,
     "replay": replay.figures,
 }
 

@@ -65,6 +65,7 @@ def deliver(result: Result, out: Path | None, as_json: bool) -> None:
         sys.stdout.write(result._json)
     else:
         terminal.show(result.to_dict(), console())
+    if result._driver and not as_json:
         console().print(Text(f"Computed on the {result._driver} driver.", style="dim"))
     if out:
         with writing("--out", out):
