@@ -258,7 +258,7 @@ def test_the_opening_of_a_large_crowd_follows_the_definition(workers, rate, surv
     options = {"epsilon": 1, "delta": 0.9, "scale": 8e-4}  # three blocks in each iteration
     scenario = load(crowd(workers, 40_000, **options))
     rule, rng = scenario.mechanism.rule, np.random.default_rng(0)
-    auction, rounds = Auction(scenario.terms, rule.memory_rows), itertools.count(1)
+    auction, rounds = Auction(scenario.terms, rule.memory_rows, 0), itertools.count(1)
     auction.stated_bids[:] = scenario.types
     scenario.mechanism.open(auction, 0, -1, -1)
     price = np.zeros(1)

@@ -161,7 +161,7 @@ def test_compare_pairs_each_strategy_with_the_truth():
     ]
     assert [row["label"] for row in rows] == ["shade(factor=0.75)", "truthful", "fixed(bid=0.1)"]
     assert 0 < rows[0]["gain"]["lower"] < 0.2 * 0.7 * 10 < rows[0]["gain"]["upper"]
-    assert rows[1]["gain"] == {"mean": 0, "stderr": 0, "lower": 0, "upper": 0}
+    assert [rows[1]["gain"][key] for key in ("mean", "stderr", "lower", "upper")] == [0] * 4
 
 
 def test_assert_truthful_passes_a_truthful_mechanism():

@@ -1,7 +1,7 @@
 """Can a participant gain by lying to this learning auction?"""
 
 from truthlab.api.results import Result
-from truthlab.api.verbs import audit, compare, load, regret, replay, run, screen
+from truthlab.api.verbs import audit, compare, game, load, regret, replay, run, screen
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.plugins import allocation_rule, index_rule, payment_rule
@@ -18,6 +18,7 @@ __all__ = [
     "allocation_rule",
     "audit",
     "compare",
+    "game",
     "index_rule",
     "load",
     "payment_rule",

@@ -1,11 +1,11 @@
 """The participants of the three markets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mesa
 
 from truthlab.markets.market import Market
-from truthlab.strategies.protocol import Bidder, Strategy
+from truthlab.strategies.protocol import Bidder, Experience, Strategy
 
 
 @dataclass
@@ -24,9 +24,22 @@ class Participant(mesa.Agent):
         self.me = me
         self.strategy = strategy
         self.ledger = Ledger()
+        self.latest_bid = me.private_type
+        self.shirked = 0.0  # tasks that it was given, and did not bear the cost of
 
     def bid(self) -> float:
-        return self.strategy.bid(self.me)
+        self.latest_bid = self.strategy.bid(self.me)
+        return self.latest_bid
+
+    def begin_round(self, t: int) -> None:
+        self.me = replace(self.me, round=t, so_far=self.experience())
+
+    def works(self) -> bool:
+        return not self.strategy.withholds or self.strategy.works(self.me)
+
+    def experience(self) -> Experience:
+        own = self.ledger.allocations, self.ledger.reward, self.ledger.payment
+        return Experience(self.me.private_type, self.latest_bid, *own, self.utility)
 
     def deliver(self, reward: float, expected_reward: float, price: float) -> float:
         """Take one allocation at a price per unit, and return the money that changes hands."""
@@ -46,7 +59,9 @@ class Participant(mesa.Agent):
 
     @property
     def utility(self) -> float:
-        return float(self.market.utility(self.me.private_type, self.units, self.ledger.payment))
+        return float(
+            self.market.utility(self.me.private_type, self.units - self.shirked, self.ledger.payment)
+        )
 
 
 class Advertiser(Participant):
@@ -55,6 +70,12 @@ class Advertiser(Participant):
 
 class Worker(Participant):
     """Bears a cost for each task, right or wrong, and is paid for each."""
+
+    def works(self) -> bool:
+        """A shirked task is wrong and costs nothing, and is paid for all the same."""
+        works = super().works()
+        self.shirked += not works
+        return works
 
 
 class Consumer(Participant):

@@ -11,13 +11,13 @@ from scipy.special import kl_div, rel_entr
 
 from truthlab.markets.portable import Floats
 from truthlab.scenarios.scenario import Scenario
-from truthlab.strategies.builtin import Truthful
+from truthlab.strategies.plain import Truthful
 
 
 def regret_bounds(scenario: Scenario, t: int) -> dict[str, float | None]:
     """The bounds after t rounds, where they apply: one slot, drawn rewards and known rates."""
     market, terms, rates = scenario.market, scenario.terms, scenario.rates
-    plain = scenario.mechanism.rule.has_plain_regret and len(terms.slots) == 1
+    plain = scenario.mechanism.rule.has_plain_regret and len(terms.slots) == 1 and not scenario.redrawn
     if rates is None or scenario.table is not None or not plain:
         return {"lai_robbins": None, "upper_bound": None}
     scores = market.welfare(scenario.types, 1.0, rates)

@@ -1,63 +1,146 @@
-"""`compare`: one agent's strategies, each paired with the truth on the same rewards and coins."""
+"""`compare`: the strategies of one agent or a coalition, each paired with the truth."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.deviations import deviate, gain_range
-from truthlab.analysis.statistics import Moments, estimate, interval, number
+from truthlab.analysis.paired import Judge, between, gain_span
+from truthlab.analysis.profiles import UTILITY, earn, replications
+from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.totals import TOTALS
 from truthlab.errors import ScenarioError
+from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose
-from truthlab.model.drivers import bids_of
 from truthlab.model.player import Player
-from truthlab.strategies.protocol import Strategy
+from truthlab.progress import track
+from truthlab.scenarios.scenario import TRUTHFUL, Scenario
+from truthlab.scenarios.schema import CompareSpec, NamedPart
+from truthlab.strategies.registry import STRATEGIES
+
+MAX_JOINT_BIDS = 10_000
+EFFECTS = ("welfare", "revenue")
 
 
 def compare(player: Player) -> dict[str, Any]:
-    scenario, market = player.scenario, player.scenario.market
-    if scenario.spec.compare is None:
-        cure = "add a [compare] table with an `agent` and a list of `strategies`"
-        raise ScenarioError("compare", f"is missing; {cure}")
-    agent, strategies = scenario.names.index(scenario.spec.compare.agent), scenario.compared
-    truth, random = scenario.types[agent], np.array([each.tosses_coins for each in strategies])
-    certain = scenario.table is not None and not scenario.tosses_coins(agent) and not random.any()
+    scenario, spec = player.scenario, player.scenario.spec.compare
+    if spec is None:
+        raise ScenarioError(
+            "compare", "is missing; add a [compare] table with an `agent` and a list of `strategies`"
+        )
+    members = [scenario.names.index(name) for name in (spec.agent, *spec.partners)]
+    honest = player.of(scenario.with_strategies(dict.fromkeys(members, TRUTHFUL)))
+    stage = honest.scenario.with_aliases(members[0], spec.aliases)
+    seats = [*members, *range(len(scenario.names), len(stage.names))]
+    entries = [entry if isinstance(entry, tuple) else (entry,) * len(seats) for entry in spec.strategies]
+    if spec.search:
+        entries.append(_best_joint_bids(honest, stage, seats, spec))
+    players = [player.of(stage.with_strategies(dict(zip(seats, entry, strict=True)))) for entry in entries]
+    count = max(map(replications, (honest, *players)))
+    truth = earn(honest, members, count)
+    earned = [earn(each, seats, count) for each in track(players, "Comparing", len(players))]
 
-    utilities = gains = None
-    for batch in player.batches(1 if certain else scenario.spec.realizations):
-        draws = player.draws(Purpose.PLAY, batch.start, batch.stop)
-        bids = np.column_stack([bids_of(scenario, agent, each, draws.coins) for each in strategies])
-        utility = deviate(player, draws, agent, np.insert(bids, 0, truth, axis=1)).utility
-        utilities = Moments.of(utility[:, 1:]).after(utilities)
-        gains = Moments.of(utility[:, 1:] - utility[:, :1]).after(gains)
-    assert utilities
-    assert gains
-
-    # A random strategy could bid anything, and the extremes lie at the ends of the range.
-    ends = np.where(random, [[market.lo], [market.hi]], bids[0])
-    low, high = gain_range(scenario, agent, ends, scenario.table)
-    honest = (ends == truth).all(axis=0)
-    alpha = (1 - scenario.spec.audit.confidence) / (2 * len(strategies))
-    limits = interval(
-        gains, np.where(honest, 0, low.min(axis=0)), np.where(honest, 0, high.max(axis=0)), alpha
-    )
-    lower, upper = (gains.mean, gains.mean) if certain else (limits.lower, limits.upper)
-    return {
-        "agent": scenario.names[agent],
-        "approximate": limits.approximate and not certain,
-        "strategies": [
+    # Each member's gain; the coalition's, which is their sum or its worst-off member's; and the effects.
+    limits = len(entries) * (len(members) + 1 + len(EFFECTS)) + len(entries) ** 2
+    certain = all(each.scenario.is_certain() for each in (honest, *players))
+    judge = Judge(stage, (1 - scenario.spec.audit.confidence) / (2 * limits), certain)
+    rows: list[dict[str, Any]] = []
+    samples, spans = [], []
+    for entry, each, found in zip(entries, players, earned, strict=True):
+        utility = _by_member(found.agents[..., UTILITY], len(members))
+        gains = utility - truth.agents[..., UTILITY]
+        ranges = _by_member(np.array([gain_span(each, seat) for seat in seats]).T, len(members))
+        if not spec.aliases and all(choice.name == TRUTHFUL.name for choice in entry):
+            ranges = np.zeros_like(ranges)
+        own = [judge.difference(gains[:, i], tuple(ranges[:, i])) for i in range(len(members))]
+        counted = list(range(len(members))) if spec.side_payments else [int(gains.mean(axis=0).argmin())]
+        samples.append(gains[:, counted].sum(axis=1))
+        spans.append(ranges[:, counted].sum(axis=1))
+        gain = judge.difference(samples[-1], tuple(spans[-1]))
+        if not spec.side_payments and gain["lower"] is not None:
+            gain["lower"] = min(member["lower"] for member in own)
+        total = Moments.of(utility.sum(axis=1))
+        effects = found.totals - truth.totals
+        rows.append(
             {
-                "label": label(strategy),
-                "bid": None if random[i] else number(bids[0, i]),
-                "utility": estimate(utilities.mean[i], 0.0 if certain else utilities.stderr[i]),
-                "gain": estimate(gains.mean[i], 0.0 if certain else gains.stderr[i])
-                | {"lower": number(lower[i]), "upper": number(upper[i])},
+                "label": label(entry),
+                "bid": _only_bid(each, members[0]),
+                "utility": estimate(total.mean, 0.0 if certain else total.stderr),
+                "gain": gain,
+                "members": [
+                    {"name": scenario.names[m], "gain": g} for m, g in zip(members, own, strict=True)
+                ],
+                **{name: judge.difference(effects[:, TOTALS.index(name)]) for name in EFFECTS},
             }
-            for i, strategy in enumerate(strategies)
-        ],
+        )
+    for row, own_samples, span in zip(rows, samples, spans, strict=True):
+        leads = (
+            judge.difference(s - own_samples, between(other, span))
+            for s, other in zip(samples, spans, strict=True)
+        )
+        row["rank"] = 1 + sum((lead["lower"] or 0) > 0 for lead in leads)
+    outside = [note for each in players for note in each.scenario.outside_assumptions()]
+    outside += ["agents lie together"] * bool(spec.partners) + ["one agent has several names"] * bool(
+        spec.aliases
+    )
+    return {
+        "agent": spec.agent,
+        "approximate": any(row["gain"]["approximate"] for row in rows),
+        "outside_assumptions": list(dict.fromkeys(outside)),
+        "strategies": rows,
     }
 
 
-def label(strategy: Strategy) -> str:
-    name = strategy.name.rpartition(":")[2]
-    options = ", ".join(f"{key}={value}" for key, value in strategy.options if value is not None)
-    return f"{name}({options})" if options else name
+def label(entry: tuple[NamedPart, ...]) -> str:
+    def of(choice: NamedPart) -> str:
+        fields = STRATEGIES[choice.name].Options.model_fields if choice.name in STRATEGIES else {}
+        given = (choice.model_extra or {}).items()
+        options = ", ".join(
+            f"{k}={value}" for k, value in given if k not in fields or value != fields[k].default
+        )
+        return choice.name.rpartition(":")[2] + (f"({options})" if options else "")
+
+    labels = [of(choice) for choice in entry]
+    return labels[0] if len(set(labels)) == 1 else " + ".join(labels)
+
+
+def _by_member(by_seat: Floats, members: int) -> Floats:
+    """Credit the first member with what its aliases get."""
+    folded = by_seat[:, :members].copy()
+    folded[:, 0] += by_seat[:, members:].sum(axis=1)
+    return folded
+
+
+def _only_bid(player: Player, agent: int) -> float | None:
+    scenario = player.scenario
+    strategy = scenario.strategies[agent]
+    if strategy.tosses_coins or not strategy.is_plain or agent in scenario.redrawn:
+        return None
+    return number(player.stated(player.draws(Purpose.PLAY, 0, 1), player.own_bids(1), agent)[0])
+
+
+def _best_joint_bids(
+    honest: Player, stage: Scenario, seats: list[int], spec: CompareSpec
+) -> tuple[NamedPart, ...]:
+    """The best bids on a grid, chosen on a sample of their own so that their gain is measured afresh."""
+    if not stage.is_plain():
+        raise ScenarioError("compare.search", "needs one auction among rivals who bid once; remove it")
+    grid = np.linspace(stage.market.lo, stage.market.hi, spec.search or 2).round(12)
+    if (len(grid) + 1) ** len(seats) > MAX_JOINT_BIDS:
+        fits = int(MAX_JOINT_BIDS ** (1 / len(seats))) - 1
+        raise ScenarioError(
+            "compare.search", f"gives more than {MAX_JOINT_BIDS:,} joint bids; make it at most {fits}"
+        )
+    members, count = seats[: len(seats) - spec.aliases], replications(honest)
+    truth = earn(honest, members, count, Purpose.SCREEN).agents[..., UTILITY].mean(axis=0)
+    fixed = [{"name": "fixed", "bid": float(bid)} for bid in (*grid, *stage.types[seats])]
+    ladders = [[*map(NamedPart.model_validate, (own, *fixed[: len(grid)]))] for own in fixed[len(grid) :]]
+
+    def worth(entry: tuple[NamedPart, ...]) -> tuple[float, float]:
+        player = honest.of(stage.with_strategies(dict(zip(seats, entry, strict=True))))
+        utility = earn(player, seats, count, Purpose.SCREEN).agents[..., UTILITY]
+        gains = (_by_member(utility, len(members)).mean(axis=0) - truth).round(9)
+        return float(gains.sum() if spec.side_payments else gains.min()), float(gains.sum())
+
+    entries = list(itertools.product(*ladders))
+    return max(track(entries, "Searching joint bids", len(entries)), key=worth)

@@ -14,15 +14,21 @@ from truthlab.scenarios.scenario import Scenario
 MAX_ORDERS = 1_000_000  # of ads in a cascade
 
 
-def optimum(scenario: Scenario, draws: Draws, marks: Ints) -> Floats:
-    """Expected welfare and revenue up to each mark, as (2, draw, mark). NaN where rates are unknown."""
+def optimum(scenario: Scenario, draws: Draws, marks: Ints, types: Floats) -> Floats:
+    """Expected welfare and revenue up to each mark, as (2, draw, mark). NaN where rates are unknown.
+
+    `types` has one row, or a row for each draw.
+    """
     if not scenario.mechanism.rule.has_plain_regret:
         return np.full((2, draws.size, len(marks)), np.nan)
     if not scenario.spec.rewards.context:
-        per_round = _one_round(scenario, scenario.rewards.rates[None])
+        per_round = _one_round(scenario, types, np.broadcast_to(scenario.rewards.rates, types.shape))
         return np.broadcast_to(per_round[:, :, None] * marks, (2, draws.size, len(marks)))
-    rates = (context_rates(scenario, draws, row) for row in range(draws.size))
-    return np.stack([_one_round(scenario, each).cumsum(axis=1)[:, marks - 1] for each in rates], 1)
+    by_round = (
+        _one_round(scenario, types[row % len(types)], context_rates(scenario, draws, row))
+        for row in range(draws.size)
+    )
+    return np.stack([each.cumsum(axis=1)[:, marks - 1] for each in by_round], axis=1)
 
 
 def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
@@ -37,9 +43,9 @@ def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
     return np.clip(features @ rewards.weights.T, 0.0, 1.0)
 
 
-def _one_round(scenario: Scenario, rates: Floats) -> Floats:
+def _one_round(scenario: Scenario, types: Floats, rates: Floats) -> Floats:
     market, terms = scenario.market, scenario.terms
-    scores = market.welfare(scenario.types, 1.0, rates)
+    scores = market.welfare(types, 1.0, rates)
     if np.isnan(scores).any():
         return np.full((2, len(rates)), np.nan)
     if terms.cascade:

@@ -5,42 +5,36 @@ from typing import Any
 import numpy as np
 
 from truthlab.analysis.bounds import regret_bounds
-from truthlab.analysis.deviations import read_ledgers, rounding_error
 from truthlab.analysis.measures import measure
-from truthlab.analysis.optimum import optimum
-from truthlab.analysis.statistics import Moments, estimate
-from truthlab.markets.portable import Floats, Ints
+from truthlab.analysis.profiles import Earnings, earn, history_times, replications
+from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
+from truthlab.markets.portable import Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
-from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws
 from truthlab.progress import track
-from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.scenario import TRUTHFUL
 
 MARKS = 50
-AGENT_COLUMNS = ("allocations", "reward", "payment", "utility")
-TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
 
 
 def run(player: Player) -> dict[str, Any]:
-    scenario = player.scenario
-    marks = np.unique(np.linspace(0, scenario.terms.rounds, MARKS + 1).round().astype(np.int64))
-    marks = marks[marks > 0]
-    certain = scenario.is_certain()
-    plays = 1 if certain else scenario.spec.realizations
-    agents = totals = None
-    batches = list(player.batches(plays, len(marks)))
-    for batch in track(batches, "Running", len(batches)):
-        draws = player.draws(Purpose.PLAY, batch.start, batch.stop)
-        request = player.request()._replace(marks=marks)
-        ledgers = player.settled(draws, player.own_bids(draws.size), request).ledgers
-        agents = Moments.of(_agent_columns(scenario, ledgers[:, -1])).after(agents)
-        totals = Moments.of(market_totals(scenario, draws, marks, ledgers)).after(totals)
-    assert agents
-    assert totals
+    scenario, count, earned = player.scenario, replications(player), None
+    if scenario.is_plain():
+        marks = np.unique(np.linspace(0, scenario.terms.rounds, MARKS + 1).round().astype(np.int64))[1:]
+        agents, totals = _over_time(player, count, marks)
+    else:
+        marks, earned = player.request().marks, earn(player, list(range(scenario.terms.agents)), count)
+        agents, totals = Moments.of(earned.agents), Moments.of(earned.totals[:, None])
 
     def at(moments: Moments, *index: int) -> dict[str, float | None]:
-        return estimate(moments.mean[index], 0.0 if certain else moments.stderr[index])
+        return estimate(moments.mean[index], 0.0 if scenario.is_certain() else moments.stderr[index])
 
+    lost = None
+    if any(strategy.name != TRUTHFUL.name for strategy in scenario.strategies):
+        honest = player.of(scenario.with_strategies(dict.fromkeys(range(scenario.terms.agents), TRUTHFUL)))
+        losses = Moments.of(earn(honest, [], count).totals - (earned or earn(player, [], count)).totals)
+        lost = {total: at(losses, TOTALS.index(total)) for total in ("welfare", "revenue")}
     return {
         "agents": [
             {"name": name} | {column: at(agents, i, j) for j, column in enumerate(AGENT_COLUMNS)}
@@ -48,28 +42,37 @@ def run(player: Player) -> dict[str, Any]:
         ],
         **{total: at(totals, -1, j) for j, total in enumerate(TOTALS)},
         "over_time": [
-            {"round": int(t)}
+            {"round": t}
             | {total: at(totals, i, j) for j, total in enumerate(TOTALS)}
-            | regret_bounds(scenario, int(t))
-            for i, t in enumerate(marks)
+            | regret_bounds(scenario, t)
+            for i, t in enumerate(marks.tolist())
         ],
-        **measure(player, plays),
+        **({"measures": {}, "trace": []} if earned else measure(player, count)),
+        "bids": _history(player, earned) if earned else [],
+        "lost": lost,
+        "outside_assumptions": scenario.outside_assumptions(),
     }
 
 
-def market_totals(scenario: Scenario, draws: Draws, marks: Ints, ledgers: Floats) -> Floats:
-    """`TOTALS`, as (draw, mark, total)."""
-    market, types = scenario.market, scenario.types
-    allocations, reward = ledgers[..., ALLOCATIONS], ledgers[..., REWARD]
-    welfare = market.welfare(types, allocations, reward).sum(axis=-1)
-    expected = market.welfare(types, allocations, ledgers[..., EXPECTED]).sum(axis=-1)
-    revenue = market.revenue(reward, ledgers[..., PAYMENT]).sum(axis=-1)
-    best_welfare, best_revenue = optimum(scenario, draws, marks)
-    regret = best_welfare - expected
-    regret[abs(regret) <= rounding_error(scenario)] = 0.0
-    return np.stack([welfare, revenue, regret, best_revenue - revenue], axis=-1)
+def _over_time(player: Player, count: int, marks: Ints) -> tuple[Moments, Moments]:
+    """Each agent's final columns, and the market's totals at each mark."""
+    scenario, request = player.scenario, player.request()._replace(marks=marks)
+    agents = totals = None
+    batches = list(player.batches(count, len(marks)))
+    for batch in track(batches, "Running", len(batches)):
+        draws = player.draws(Purpose.PLAY, batch.start, batch.stop)
+        ledgers = player.settled(draws, player.own_bids(draws.size), request).ledgers
+        agents = Moments.of(agent_columns(scenario, ledgers[:, -1], scenario.types)).after(agents)
+        totals = Moments.of(market_totals(scenario, draws, marks, ledgers, scenario.types)).after(totals)
+    assert agents
+    assert totals
+    return agents, totals
 
 
-def _agent_columns(scenario: Scenario, ledgers: Floats) -> Floats:
-    utility, _ = read_ledgers(scenario, ledgers, scenario.types)
-    return np.dstack([ledgers[..., [ALLOCATIONS, REWARD, PAYMENT]], utility])
+def _history(player: Player, earned: Earnings) -> list[dict[str, Any]]:
+    unit, ends = history_times(player)
+    return [
+        {"agent": name, unit: end, "bid": number(bid), "type": number(private_type)}
+        for agent, name in enumerate(player.scenario.names)
+        for end, (bid, private_type) in zip(ends.tolist(), np.asarray(earned.history)[:, agent], strict=True)
+    ]

@@ -19,6 +19,7 @@ EXAMPLES = 200  # draws among which a typical one is picked to show
 
 
 def replay(player: Player) -> dict[str, Any]:
+    player = player.of(player.scenario.as_one_auction())
     scenario = player.scenario
     if scenario.spec.witness and scenario.spec.witness.profiles:
         profiles = np.array(scenario.spec.witness.profiles)

@@ -38,6 +38,13 @@ def compare(scenario: Source, *, workers: int | None = None, engine: str = "auto
     return _job("compare", comparison.compare, scenario, workers, engine)
 
 
+def game(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+    """The payoffs, regrets and equilibria of the game over the strategies in `[game]`."""
+    from truthlab.analysis import empirical_game
+
+    return _job("game", empirical_game.game, scenario, workers, engine)
+
+
 def regret(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
     """Regret against the horizon, with its growth exponent, for the mechanisms in `[regret]`."""
     from truthlab.analysis import growth

@@ -80,6 +80,7 @@ def audit(
 
 
 _add_job(verbs.compare, "Compare the payoffs of strategies, each paired with the truth.")
+_add_job(verbs.game, "Play every profile over a set of strategies, and find the equilibria.")
 _add_job(verbs.regret, "Measure how regret grows with the number of rounds.")
 _add_job(verbs.screen, "Find a near-best arm, paying per reward.", load_screening)
 _add_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, round by round.")

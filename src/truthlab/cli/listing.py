@@ -11,7 +11,7 @@ from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.report.text_table import table
 from truthlab.scenarios.catalogue import ENTRY_POINTS
 from truthlab.scenarios.loading import bundled
-from truthlab.strategies.builtin import STRATEGIES
+from truthlab.strategies.registry import STRATEGIES
 
 
 def show(console: Console) -> None:
@@ -33,7 +33,8 @@ def _parameters(part: type[Part]) -> Iterator[str]:
 
 def _about(part: type[Part]) -> Text:
     about = Text((part.__doc__ or "").partition("\n")[0])
-    for label, note in (("Claims", part.claimed), ("Source", part.source)):
+    privileges = ", ".join(getattr(part, "privileges", ()))
+    for label, note in (("Claims", part.claimed), ("Privilege", privileges), ("Source", part.source)):
         if note:
             about.append(f"\n{label}: {note}", style="dim")
     return about

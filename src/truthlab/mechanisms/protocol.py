@@ -55,6 +55,7 @@ class AllocationRule(Part, Portable):
     learning_ignores_bids: ClassVar[Claim] = None
     hires_sets: ClassVar[bool] = False  # any number of agents may win a round
     sets_prices: ClassVar[bool] = False  # it awards at prices of its own, for `own_price` to charge
+    takes_new_bids: ClassVar[bool] = False  # it reads the bids afresh in each round
     takes_capacities: ClassVar[bool] = False
     has_plain_regret: ClassVar[bool] = True  # its aim is the best score in each round
     budget = math.inf

@@ -1,6 +1,5 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
-import dataclasses
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -58,7 +57,7 @@ class MesaDriver:
                         out.winners[0, model.round - 1, slot] = award.agent
                         out.awards[0, model.round - 1, slot] = award[1:]
                 if model.round == request.marks[mark]:
-                    out.ledgers[0, mark] = [dataclasses.astuple(a.ledger) for a in model.participants]
+                    out.ledgers[0, mark] = model.ledgers()
                     mark += 1
             out.signatures[0], out.next_changes[0] = signature, model.next_change
             return model  # type: ignore[no-any-return]

@@ -29,7 +29,7 @@ def all_plugins(scenario: Scenario) -> dict[Any, str]:
     def of(strategies: Iterable[Any], key: str) -> dict[Any, str]:
         return {function: key for each in strategies for function in each.plugin_functions}
 
-    strategies = of(scenario.compared, "compare.strategies")
+    strategies = of(scenario.tried_strategies, "strategies")
     return mechanism_plugins(scenario) | strategies | of(scenario.strategies, "agents.strategy")
 
 

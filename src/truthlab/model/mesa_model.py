@@ -1,5 +1,6 @@
 """The reference driver: one play among Mesa agents, a round a step."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from truthlab.agents.participants import PARTICIPANTS, Participant
 from truthlab.markets.portable import Floats
 from truthlab.model.plays import Draws, Request
 from truthlab.scenarios.scenario import Scenario
-from truthlab.strategies.builtin import Fixed
+from truthlab.strategies.protocol import Bidder, Strategy
 
 
 class Award(NamedTuple):
@@ -22,7 +23,10 @@ class Award(NamedTuple):
 
 
 class MarketModel(mesa.Model):
-    """Plays the first of `draws`. An agent whose entry in `bids` is NaN follows its strategy."""
+    """Plays the first of `draws`. An agent whose entry in `bids` is NaN follows its strategy.
+
+    `seats` holds each agent's strategy and what it knows, where those outlast one auction.
+    """
 
     def __init__(
         self,
@@ -31,6 +35,7 @@ class MarketModel(mesa.Model):
         bids: Sequence[float] | Floats,
         request: Request,
         collect: bool = False,
+        seats: Sequence[tuple[Strategy, Bidder]] | None = None,
     ) -> None:
         coins = int(draws.coins[0])
         super().__init__(rng=coins)
@@ -47,16 +52,20 @@ class MarketModel(mesa.Model):
         self._context = np.zeros(scenario.terms.dimensions)
 
         kind = PARTICIPANTS[scenario.market.name]
-        self.participants: list[Participant] = []
-        for index, (name, bid) in enumerate(zip(scenario.names, bids, strict=True)):
-            own = scenario.strategies[index]
-            strategy = own if math.isnan(bid) else Fixed(Fixed.Options(bid=bid))
-            me = scenario.bidder(index, strategy, coins)
-            self.participants.append(kind(self, scenario.market, name, me, strategy))
-        # Mesa 3.3 numbers agents from a class-level table that would keep every model alive.
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+        seats = seats or [
+            (each, scenario.bidder(i, each, coins)) for i, each in enumerate(scenario.strategies)
+        ]
+        self.participants: list[Participant] = [
+            kind(self, scenario.market, name, me, strategy)
+            for name, (strategy, me) in zip(scenario.names, seats, strict=True)
+        ]
+        self._restless = [
+            i for i, (strategy, _) in enumerate(seats) if strategy.each_round or strategy.withholds
+        ]
+        release(self)
 
-        self.auction.stated_bids[:] = self.agents.map("bid")
+        for index, (agent, bid) in enumerate(zip(self.participants, bids, strict=True)):
+            self.auction.stated_bids[index] = agent.bid() if math.isnan(bid) else bid
         self.mechanism.open(self.auction, coins, request.agent, request.side)
         self.datacollector: Any = None
         if collect:
@@ -66,6 +75,11 @@ class MarketModel(mesa.Model):
     def step(self) -> None:
         self.round += 1
         t, auction, rule = self.round, self.auction, self.mechanism.rule
+        for index in self._restless if t > 1 else ():
+            agent = self.participants[index]
+            agent.begin_round(t)
+            if agent.strategy.each_round:
+                auction.stated_bids[index] = auction.bids[index] = agent.bid()
         self.rewards.reveal_context(self.tables, self.realization, t, self._context, auction.features)
         filled = self.mechanism.allocate(auction, t, self._prices)
         self.awards = [self._serve(slot) for slot in range(filled)]
@@ -78,6 +92,10 @@ class MarketModel(mesa.Model):
         if t == auction.rounds:
             self._settle()
 
+    def ledgers(self) -> Floats:
+        """As (agent, column)."""
+        return np.array([dataclasses.astuple(agent.ledger) for agent in self.participants])
+
     def _serve(self, slot: int) -> Award:
         auction, rewards = self.auction, self.rewards
         index, prominence = int(auction.winners[slot]), auction.prominence(slot)
@@ -86,6 +104,8 @@ class MarketModel(mesa.Model):
         rate = rewards.rate(index, auction.features)
         cell = rewards.cell(self.tables, self.realization, index, position, rate)
         reward = rewards.reward(cell, slot, prominence)
+        if not winner.works():
+            reward = rate = 0.0
         self.turnover += winner.deliver(reward, prominence * rate, price)
         self.mechanism.rule.learn(auction, self.round, slot, reward)
         return Award(index, reward, price, bool(auction.exploring[index]))
@@ -96,3 +116,8 @@ class MarketModel(mesa.Model):
             participant.settle(amount)
             self.turnover += amount
         self.running = False
+
+
+def release(model: mesa.Model) -> None:
+    """Mesa 3.3 numbers agents from a class-level table, which would keep every model alive."""
+    getattr(mesa.Agent, "_ids", {}).pop(model, None)

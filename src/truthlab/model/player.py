@@ -100,6 +100,8 @@ class Player:
     def settled(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
         """`play`, with everyone's payments in full."""
         out = self.play(draws, bids, request)
+        if not self.scenario.mechanism.payment.needs_hindsight:
+            return out
         for agent in range(self.scenario.terms.agents):
             own = self.stated(draws, bids, agent)[:, None]
             out.ledgers[:, -1, agent, PAYMENT] += self._in_hindsight(draws, bids, agent, own)[:, 0]
@@ -136,12 +138,12 @@ class Player:
             return
         terms = self.scenario.terms
         draws = self.draws(Purpose.PROBE, 0, max(1, min(16, 10_000 // terms.rounds)))
-        bids = self.own_bids(draws.size)
+        bids = np.tile(self.scenario.types, (draws.size, 1))
 
         def fingerprint() -> bytes:
             out = self.play(draws, bids, self.request())
-            seats = [*enumerate(self.scenario.strategies), *((0, s) for s in self.scenario.compared)]
-            stated = [bids_of(self.scenario, agent, s, draws.coins) for agent, s in seats]
+            seats = [*enumerate(self.scenario.strategies), *((0, s) for s in self.scenario.tried_strategies)]
+            stated = [bids_of(self.scenario, agent, s, draws.coins) for agent, s in seats if s.is_plain]
             return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
 
         if fingerprint() != fingerprint():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from truthlab.report import tables
 from truthlab.report.plots import pictures
+from truthlab.report.strategic import as_nfg
 from truthlab.report.witness_files import witness_files
 
 
@@ -16,6 +17,8 @@ def save(result_json: str, folder: Path, keep: Path) -> list[Path]:
     main = "replay.json" if result["verb"] == "replay" else "result.json"
     files = {f"{name}.csv": tables.as_csv(table) for name, table in tables.tables(result).items()}
     files |= pictures(result) | witness_files(result, folder) | {main: result_json.encode()}
+    if result["verb"] == "game":
+        files["game.nfg"] = as_nfg(result).encode()
 
     folder.mkdir(parents=True, exist_ok=True)
     listing = folder / f".{main}.files"

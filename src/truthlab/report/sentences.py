@@ -49,7 +49,8 @@ def mechanism(scenario: Data) -> str:
 
 def setting(scenario: Data) -> str:
     size = counted(len(scenario["agents"]), "agent"), counted(scenario["rounds"], "round")
-    return f"{mechanism(scenario)}: {', '.join((scenario['market'], *size))}"
+    repeated = f", per auction over {scenario['auctions']:,}" if "auctions" in scenario else ""
+    return f"{mechanism(scenario)}: {', '.join((scenario['market'], *size))}{repeated}"
 
 
 def type_word(scenario: Data) -> str:

@@ -9,7 +9,7 @@ from truthlab.report import sentences
 from truthlab.report.sentences import Data
 
 _LISTS = {
-    "run": ("agents", "over_time", "trace"),
+    "run": ("agents", "over_time", "trace", "bids"),
     "audit": ("gains", "steps"),
     "compare": ("strategies",),
     "screen": ("iterations",),
@@ -20,6 +20,25 @@ def tables(result: Data) -> dict[str, pd.DataFrame]:
     rows = {key: result[key] for key in _LISTS.get(result["verb"], ())}
     if result["verb"] == "audit":
         rows["verdicts"] = [_verdict(*item) for item in result["verdicts"].items()]
+    if result["verb"] == "compare":
+        rows["members"] = [
+            {"label": row["label"], **member} for row in rows["strategies"] for member in row["members"]
+        ]
+        rows["strategies"] = [{k: v for k, v in row.items() if k != "members"} for row in rows["strategies"]]
+    if result["verb"] == "game":
+        rows["game"] = [
+            {
+                "profile": number,
+                "agent": agent,
+                "strategy": strategy,
+                "payoff": payoff,
+                "regret": row["regret"],
+            }
+            for number, row in enumerate(result["profiles"], 1)
+            for agent, strategy, payoff in zip(
+                result["agents"], row["strategies"], row["payoffs"], strict=True
+            )
+        ]
     if result["verb"] == "regret":
         series = [(sentences.mechanism(each), each["horizons"]) for each in result["series"]]
         rows["growth"] = [{"mechanism": label, **row} for label, horizons in series for row in horizons]

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from truthlab.report import screening, sentences
+from truthlab.report import screening, sentences, strategic
 from truthlab.report.sentences import Data, estimate, figure
-from truthlab.report.text_table import table
+from truthlab.report.text_table import MOST_ROWS, shortened, table
 
-MOST_ROWS = 40
 STYLES = {"violated": "bold red", "verified": "bold green", "not_found": "cyan", "not_applicable": "dim"}
 
 
@@ -27,21 +26,20 @@ def as_text(result: Data) -> str:
     return text.getvalue()
 
 
-def _shortened(rows: list[list[str]]) -> list[list[str]]:
-    left_out = len(rows) - MOST_ROWS
-    return rows if left_out <= 0 else [*rows[:MOST_ROWS], [f"... {left_out:,} more"]]
-
-
 def _run(result: Data) -> Iterator[RenderableType]:
     columns = ("allocations", "reward", "payment", "utility")
     rows = [[agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]]
-    yield table(("agent", *columns), _shortened(rows))
+    yield table(("agent", *columns), shortened(rows))
     totals = ("welfare", "revenue", "regret", "revenue_regret")
     yield table((name.replace("_", " ") for name in totals), [[estimate(result[key]) for key in totals]])
     if measures := result["measures"]:
         yield table((name.replace("_", " ") for name in measures), [map(estimate, measures.values())])
         if share := measures.get("found_no_set", {}).get("mean"):
             yield Text(f"In {share:.0%} of the plays no set was shown to suffice, so exploring never ended.")
+    if lost := result["lost"]:
+        losses = " and ".join(f"{estimate(loss)} of {name}" for name, loss in lost.items())
+        yield Text(f"Against all telling the truth, strategic play loses {losses}.")
+    yield from strategic.assumptions(result)
 
 
 def _audit(result: Data) -> Iterator[RenderableType]:
@@ -69,21 +67,9 @@ def _audit(result: Data) -> Iterator[RenderableType]:
         for agent in result["agents"]
     ]
     headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
-    yield table((*headers, "mean gain", "lower", "upper"), _shortened(lies))
+    yield table((*headers, "mean gain", "lower", "upper"), shortened(lies))
     if (rounds := result["influential_rounds"]) is not None:
         yield Text("Influential rounds: " + (", ".join(map(str, rounds)) or "none"))
-
-
-def _compare(result: Data) -> Iterator[RenderableType]:
-    rows = [
-        [row["label"], figure(row["bid"]), estimate(row["utility"]), estimate(row["gain"])]
-        + [figure(row["gain"][key]) for key in ("lower", "upper")]
-        for row in result["strategies"]
-    ]
-    yield table((f"strategy of {result['agent']}", "bid", "utility", "gain", "lower", "upper"), rows)
-    confidence = 100 * result["scenario"]["audit"]["confidence"]
-    kind = "approximate" if result["approximate"] else "simultaneous"
-    yield Text(f"Gains are over the truth, with {kind} {confidence:g}% limits.")
 
 
 def _regret(result: Data) -> Iterator[RenderableType]:
@@ -125,7 +111,8 @@ def _replay(result: Data) -> Iterator[RenderableType]:
 VIEWS: dict[str, Callable[[Data], Iterator[RenderableType]]] = {
     "run": _run,
     "audit": _audit,
-    "compare": _compare,
+    "compare": strategic.comparison,
+    "game": strategic.game,
     "regret": _regret,
     "screen": screening.view,
     "replay": _replay,

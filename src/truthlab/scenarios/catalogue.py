@@ -15,8 +15,8 @@ from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.messages import validated
 from truthlab.scenarios.schema import NamedPart
-from truthlab.strategies.builtin import STRATEGIES
 from truthlab.strategies.protocol import Strategy
+from truthlab.strategies.registry import STRATEGIES
 
 ENTRY_POINTS = "truthlab.plugins"
 P = TypeVar("P", bound=Part)

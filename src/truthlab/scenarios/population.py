@@ -36,6 +36,9 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
                 field: _draw(getattr(entry, field), uniform(key, position))
                 for position, field in enumerate(DRAWABLE)
             }
+            drawn["redraw"] = (
+                getattr(entry, type_key(spec.market)) if entry.redraw is True else entry.redraw or None
+            )
             agents.append(entry.model_copy(update={"name": name, "count": None, "from_file": None, **drawn}))
             _check(agents[-1], spec)
 
@@ -45,7 +48,9 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
         _check_names(spec.audit.agents, list(members), "audit.agents")
         deviators = list(dict.fromkeys(n for name in spec.audit.agents for n in members[name]))
     if spec.compare:
-        _check_names([spec.compare.agent], names, "compare.agent")
+        _check_players([spec.compare.agent, *spec.compare.partners], names, "compare.agent")
+    if spec.game:
+        _check_players(list(spec.game.agents), names, "game.agents")
     audit = spec.audit.model_copy(update={"agents": tuple(deviators)})
     return spec.model_copy(update={"agents": tuple(agents), "audit": audit})
 
@@ -82,14 +87,13 @@ def type_key(market: str) -> str:
 
 
 def _draw(number: Any, quantile: float) -> Any:
-    if not isinstance(number, Drawn):
-        return number
-    if number.uniform:
-        low, high = number.uniform
-        return low + (high - low) * quantile
-    from scipy.special import betaincinv  # slow to import, and rarely needed
+    return float(number.at(quantile)) if isinstance(number, Drawn) else number
 
-    return float(betaincinv(*number.beta or (), quantile))
+
+def _check_players(given: list[str], known: list[str], key: str) -> None:
+    _check_names(given, known, key)
+    if len(set(given)) < len(given):
+        raise ScenarioError(key, "an agent is named twice; name each once")
 
 
 def _check_names(given: Any, known: list[str], key: str) -> None:
@@ -113,6 +117,13 @@ def _check(agent: AgentSpec, spec: Spec) -> None:
     if getattr(agent, own) is None:
         raise refuse(own, "is missing; add it")
     check_range(own, *spec.bid_range, "change it, or widen bid_range")
+    if agent.redraw is True and not isinstance(getattr(agent, own), Drawn):
+        raise refuse("redraw", f"needs a `{own}` that is drawn, such as {{ uniform = [0, 1] }}")
+    if agent.redraw:
+        law = getattr(agent, own) if agent.redraw is True else agent.redraw
+        low, high = law.uniform or (0, 1)
+        if low < spec.bid_range[0] or high > spec.bid_range[1]:
+            raise refuse("redraw", "can draw a type outside bid_range; narrow it, or widen the range")
     check_range("continuation", 0.01, 1, "write the chance that a reader goes on past this ad")
 
     rewards = spec.rewards

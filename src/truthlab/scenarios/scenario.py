@@ -13,13 +13,15 @@ from truthlab.mechanisms.parts import Part, Table
 from truthlab.mechanisms.protocol import AllocationRule, Mechanism, PaymentRule
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.messages import agent_key
+from truthlab.scenarios.play_rules import check_profile, check_strategy
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.rows import with_table
-from truthlab.scenarios.schema import MechanismSpec, NamedPart, Spec
+from truthlab.scenarios.schema import Drawn, MechanismSpec, NamedPart, Spec
 from truthlab.scenarios.setting import build_rewards, build_terms
-from truthlab.strategies.builtin import Fixed
+from truthlab.strategies.plain import Fixed
 from truthlab.strategies.protocol import Bidder, Strategy
 
+TRUTHFUL = NamedPart(name="truthful")
 MAX_CELLS = 200_000_000  # agents x rounds
 OWN_COINS = -100  # where the agents' streams branch off a draw of the coins
 
@@ -55,15 +57,18 @@ class Scenario:
         self.mechanism = Mechanism(rule, payment_class(payment_options, self.terms, rule))
 
         self.strategies = [
-            self._strategy(agent.strategy, agent_key(agent.name, "strategy")) for agent in spec.agents
+            self._strategy(spec, agent.strategy, agent_key(agent.name, "strategy")) for agent in spec.agents
         ]
-        compared = spec.compare.strategies if spec.compare else ()
-        self.compared = [self._strategy(choice, "compare.strategies") for choice in compared]
+        self.redrawn = {
+            i: agent.redraw for i, agent in enumerate(spec.agents) if isinstance(agent.redraw, Drawn)
+        }
+        check_profile(self.strategies, spec, self.mechanism)
+        self.tried_strategies: list[Strategy] = []  # those of [compare] and [game]
         mechanism = MechanismSpec(
             allocation=_spelled_out(rule_class, rule_options),
             payment=_spelled_out(payment_class, payment_options),
         )
-        self.spec = self._with_strategies(spec).model_copy(update={"mechanism": mechanism})
+        self.spec = self._with_full_strategies(spec).model_copy(update={"mechanism": mechanism})
         self._check_audit()
         if spec.regret and spec.regret.mechanisms:
             others = (self.vary(mechanism=each, regret=None) for each in spec.regret.mechanisms)
@@ -92,7 +97,20 @@ class Scenario:
 
     def is_certain(self) -> bool:
         """Whether every play is the same."""
-        return self.table is not None and not self.tosses_coins()
+        return self.table is not None and not (self.tosses_coins() or self.redrawn)
+
+    def is_plain(self) -> bool:
+        """Whether there is one auction, in which everyone makes one bid and an honest effort."""
+        return not self.spec.auctions and all(strategy.is_plain for strategy in self.strategies)
+
+    def outside_assumptions(self) -> list[str]:
+        """How the play departs from what the survey's guarantees assume."""
+        notes = {
+            "bids are revised between auctions": any(strategy.learns for strategy in self.strategies),
+            "bids change from round to round": any(strategy.each_round for strategy in self.strategies),
+            "effort is withheld": any(strategy.withholds for strategy in self.strategies),
+        }
+        return [note for note, applies in notes.items() if applies]
 
     def bidder(self, agent: int, strategy: Strategy, coins: int) -> Bidder:
         """What `agent` knows when it bids, in the play with this draw of the coins."""
@@ -121,21 +139,61 @@ class Scenario:
         agents[liar] = agents[liar].model_copy(update={"capacity": self.lie_capacity})
         return self.understating(None).vary(agents=tuple(agents))
 
-    def for_audit_alone(self, **changes: Any) -> "Scenario":
+    def alone(self, **changes: Any) -> "Scenario":
         """A varied copy without the tables that serve other commands."""
-        return self.vary(**{"compare": None, "regret": None, "screen": None, "witness": None, **changes})
+        return self.vary(
+            **{"compare": None, "game": None, "regret": None, "screen": None, "witness": None, **changes}
+        )
 
     def vary_audit(self, **changes: Any) -> "Scenario":
         return self.vary(audit=self.spec.audit.model_copy(update=changes))
 
     def with_types(self, types: Sequence[float] | Floats) -> "Scenario":
         """A copy whose agents have these types, and bid them."""
-        key, truthful = type_key(self.market.name), NamedPart(name="truthful")
+        key = type_key(self.market.name)
         agents = [
-            agent.model_copy(update={key: float(private_type), "strategy": truthful})
+            agent.model_copy(update={key: float(private_type), "strategy": TRUTHFUL})
             for agent, private_type in zip(self.spec.agents, types, strict=True)
         ]
         return self.vary(agents=tuple(agents))
+
+    def with_strategies(self, choices: dict[int, NamedPart]) -> "Scenario":
+        agents = (
+            agent.model_copy(update={"strategy": choices.get(index, agent.strategy)})
+            for index, agent in enumerate(self.spec.agents)
+        )
+        return self.alone(agents=tuple(agents))
+
+    def with_aliases(self, agent: int, count: int) -> "Scenario":
+        """A copy in which the agent also enters under further names, listed last."""
+        own = self.spec.agents[agent]
+        if count and (own.redraw or own.capacity or self.spec.rewards.resample):
+            raise ScenarioError(
+                "compare.aliases", "cannot share a redrawn type, a capacity or resampled rewards"
+            )
+        fixed = self.with_table(self.table) if self.table is not None and count else self
+        aliases = (
+            fixed.spec.agents[agent].model_copy(update={"name": f"{own.name} #{n + 2}"}) for n in range(count)
+        )
+        rows = fixed.spec.rewards.rows
+        rewards = fixed.spec.rewards.model_copy(update={"rows": rows and [*rows, *[rows[agent]] * count]})
+        return fixed.alone(agents=(*fixed.spec.agents, *aliases), rewards=rewards)
+
+    def as_one_auction(self) -> "Scenario":
+        """What an audit is about: one auction, against rivals who bid once."""
+        adaptive = [index for index, strategy in enumerate(self.strategies) if not strategy.is_plain]
+        if len(adaptive) > 1 or (adaptive and adaptive != self.deviators):
+            key = agent_key(self.names[adaptive[-1]], "strategy")
+            raise ScenarioError(
+                key, "an audit needs rivals who bid once; audit this agent alone, or use `compare`"
+            )
+        if self.is_plain():
+            return self
+        agents = (
+            agent.model_copy(update={"redraw": None})
+            for agent in self.with_strategies(dict.fromkeys(adaptive, TRUTHFUL)).spec.agents
+        )
+        return self.alone(agents=tuple(agents), auctions=None)
 
     def with_table(self, table: Floats) -> "Scenario":
         return self.vary(**with_table(self.spec, table, self.terms.masked_slots, self.rewards.rates))
@@ -145,21 +203,41 @@ class Scenario:
         spec = self.spec.model_copy(update={"agents": tuple(self.spec.agents[agent] for agent in agents)})
         return self.vary(**with_table(spec, table, self.terms.masked_slots, self.rewards.rates[agents]))
 
-    def _strategy(self, choice: NamedPart, key: str) -> Strategy:
+    def _strategy(self, spec: Spec, choice: NamedPart, key: str) -> Strategy:
         kind, options = self.catalogue.choose(Strategy, choice, key)
         strategy = kind(options)
+        check_strategy(strategy, spec, self.mechanism, key)
         if isinstance(strategy, Fixed):
             self._check_bids([strategy.options.bid], key)
         return strategy
 
-    def _with_strategies(self, spec: Spec) -> Spec:
+    def _with_full_strategies(self, spec: Spec) -> Spec:
         agents = tuple(
             agent.model_copy(update={"strategy": _spelled_out(type(strategy), strategy.options)})
             for agent, strategy in zip(spec.agents, self.strategies, strict=True)
         )
-        compared = tuple(_spelled_out(type(each), each.options) for each in self.compared)
-        compare = spec.compare and spec.compare.model_copy(update={"strategies": compared})
-        return spec.model_copy(update={"agents": agents, "compare": compare})
+        compare, game = spec.compare, spec.game
+        if compare:
+            seats, key = 1 + len(compare.partners) + compare.aliases, "compare.strategies"
+            if any(isinstance(entry, tuple) and len(entry) != seats for entry in compare.strategies):
+                raise ScenarioError(
+                    key, f"a list needs {seats} strategies: the agent's, its partners' and its aliases'"
+                )
+            compare = compare.model_copy(update={"strategies": self._tried(spec, compare.strategies, key)})
+        if game:
+            # The truth is always one of the strategies, and comes first.
+            others = [
+                each for each in self._tried(spec, game.strategies, "game.strategies") if each != TRUTHFUL
+            ]
+            game = game.model_copy(update={"strategies": (TRUTHFUL, *others)})
+        return spec.model_copy(update={"agents": agents, "compare": compare, "game": game})
+
+    def _tried(self, spec: Spec, choices: Any, key: str) -> Any:
+        """Check a strategy, or lists of them, and spell each out."""
+        if isinstance(choices, tuple):
+            return tuple(self._tried(spec, choice, key) for choice in choices)
+        self.tried_strategies.append(strategy := self._strategy(spec, choices, key))
+        return _spelled_out(type(strategy), strategy.options)
 
     def _check_audit(self) -> None:
         if isinstance(self.spec.audit.bids, tuple):

@@ -62,6 +62,10 @@ def _by_shape(value: Any) -> str:
     return "<list>" if isinstance(value, list | tuple) else "<plain>"
 
 
+def _either(shape: str) -> Discriminator:
+    return Discriminator(lambda value: shape if _by_shape(value) == shape else "<plain>")
+
+
 def _all_or_count(value: Any) -> Any:
     if isinstance(value, str) and value.strip().lower() == "all":
         return "all"
@@ -105,15 +109,26 @@ class Drawn(Table):
             raise ValueError("put the lower end of `uniform` first")
         return self
 
+    def at(self, quantile: Any) -> Any:
+        if self.uniform:
+            return self.uniform[0] + (self.uniform[1] - self.uniform[0]) * quantile
+        from scipy.special import betaincinv  # slow to import, and rarely needed
+
+        return betaincinv(*self.beta or (), quantile)
+
 
 NumberOrDrawn = Annotated[
     Annotated[Number, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")],
-    Discriminator(lambda value: "<table>" if _by_shape(value) == "<table>" else "<plain>"),
+    _either("<table>"),
+]
+Redraw = Annotated[
+    Annotated[bool, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")],
+    _either("<table>"),
 ]
 Bids = Annotated[
     Annotated[tuple[Number, ...], Field(min_length=1, max_length=MAX_BIDS), Tag("<list>")]
     | Annotated[Literal["all"] | int, BeforeValidator(_all_or_count), Tag("<plain>")],
-    Discriminator(lambda value: "<list>" if _by_shape(value) == "<list>" else "<plain>"),
+    _either("<list>"),
 ]
 
 
@@ -125,6 +140,7 @@ class AgentSpec(Table):
     value: NumberOrDrawn | None = None
     cost: NumberOrDrawn | None = None
     rate: NumberOrDrawn | None = None
+    redraw: Redraw | None = None
     continuation: NumberOrDrawn | None = None
     weights: Annotated[tuple[Number, ...], Field(min_length=1, max_length=100)] | None = None
     strategy: Choice = NamedPart(name="truthful")
@@ -226,9 +242,24 @@ class AuditSpec(Table):
     ] = ()
 
 
+# One strategy for every member of a coalition, or a list with one for each.
+Entry = Annotated[
+    Annotated[tuple[Choice, ...], Tag("<list>")] | Annotated[Choice, Tag("<plain>")], _either("<list>")
+]
+
+
 class CompareSpec(Table):
     agent: Name
-    strategies: Annotated[tuple[Choice, ...], BeforeValidator(_listed), Field(min_length=1)]
+    partners: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
+    aliases: Annotated[Whole, Field(ge=0, le=100)] = 0
+    side_payments: bool = True
+    search: Annotated[Count, Field(ge=2)] | None = None
+    strategies: Annotated[tuple[Entry, ...], BeforeValidator(_listed), Field(min_length=1, max_length=200)]
+
+
+class GameSpec(Table):
+    agents: Annotated[tuple[Name, ...], Field(min_length=2, max_length=12)]
+    strategies: Annotated[tuple[Choice, ...], BeforeValidator(_listed), Field(min_length=1, max_length=64)]
 
 
 class RegretSpec(Table):
@@ -248,6 +279,8 @@ class Spec(Table):
     market: Annotated[Literal["ads", "crowd", "grid"], AnyCase]
     rounds: Rounds
     realizations: Annotated[Count, Field(le=MAX_REALIZATIONS)] = 1000
+    auctions: Rounds | None = None
+    bidding: Annotated[Literal["once", "each_round"], AnyCase] = "once"
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
     bid_range: Annotated[tuple[Amount, Amount], AfterValidator(_rising)] = (0.0, 1.0)
     reward_value: Annotated[Amount, Field(gt=0)] | None = None
@@ -256,6 +289,13 @@ class Spec(Table):
     rewards: RewardsSpec = RewardsSpec()
     audit: AuditSpec = AuditSpec()
     compare: CompareSpec | None = None
+    game: GameSpec | None = None
     regret: RegretSpec | None = None
     screen: ScreenSpec | None = None
     witness: WitnessSpec | None = None
+
+    @model_validator(mode="after")
+    def _few_runs_of_many_auctions(self) -> Self:
+        if self.auctions and "realizations" not in self.model_fields_set:
+            object.__setattr__(self, "realizations", 10)
+        return self

@@ -174,10 +174,4 @@ def _drawn(rate: Drawn, start: int, count: int, seed: int) -> Floats:
     """What `population.expand` draws for these agents, all at once."""
     keys: Any = children(stream(seed, Purpose.TYPES), start, start + count).astype(np.uint64)
     position = DRAWABLE.index("rate")
-    quantiles = uniforms(keys, position, position + 1)
-    if rate.uniform:
-        low, high = rate.uniform
-        return low + (high - low) * quantiles
-    from scipy.special import betaincinv  # slow to import, and rarely needed
-
-    return np.asarray(betaincinv(*rate.beta or (), quantiles))
+    return np.asarray(rate.at(uniforms(keys, position, position + 1)))

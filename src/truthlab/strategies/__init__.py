@@ -1,1 +1,1 @@
-"""How a private type becomes a bid."""
+"""How a private type, and an agent's own history, become a bid."""

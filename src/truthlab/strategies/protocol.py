@@ -1,15 +1,34 @@
 """What a strategy knows, and what it must provide."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from truthlab.markets.market import MARKETS
+from truthlab.markets.portable import Floats
 from truthlab.markets.streams import uniform
 from truthlab.mechanisms.parts import Part
+
+PRIVILEGES = ("counterfactual", "foresight")
+Oracle = Callable[[Floats], Floats]  # from the agent's own bids to its utility at each
+
+
+class Experience(NamedTuple):
+    """An agent's own side of one auction, or of the rounds of it so far."""
+
+    private_type: float
+    bid: float  # the latest
+    allocations: float
+    reward: float
+    payment: float
+    utility: float
 
 
 @dataclass(frozen=True)
 class Bidder:
-    """All that a strategy is told: the agent's own type, and the public terms."""
+    """All that a strategy is told: the public terms, and the agent's own type and history."""
 
     private_type: float  # an advertiser's value, or a worker's or consumer's cost
     market: str
@@ -17,21 +36,61 @@ class Bidder:
     hi: float
     rounds: int
     _coins: int | None = field(repr=False)
+    auction: int = 1
+    round: int = 1
+    last: Experience | None = None  # the auction before this one
+    so_far: Experience | None = None  # this auction, if the agent bids each round
+    _oracles: dict[str, Oracle] = field(default_factory=dict, repr=False)  # only those declared
 
     def coin(self, index: int) -> float:
-        """A uniform number in (0, 1) from the agent's own stream, fresh in each play."""
+        """A uniform number in (0, 1) from the agent's own stream, fresh in each auction."""
         if self._coins is None:
             raise ValueError("a strategy that tosses coins must be declared with coins=True")
         return uniform(self._coins, index)
 
+    def scaled(self, factor: Any, private_type: float | None = None) -> Any:
+        """The bid at `factor` times the type's distance from the kind end. 1 is the truth."""
+        kind_end = self.lo if self.market == "ads" else self.hi
+        truth = self.private_type if private_type is None else private_type
+        return np.clip(truth + (factor - 1) * (truth - kind_end), self.lo, self.hi)
+
+    def counterfactual(self, bids: Sequence[float] | Floats) -> Floats:
+        """What each of these bids would have earned in the last auction. It is a privilege."""
+        return self._ask("counterfactual", bids)
+
+    def foresight(self, bids: Sequence[float] | Floats) -> Floats:
+        """What each of these bids will earn on the coming realization. It is a privilege."""
+        return self._ask("foresight", bids)
+
+    def _ask(self, privilege: str, bids: Sequence[float] | Floats) -> Floats:
+        if privilege not in self._oracles:
+            raise ValueError(
+                f"{privilege} has to be declared among the privileges, and needs an auction to be of"
+            )
+        return self._oracles[privilege](np.clip(np.asarray(bids, dtype=float), self.lo, self.hi))
+
 
 class Strategy(Part):
-    """Gives the one bid that an agent makes before the first round."""
+    """Gives an agent's bid. One that adapts keeps its notes on itself, and is made anew for each run."""
 
+    markets: ClassVar[tuple[str, ...]] = MARKETS
     tosses_coins: ClassVar[bool] = False
+    learns: ClassVar[bool] = False  # from one auction to the next
+    each_round: ClassVar[bool] = False  # `bid` is called before every round
+    withholds: ClassVar[bool] = False
+    privileges: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, options: Any) -> None:
         self.options = options
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one bid from the type alone, with honest effort."""
+        return not (self.learns or self.each_round or self.withholds or self.privileges)
+
     def bid(self, me: Bidder) -> float:
         raise NotImplementedError
+
+    def works(self, me: Bidder) -> bool:
+        """For a strategy that withholds: whether the agent makes the effort in this round."""
+        return True

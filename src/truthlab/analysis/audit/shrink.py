@@ -70,7 +70,7 @@ class Shrinker:
             confidence=scenario.spec.audit.confidence,
             monotone_in=scenario.spec.audit.monotone_in,
         )
-        scenario = scenario.for_audit_alone(audit=audit, realizations=256)
+        scenario = scenario.alone(audit=audit, realizations=256)
         # Rivals matter only through their bids, which read best as types.
         self.own_profile = not any(s.tosses_coins for s in scenario.strategies)
         if self.own_profile:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from truthlab.analysis.audit import bids as bid_choice
 from truthlab.analysis.audit.exact import all_tables
 from truthlab.analysis.audit.leads import verdict
-from truthlab.analysis.payoffs import TOTALS, market_totals
+from truthlab.analysis.totals import TOTALS, market_totals
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model.player import Player
@@ -152,7 +152,7 @@ class Probe:
 def _efficient(probe: Probe) -> Iterator[Breach]:
     scenario, truth = probe.scenario, probe.scenario.types
     ledgers, end = probe.play(truth[None]).ledgers, probe.player.request().marks
-    regret = market_totals(scenario, probe.draw, end, ledgers)[0, -1, TOTALS.index("regret")]
+    regret = market_totals(scenario, probe.draw, end, ledgers, truth)[0, -1, TOTALS.index("regret")]
     if regret > 0:
         yield Breach(f"truthful bids lose {regret:.4g} of expected welfare", (truth, truth))
 
@@ -267,4 +267,4 @@ def _witness(probe: Probe, name: str, breach: Breach, draws: int) -> Scenario:
     first, second = (tuple(profile.tolist()) for profile in breach.profiles)
     scenario = probe.scenario.with_table(probe.table).vary_audit(structure=(name,), profiles=0)
     witness = WitnessSpec(property=name, profiles=(first, second))
-    return scenario.for_audit_alone(realizations=draws, witness=witness)
+    return scenario.alone(realizations=draws, witness=witness)

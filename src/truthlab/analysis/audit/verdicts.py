@@ -26,6 +26,7 @@ from truthlab.scenarios.schema import PROPERTIES
 
 
 def audit(player: Player) -> dict[str, Any]:
+    player = player.of(player.scenario.as_one_auction())
     scenario = player.scenario
     structure, influential_rounds = probe_structure(player)
     inquiry = Inquiry(player)

@@ -24,7 +24,7 @@ def write(player: Player, lead: Lead) -> Scenario:
         monotone_in=scenario.spec.audit.monotone_in,
     )
     needs_draw = case.name == EX_POST_IR and scenario.tosses_coins(case.agent)
-    return scenario.for_audit_alone(
+    return scenario.alone(
         realizations=lead.samples or (case.draw + 1 if needs_draw else 1),
         audit=audit,
         witness=WitnessSpec(property=case.name, capacity=scenario.lie_capacity),

@@ -26,6 +26,7 @@ class CascadeVcg(ExploreThenCommit):
     )
     markets = ("ads",)
     offers_critical_bids = False
+    takes_new_bids = False
     memory_rows = 2
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:

@@ -15,6 +15,7 @@ class IndexRule(AllocationRule):
 
     claimed = "monotone by pull and on average, on the horizon clock or with 2 agents; not by round"
     offers_next_change = True
+    takes_new_bids = True
     learning_ignores_bids: ClassVar[Claim] = False
     opening_pulls: ClassVar[int] = 1
 

@@ -19,7 +19,7 @@ LAI_ROBBINS = "Lai-Robbins lower bound (asymptotic)"
 
 def over_time(result: Data) -> Iterator[tuple[str, Figure]]:
     rows = result["over_time"]
-    if result["regret"]["mean"] is None:
+    if result["regret"]["mean"] is None or result["bids"]:  # adaptive play is measured at its end only
         return
     figure, grid = panels(2, f"Regret over time. {sentences.setting(result['scenario'])}")
     rounds = column(rows, "round")

@@ -1,4 +1,4 @@
-"""The built-in strategies."""
+"""Strategies that make one bid, from the type alone."""
 
 from typing import Annotated
 
@@ -39,6 +39,3 @@ class Fixed(Strategy):
 
     def bid(self, me: Bidder) -> float:
         return float(self.options.bid)
-
-
-STRATEGIES: dict[str, type[Strategy]] = {each.name: each for each in (Truthful, Shade, Fixed)}

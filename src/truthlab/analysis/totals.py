@@ -1,0 +1,31 @@
+"""From ledgers to what each agent, and the market as a whole, got out of a play."""
+
+import numpy as np
+
+from truthlab.analysis.deviations import read_ledgers, rounding_error
+from truthlab.analysis.optimum import optimum
+from truthlab.markets.portable import Floats, Ints
+from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws
+from truthlab.scenarios.scenario import Scenario
+
+AGENT_COLUMNS = ("allocations", "reward", "payment", "utility")
+TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
+
+
+def agent_columns(scenario: Scenario, ledgers: Floats, types: Floats) -> Floats:
+    """`AGENT_COLUMNS`, as (draw, agent, column). `types` is one row, or a row for each draw."""
+    utility, _ = read_ledgers(scenario, ledgers, types)
+    return np.dstack([ledgers[..., [ALLOCATIONS, REWARD, PAYMENT]], utility])
+
+
+def market_totals(scenario: Scenario, draws: Draws, marks: Ints, ledgers: Floats, types: Floats) -> Floats:
+    """`TOTALS`, as (draw, mark, total)."""
+    market, types = scenario.market, np.atleast_2d(types)
+    allocations, reward = ledgers[..., ALLOCATIONS], ledgers[..., REWARD]
+    welfare = market.welfare(types[:, None], allocations, reward).sum(axis=-1)
+    expected = market.welfare(types[:, None], allocations, ledgers[..., EXPECTED]).sum(axis=-1)
+    revenue = market.revenue(reward, ledgers[..., PAYMENT]).sum(axis=-1)
+    best_welfare, best_revenue = optimum(scenario, draws, marks, types)
+    regret = best_welfare - expected
+    regret[abs(regret) <= rounding_error(scenario)] = 0.0
+    return np.stack([welfare, revenue, regret, best_revenue - revenue], axis=-1)

@@ -1,0 +1,123 @@
+"""Repeated play among Mesa agents: a step is one whole auction, on a fresh realization."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import mesa
+import numpy as np
+
+from truthlab.agents.participants import PARTICIPANTS, Ledger, Participant
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import Purpose, child, uniform
+from truthlab.model.mesa_model import MarketModel, release
+from truthlab.model.player import Player
+from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, Draws
+from truthlab.strategies.protocol import Oracle
+
+TYPE_DRAWS = -101  # where redrawn types branch off an auction's coins
+UNSEEN_COINS = 8  # draws that foresight averages over, in place of the coins that it may not know
+
+
+class Played(NamedTuple):
+    draw: Draws
+    types: Floats
+    bids: Floats  # (round, agent), or one row if nobody bids each round
+    ledgers: Floats  # (agent, column)
+    shirked: Floats  # tasks that each agent was given and did not bear the cost of
+
+
+class RepeatedMarket(mesa.Model):
+    def __init__(self, player: Player, replication: int) -> None:
+        super().__init__(rng=replication)
+        self.player, self.setting = player, player.scenario
+        self.auctions = self.setting.spec.auctions or 1
+        self.first_draw, self.auction = replication * self.auctions, 0
+        self.inner: MarketModel | None = None  # the auction under way, if it is played round by round
+        self.played: Played | None = None
+        kind, market = PARTICIPANTS[self.setting.market.name], self.setting.market
+        self.participants: list[Participant] = [
+            kind(
+                self, market, name, self.setting.bidder(index, strategy, 0), type(strategy)(strategy.options)
+            )
+            for index, (name, strategy) in enumerate(
+                zip(self.setting.names, self.setting.strategies, strict=True)
+            )
+        ]
+        release(self)
+
+    def step(self) -> None:
+        at = self.first_draw + self.auction
+        self.auction += 1
+        draw = self.player.draws(Purpose.PLAY, at, at + 1)
+        types = self._types(int(draw.coins[0]))
+        for index, agent in enumerate(self.participants):
+            self._brief(index, agent, draw, float(types[index]))
+        # Those with foresight bid last, each taking any others like it to be truthful.
+        bids = np.array([np.nan if _bids_late(agent) else agent.bid() for agent in self.participants])
+        known = np.where(np.isnan(bids), types, bids)
+        for index, agent in enumerate(self.participants):
+            if "foresight" in agent.strategy.privileges:
+                agent.me._oracles["foresight"] = partial(self._foresee, draw, known, index, types[index])
+                bids[index] = agent.bid()
+
+        if any(agent.strategy.each_round or agent.strategy.withholds for agent in self.participants):
+            self.played = self._play_by_round(draw, types, bids)
+        else:
+            ledgers = self.player.settled(draw, bids[None], self.player.request()).ledgers[0, -1]
+            self.played = Played(draw, types, bids[None], ledgers, np.zeros(len(bids)))
+        for index, agent in enumerate(self.participants):
+            agent.ledger, agent.shirked = (
+                Ledger(*self.played.ledgers[index].tolist()),
+                self.played.shirked[index],
+            )
+            agent.latest_bid = float(self.played.bids[-1, index])
+        self.running = self.auction < self.auctions
+
+    def _types(self, coins: int) -> Floats:
+        types = self.setting.types.copy()
+        for index, law in self.setting.redrawn.items():
+            types[index] = law.at(uniform(child(coins, TYPE_DRAWS), index))
+        return types
+
+    def _brief(self, index: int, agent: Participant, draw: Draws, private_type: float) -> None:
+        """Tell the agent its type and its own side of the last auction."""
+        oracles: dict[str, Oracle] = {}
+        if self.played and "counterfactual" in agent.strategy.privileges:
+            last = self.played
+            oracles["counterfactual"] = partial(
+                self._utilities, last.draw, last.bids[0], index, last.types[index]
+            )
+        agent.me = replace(
+            self.setting.bidder(index, agent.strategy, int(draw.coins[0])),
+            private_type=private_type,
+            auction=self.auction,
+            last=agent.experience() if self.played and agent.strategy.learns else None,
+            _oracles=oracles,
+        )
+
+    def _play_by_round(self, draw: Draws, types: Floats, bids: Floats) -> Played:
+        seats = [(agent.strategy, agent.me) for agent in self.participants]
+        self.inner = model = MarketModel(self.setting, draw, bids, self.player.request(), seats=seats)
+        stated = np.empty((self.setting.terms.rounds, len(bids)))
+        while model.running:
+            model.step()
+            stated[model.round - 1] = model.auction.stated_bids
+        self.inner = None
+        return Played(draw, types, stated, model.ledgers(), np.array(model.agents.get("shirked")))
+
+    def _foresee(self, draw: Draws, bids: Floats, agent: int, private_type: float, own: Floats) -> Floats:
+        if self.setting.mechanism.tosses_coins:
+            first = (self.first_draw + self.auction) * UNSEEN_COINS
+            draw = self.player.draws(Purpose.SCREEN, first, first + UNSEEN_COINS, draw.realization(0))
+        return self._utilities(draw, bids, agent, private_type, own)
+
+    def _utilities(self, draws: Draws, bids: Floats, agent: int, private_type: float, own: Floats) -> Floats:
+        market = self.setting.market
+        ledgers = self.player.deviate(draws, agent, own, bids=np.tile(bids, (draws.size, 1))).mean(axis=0)
+        units = market.units(ledgers[:, ALLOCATIONS], ledgers[:, REWARD])
+        return np.asarray(market.utility(private_type, units, ledgers[:, PAYMENT]))
+
+
+def _bids_late(agent: Participant) -> bool:
+    return agent.strategy.each_round or "foresight" in agent.strategy.privileges

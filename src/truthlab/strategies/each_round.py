@@ -1,0 +1,109 @@
+"""Strategies that act round by round, which the survey's guarantees do not cover."""
+
+from statistics import NormalDist
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from truthlab.mechanisms.parts import Count, Number, Positive, Table
+from truthlab.strategies.learning import Factors, Share, Weights
+from truthlab.strategies.protocol import Bidder, Strategy
+
+Factor = Annotated[Number, Field(ge=0, le=100)]
+
+
+class Noise(Strategy):
+    """Adds fresh normal noise to the type in each round."""
+
+    name = "noise"
+    each_round = True
+    tosses_coins = True
+
+    class Options(Table):
+        sd: Positive = 0.1
+
+    def bid(self, me: Bidder) -> float:
+        bid = NormalDist(me.private_type, self.options.sd).inv_cdf(me.coin(me.round))
+        return min(max(bid, me.lo), me.hi)
+
+
+class OverbidThenShade(Strategy):
+    """Bids better than the truth early, to be learnt about, and worse later."""
+
+    name = "overbid_then_shade"
+    each_round = True
+
+    class Options(Table):
+        early: Factor = 1.5
+        late: Factor = 0.7
+        switch: Share = 0.1  # of the rounds
+
+    def bid(self, me: Bidder) -> float:
+        is_early = me.round <= self.options.switch * me.rounds
+        return float(me.scaled(self.options.early if is_early else self.options.late))
+
+
+class Pacing(Strategy):
+    """Lowers its bid while it spends a budget too fast, and never bids more than is left."""
+
+    name = "pacing"
+    source = "after Balseiro and Gur"
+    markets = ("ads",)
+    each_round = True
+
+    class Options(Table):
+        budget: Positive
+
+    def bid(self, me: Bidder) -> float:
+        if me.so_far is None:
+            self.multiplier, self.spent = 0.0, 0.0
+        else:
+            target, cost = self.options.budget / me.rounds, me.so_far.payment - self.spent
+            self.multiplier = max(0.0, self.multiplier + (cost / target - 1) / me.rounds**0.5)
+            self.spent = me.so_far.payment
+        return max(
+            me.lo, min(me.private_type / (1 + self.multiplier), float(self.options.budget) - self.spent)
+        )
+
+
+class RoundLearner(Strategy):
+    """Exp3 within an auction: it draws a factor for each block of rounds."""
+
+    name = "round_learner"
+    each_round = True
+    tosses_coins = True
+
+    class Options(Factors):
+        block: Count = 10
+
+    def __init__(self, options: Any) -> None:
+        super().__init__(options)
+        self.factors = options.grid()
+        self.weights, self.earned = Weights(len(self.factors)), 0.0
+
+    def bid(self, me: Bidder) -> float:
+        if (me.round - 1) % self.options.block == 0:
+            if me.so_far:
+                self.weights.learn_chosen(me.so_far.utility - self.earned)
+            self.earned = me.so_far.utility if me.so_far else 0.0
+            self.weights.choose(me.coin(me.round))
+        return float(me.scaled(self.factors[self.weights.chosen]))
+
+
+class Withholding(Strategy):
+    """Bids the truth, but shirks a share of its tasks or ignores a share of its requests."""
+
+    name = "withholding"
+    markets = ("crowd", "grid")
+    withholds = True
+    tosses_coins = True
+
+    class Options(Table):
+        share: Share = 0.5
+        after: Share = 0.0  # of the rounds, before which it always makes the effort
+
+    def bid(self, me: Bidder) -> float:
+        return me.private_type
+
+    def works(self, me: Bidder) -> bool:
+        return bool(me.round <= self.options.after * me.rounds or me.coin(me.round) >= self.options.share)
