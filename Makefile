@@ -1,6 +1,7 @@
 # Every target installs what it needs into .venv first.
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
 .PHONY: demo install test test-slow lint lock
 
@@ -12,17 +13,20 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps -e .
+	$(PIP) -e .
 	touch $@
 
-test: install
+.venv/installed-dev: .venv/installed
+	$(PIP) -e ".[dev]"
+	touch $@
+
+test: .venv/installed-dev
 	$(BIN)/pytest -n auto -q
 
-test-slow: install
+test-slow: .venv/installed-dev
 	$(BIN)/pytest -n auto -q -m slow
 
-lint: install
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
