@@ -5,7 +5,6 @@ import tomllib
 
 import numpy as np
 import pytest
-from rich.console import Console
 from scipy import stats
 
 from tests.helpers import inquire, market, winners
@@ -17,8 +16,8 @@ from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.ppr import Batch, Schedule
 from truthlab.model.player import Player
-from truthlab.report.plots.screening import figures
-from truthlab.report.screening import view
+from truthlab.report.plots.screening import pictures
+from truthlab.report.views.screening import view
 from truthlab.scenarios.loading import bundled
 from truthlab.scenarios.screening import Screening
 from truthlab.scenarios.sequences import Geometric, PowerLaw
@@ -206,12 +205,10 @@ def test_bad_input_names_the_key_and_the_cure(arm, more, message):
 @pytest.mark.parametrize("scale", [1, 0.5])
 def test_the_report_keeps_names_as_text_and_warns_below_scale_one(scale):
     result = screened([{"name": "[red]$x", "count": 60, "rate": 1}], scale=scale)
-    console = Console(width=120)
-    with console.capture() as shown:
-        console.print(*view(result))
-    assert "[red]$x-" in shown.get()
-    assert ("no guarantee" in shown.get()) == (scale < 1)
-    ((_, figure),) = figures(result)
+    shown = str(list(view(result)))
+    assert "[red]$x-" in shown
+    assert ("no guarantee" in shown) == (scale < 1)
+    ((_, figure),) = next(pictures(result)).pages()
     assert [bar.get_height() for bar in figure.axes[0].patches] == [15, 1, 45, 14]
 
 

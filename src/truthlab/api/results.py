@@ -3,12 +3,20 @@
 import json
 import os
 import platform
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from truthlab.errors import ScenarioError, suggest
+from truthlab.report.formats import plot_formats
+from truthlab.scenarios import loading
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.screening import Screening
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 FORMAT = 1
 
@@ -25,19 +33,65 @@ class Result:
         self._json = json.dumps(head | body, indent=2, allow_nan=False) + "\n"
         self._source = scenario.source
         self._driver = driver
+        self._given = scenario.catalogue.given if isinstance(scenario, Scenario) else {}
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         data: dict[str, Any] = json.loads(self._json)
         return data
 
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write what `--out` writes, all of it or none of it, and return the files."""
+    def frame(self, name: str | None = None) -> "DataFrame":
+        """The table that `save` writes as `name`.csv; by default, the main one."""
+        from truthlab.report.tables import tables
+
+        found = tables(self.to_dict())
+        if name is not None and name not in found:
+            raise ScenarioError("frame", f"{name!r} is unknown; {suggest(str(name), found)}")
+        return found[name or next(iter(found))]
+
+    def plot(self, name: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw one panel on `ax`, or on new axes, and return them.
+
+        "gains" is the first panel of gains.png, and "gains:b" that of agent b. By default it is
+        the first of the main plot.
+        """
+        from truthlab.report import plots
+
+        return plots.draw(self.to_dict(), name, ax)
+
+    def save(self, folder: str | os.PathLike[str], plots: str | Iterable[str] = ("png",)) -> list[Path]:
+        """Write what `--out` writes, all of it or none of it, and return the files.
+
+        `plots` holds any of "png", "svg" and "pdf".
+        """
         from truthlab.report import files
 
-        return files.save(self._json, Path(folder), keep=Path(self._source))
+        formats = plot_formats(plots)
+        return files.save(self._json, Path(folder), Path(self._source), formats, self._smallest_replayed())
 
     def __str__(self) -> str:
         from truthlab.report import terminal
 
         return terminal.as_text(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        from truthlab.report import html
+
+        return html.fragment(self.to_dict())
+
+    def _smallest_replayed(self) -> dict[str, Any] | None:
+        """The rounds of the witness that the report shows. A result holds only its scenario."""
+        from truthlab.report.views.appendix import witnessed
+
+        result = self.to_dict()
+        if not (name := witnessed(result)) or not (smallest := result["verdicts"][name]["smallest"]):
+            return None
+        from truthlab.analysis.replay import replay
+        from truthlab.model.player import Player
+
+        # A plug-in may have been mended or removed since the audit, which must not cost the result.
+        try:
+            replayed = replay(Player(loading.load(smallest, given=self._given), self._driver or "auto"))
+        except ScenarioError:
+            return None
+        return replayed | {"scenario": smallest} if replayed["gain"]["mean"] > 0 else None

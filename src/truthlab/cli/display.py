@@ -17,6 +17,8 @@ from truthlab.api.results import Result
 from truthlab.errors import ScenarioError
 from truthlab.report import terminal
 
+MOST_FILES = 24
+
 
 def console() -> Console:
     return Console(width=None if sys.stdout.isatty() else 120, highlight=False)
@@ -60,7 +62,7 @@ def check_writable(out: Path | None) -> None:
             tempfile.TemporaryFile(dir=next(p for p in (out, *out.absolute().parents) if p.exists())).close()
 
 
-def deliver(result: Result, out: Path | None, as_json: bool) -> None:
+def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str] = ("png",)) -> None:
     if as_json:
         sys.stdout.write(result._json)
     else:
@@ -69,6 +71,8 @@ def deliver(result: Result, out: Path | None, as_json: bool) -> None:
         console().print(Text(f"Computed on the {result._driver} driver.", style="dim"))
     if out:
         with writing("--out", out):
-            files = result.save(out)
+            files = result.save(out, plots)
         if not as_json:
-            console().print(Text(f"Wrote to {out}: {', '.join(file.name for file in files)}"))
+            more = f", and {len(files) - MOST_FILES:,} more" * (len(files) > MOST_FILES)
+            names = ", ".join(file.name for file in files[:MOST_FILES])
+            console().print(Text(f"Wrote to {out}: {names}{more}"))

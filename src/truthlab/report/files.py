@@ -1,22 +1,31 @@
 """Writes a result's files, all of them or none."""
 
+import itertools
 import json
 import tempfile
 from pathlib import Path
 
-from truthlab.report import tables
-from truthlab.report.plots import pictures
-from truthlab.report.strategic import as_nfg
+from truthlab.report import html, plots, tables
+from truthlab.report.gambit import as_nfg
+from truthlab.report.sentences import Data
 from truthlab.report.witness_files import witness_files
 
 
-def save(result_json: str, folder: Path, keep: Path) -> list[Path]:
-    """Replace an earlier result in `folder`. Other files stay, and so does the input `keep`."""
+def save(
+    result_json: str, folder: Path, keep: Path, formats: tuple[str, ...], replayed: Data | None
+) -> list[Path]:
+    """Replace an earlier result in `folder`. Other files stay, and so does the input `keep`.
+
+    `replayed` is the replay of an audit's smallest witness, for the report.
+    """
     result = json.loads(result_json)
     # A replay is usually of a witness in the folder, so it goes beside the result and not over it.
-    main = "replay.json" if result["verb"] == "replay" else "result.json"
-    files = {f"{name}.csv": tables.as_csv(table) for name, table in tables.tables(result).items()}
-    files |= pictures(result) | witness_files(result, folder) | {main: result_json.encode()}
+    is_replay = result["verb"] == "replay"
+    page, main = ("replay.html", "replay.json") if is_replay else ("report.html", "result.json")
+    drawn, images = _plots(result, formats)
+    files = {page: html.page(result, images, replayed).encode(), main: result_json.encode()}
+    files |= {f"{name}.csv": tables.as_csv(table) for name, table in tables.tables(result).items()}
+    files |= drawn | witness_files(result, folder)
     if result["verb"] == "game":
         files["game.nfg"] = as_nfg(result).encode()
 
@@ -28,6 +37,21 @@ def save(result_json: str, folder: Path, keep: Path) -> list[Path]:
     ]
     _swap(folder, files | {listing.name: "\n".join(files).encode()}, stale)
     return [folder / name for name in files]
+
+
+def _plots(result: Data, formats: tuple[str, ...]) -> tuple[dict[str, bytes], list[html.Image]]:
+    """The files, and each picture's first page for the report."""
+    files: dict[str, bytes] = {}
+    images = []
+    for picture in plots.pictures(result):
+        for name, figure in itertools.islice(picture.pages(), None if formats else 1):
+            in_report = name == picture.name
+            forms = dict.fromkeys(("png", *formats) if in_report else formats)
+            encoded = {form: plots.encode(figure, form) for form in forms}
+            files |= {f"{name}.{form}": encoded[form] for form in formats}
+            if in_report:
+                images.append(html.Image(picture.title, encoded["png"], figure.get_figwidth()))
+    return files, images
 
 
 def _swap(folder: Path, files: dict[str, bytes], stale: list[str]) -> None:

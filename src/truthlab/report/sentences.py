@@ -3,6 +3,12 @@
 from typing import Any
 
 Data = dict[str, Any]
+TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
+
+
+def kind(result: Data) -> str:
+    """What decides how a result is shown: its verb, unless it is a sweep."""
+    return "sweep" if "sweep" in result else str(result["verb"])
 
 
 def figure(value: float | None) -> str:
@@ -42,6 +48,28 @@ def part(choice: Data) -> str:
     return f"{name}({options})" if options else str(name)
 
 
+def swept(value: Any) -> str:
+    """A swept value, whatever its shape. Unequal values get unequal texts."""
+    if isinstance(value, dict):
+        options = ", ".join(f"{key}={swept(each)}" for key, each in value.items() if key != "name")
+        return f"{value['name']}({options})".removesuffix("()") if "name" in value else f"{{{options}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(swept, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def point(values: Data) -> str:
+    return ", ".join(f"{key} = {swept(value)}" for key, value in values.items())
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def confidence(scenario: Data) -> str:
+    return percent(scenario["audit"]["confidence"])
+
+
 def mechanism(scenario: Data) -> str:
     parts = scenario["mechanism"]
     return f"{part(parts['allocation'])} with {part(parts['payment'])}"
@@ -61,6 +89,12 @@ def amount_word(scenario: Data) -> str:
     if scenario["audit"]["monotone_in"] == "allocations":
         return "allocations"
     return {"ads": "clicks", "crowd": "tasks", "grid": "units of load"}[scenario["market"]]
+
+
+def breach_word(name: str) -> str:
+    """What a verdict's `gain` measures."""
+    noun = "loss" if name == "ex_post_ir" else "drop" if "monotone" in name else "gain"
+    return f"mean {noun}" if name.startswith("stochastic") else noun
 
 
 def claim(verdict: Data) -> str:
@@ -97,7 +131,7 @@ def finding(name: str, verdict: Data) -> str:
         on_average = name.startswith("stochastic")
         return "the scenario fixes one realization" if on_average else "it has no meaning here"
     if found is None:
-        sure = f"with {100 * covered.get('confidence', 0):g}% confidence"
+        sure = f"with {percent(covered.get('confidence', 0))} confidence"
         if verdict["bound"] is not None:
             noun = "drop" if "monotone" in name else "gain"
             return f"{sure}, no bid tried has a mean {noun} above {figure(verdict['bound'])}"
@@ -138,3 +172,15 @@ def replayed(result: Data) -> str:
     if "monotone" in name:
         what = f"With the worse bid, {who} wins {size} more {amount_word(result['scenario'])}"
     return f"{what} on average. One draw is shown. {parts}" if gain["averaged"] else f"{what}. {parts}"
+
+
+def against_truth(gain: float, utility: float, whose: str = "the truthful utility") -> str:
+    """A gain in proportion. A share of nothing, or of a loss, would mean nothing."""
+    if utility <= 1e-9 * gain:
+        return f"Beside that, {whose} is {figure(round(utility, 9) + 0.0)}."
+    share = (
+        f"{100 * gain / utility:.3g}% of"
+        if gain < 2 * utility
+        else f"{figure(float(f'{gain / utility:.2g}'))} times"
+    )
+    return f"The gain is {share} {whose}, which is {figure(utility)}."

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from truthlab.report import sentences
-from truthlab.report.sentences import Data
+from truthlab.report.sentences import TOTALS, Data
 
 _LISTS = {
     "run": ("agents", "over_time", "trace", "bids"),
@@ -14,12 +14,20 @@ _LISTS = {
     "compare": ("strategies",),
     "screen": ("iterations",),
 }
+_SWEEP_NAMES = {"name": "agent", "label": "strategy"}
 
 
 def tables(result: Data) -> dict[str, pd.DataFrame]:
+    """By name, the main one first."""
+    return {name: pd.json_normalize(each, sep="_") for name, each in _rows(result).items() if each}
+
+
+def _rows(result: Data) -> dict[str, list[Data]]:
+    if "sweep" in result:
+        return {"sweep": list(_points(result))}
     rows = {key: result[key] for key in _LISTS.get(result["verb"], ())}
     if result["verb"] == "audit":
-        rows["verdicts"] = [_verdict(*item) for item in result["verdicts"].items()]
+        rows = {"verdicts": [_verdict(*item) for item in result["verdicts"].items()], **rows}
     if result["verb"] == "compare":
         rows["members"] = [
             {"label": row["label"], **member} for row in rows["strategies"] for member in row["members"]
@@ -44,7 +52,7 @@ def tables(result: Data) -> dict[str, pd.DataFrame]:
         rows["growth"] = [{"mechanism": label, **row} for label, horizons in series for row in horizons]
     if result["verb"] == "replay":
         rows["replay"] = list(_awards(result))
-    return {name: pd.json_normalize(each, sep="_") for name, each in rows.items() if each}
+    return rows
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
@@ -56,11 +64,26 @@ def _never_a_formula(cell: Any) -> Any:
     return "'" + cell if starts_like_one else cell
 
 
+def _points(result: Data) -> Iterator[Data]:
+    """Each point's main table, after the point's number and values."""
+    for number, point in enumerate(result["sweep"]["points"], 1):
+        own = point["result"]
+        head: Data = {"point": number}
+        for key in result["sweep"]["keys"]:
+            value = point["values"][key]
+            head[key] = sentences.swept(value) if isinstance(value, dict | list) else value
+        totals = {key: own[key] for key in TOTALS} | own["measures"] if own["verb"] == "run" else {}
+        for row in next(iter(_rows(own).values())):
+            yield head | {_SWEEP_NAMES.get(key, key): cell for key, cell in row.items()} | totals
+
+
 def _verdict(name: str, verdict: Data) -> Data:
+    found = verdict["finding"] or {}
     return {
         "property": name,
         "claim": verdict["claim"],
         **{key: verdict[key] for key in ("status", "gain", "bound")},
+        **{key: found.get(key) for key in ("agent", "bid", "against", "lower", "upper")},
         "scope": sentences.scope(verdict),
         "finding": sentences.finding(name, verdict),
     }

@@ -11,6 +11,12 @@ from truthlab.report.sentences import Data
 
 
 def witness_files(result: Data, folder: Path) -> dict[str, bytes]:
+    if "sweep" in result:
+        return {
+            f"point-{number}-{name}": content
+            for number, point in enumerate(result["sweep"]["points"], 1)
+            for name, content in witness_files(point["result"], folder).items()
+        }
     return {
         f"witness-{name}{suffix}.toml": as_toml(verdict[key], folder).encode()
         for name, verdict in result.get("verdicts", {}).items()

@@ -4,29 +4,59 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 
+import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from truthlab.report.plots import deviation, payoffs, regret, replay, screening, strategic, trace
-from truthlab.report.sentences import Data
+from truthlab.errors import ScenarioError, suggest
+from truthlab.report.plots import deviation, payoffs, regret, replay, screening, strategic, sweep, trace
+from truthlab.report.plots.picture import Picture
+from truthlab.report.plots.style import as_typed
+from truthlab.report.sentences import Data, kind
 
-FIGURES: dict[str, list[Callable[[Data], Iterator[tuple[str, Figure]]]]] = {
-    "run": [regret.over_time, trace.figures, strategic.of_run],
-    "audit": [deviation.figures],
-    "compare": [payoffs.figures],
+PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
+    "run": [trace.pictures, strategic.of_run, regret.over_time, payoffs.of_agents],
+    "audit": [deviation.pictures],
+    "compare": [payoffs.of_strategies],
     "game": [strategic.of_game],
     "regret": [regret.against_horizon],
-    "screen": [screening.figures],
-    "replay": [replay.figures],
+    "screen": [screening.pictures],
+    "replay": [replay.pictures],
+    "sweep": [sweep.pictures],
 }
+DPI = 200
+# Without a date or random identifiers, equal results give equal bytes.
+METADATA: dict[str, Data] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def pictures(result: Data) -> dict[str, bytes]:
-    return {f"{name}.png": _png(figure) for draw in FIGURES[result["verb"]] for name, figure in draw(result)}
+def pictures(result: Data) -> list[Picture]:
+    return [picture for each in PICTURES[kind(result)] for picture in each(result) if picture.panels]
 
 
-def _png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    with warnings.catch_warnings():
+def encode(figure: Figure, form: str) -> bytes:
+    file = io.BytesIO()
+    # Journals refuse Matplotlib's default Type 3 fonts.
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "truthlab", "pdf.fonttype": 42}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        figure.savefig(picture, format="png", dpi=200)
-    return picture.getvalue()
+        figure.savefig(file, format=form, dpi=DPI, metadata=METADATA[form])
+    figure.set_layout_engine("none")  # so that the next format is not laid out again
+    return file.getvalue()
+
+
+def draw(result: Data, name: str | None, axes: Axes | None) -> Axes:
+    """One panel: `picture:panel`, a picture's first, or the first of all."""
+    found = pictures(result)
+    draws = {picture.name: next(iter(picture.panels.values())) for picture in found}
+    draws |= {f"{picture.name}:{key}": each for picture in found for key, each in picture.panels.items()}
+    if not draws:
+        raise ScenarioError("plot", "this result has nothing to plot; print it instead")
+    if name is not None and name not in draws:
+        raise ScenarioError("plot", f"{name!r} is unknown; {suggest(str(name), draws)}")
+    if axes is None:
+        from matplotlib import pyplot  # only its figures are shown by notebooks
+
+        axes = pyplot.figure(layout="constrained").add_subplot()
+    draws[name or found[0].name](axes)
+    if axes.get_legend_handles_labels()[0]:
+        as_typed(axes.legend(fontsize="small"))
+    return axes

@@ -24,6 +24,10 @@ def heat_map(axes: Axes, rows: list[Data], scenario: Data) -> None:
         mesh = axes.pcolormesh(
             edges, [place - 0.5, place + 0.5], [column(strip, "mean")], cmap="RdBu_r", norm=scale
         )
+        # Red and blue print as the same grey, so the sign gets a mark of its own.
+        paying = bids[column(strip, "mean") > 0]
+        if len(paying):
+            axes.plot(paying, np.full(len(paying), place), "+", color="black", label="a mean gain above 0")
     axes.set_yticks(range(len(strips)), [str(capacity) for capacity in strips])
     axes.set_ylabel("stated capacity (the top is true)")
     axes.figure.colorbar(mesh, ax=axes, label="mean gain")

@@ -2,38 +2,51 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from truthlab.report import sentences
+from truthlab.report.plots import ranking
 from truthlab.report.plots.capacity import heat_map
-from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, legend_below, panels, short
+from truthlab.report.plots.picture import Picture
+from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, heading, short
 from truthlab.report.sentences import Data
+from truthlab.report.views.audit import best_lies
 
-PANELS_A_PAGE = 12
-MOST_PAGES = 10
-Draw = Callable[[Axes, list[Data], Data], None]
+MANY_AGENTS = 6  # beyond these, one plot ranks them all
+Curve = Callable[[Axes, list[Data], Data], None]
 
 
-def figures(result: Data) -> Iterator[tuple[str, Figure]]:
-    scenario = result["scenario"]
-    rows = result["gains"]
+def pictures(result: Data) -> Iterator[Picture]:
+    scenario, rows = result["scenario"], result["gains"]
+    best = best_lies(result)
+    agents = sorted(result["agents"], key=lambda agent: -best[agent["name"]]["mean"])
+
+    def picture(name: str, title: str, curve: Curve, rows: list[Data]) -> Picture:
+        groups = {name: list(own) for name, own in itertools.groupby(rows, key=lambda row: row["agent"])}
+        shown = [agent for agent in agents if agent["name"] in groups]
+        draws = {each["name"]: partial(_panel, curve, groups[each["name"]], each, scenario) for each in shown}
+        return Picture(name, f"{title}. {sentences.setting(scenario)}", draws)
+
+    true = {row["agent"]: row.get("capacity") for row in reversed(rows)}  # which comes first
+    at_capacity = [row for row in rows if row.get("capacity") == true[row["agent"]]]
+    yield picture("gains", "Gain from lying", gain, at_capacity)
+    if len(agents) > MANY_AGENTS:
+        yield _ranked(agents, best, scenario)
     if "capacity" in rows[0]:
-        yield from _pages("capacities", "Gain from lying about cost and capacity", heat_map, rows, result)
-        true = {row["agent"]: row["capacity"] for row in reversed(rows)}  # which comes first
-        rows = [row for row in rows if row["capacity"] == true[row["agent"]]]
-    yield from _pages("gains", "Gain from lying", gain, rows, result)
+        yield picture("capacities", "Gain from lying about cost and capacity", heat_map, rows)
     won = sentences.amount_word(scenario).capitalize()
-    yield from _pages("units", f"{won} won", units, rows, result)
+    yield picture("units", f"{won} won", units, at_capacity)
     if "frozen_draws" in result["verdicts"]["ex_post_monotone"]["scope"]:
         title = f"{won} won at every bid, on the least monotone realization and draw of the coins"
-        yield from _pages("steps", title, units, result["steps"], result)
+        yield picture("steps", title, units, result["steps"])
     else:
-        title = "Gain at every bid, on the realization with the best lie"
-        yield from _pages("steps", title, gain, result["steps"], result)
+        yield picture(
+            "steps", "Gain at every bid, on the realization with the best lie", gain, result["steps"]
+        )
 
 
 def gain(axes: Axes, rows: list[Data], scenario: Data) -> None:
@@ -68,28 +81,21 @@ def units(axes: Axes, rows: list[Data], scenario: Data) -> None:
     axes.set_ylabel(f"{sentences.amount_word(scenario)} won")
 
 
-def _pages(name: str, title: str, draw: Draw, rows: list[Data], result: Data) -> Iterator[tuple[str, Figure]]:
-    scenario = result["scenario"]
-    by_agent = {
-        agent: sorted(group, key=lambda row: row["bid"])
-        for agent, group in itertools.groupby(rows, key=lambda row: row["agent"])
+def _panel(curve: Curve, rows: list[Data], agent: Data, scenario: Data, axes: Axes) -> None:
+    curve(axes, sorted(rows, key=lambda row: row["bid"]), scenario)
+    label = f"true {sentences.type_word(scenario)}"
+    axes.axvline(agent["type"], color="black", linestyle=":", linewidth=1.2, label=label)
+    heading(axes, short(agent["name"]))
+    axes.set_xlabel("bid")
+
+
+def _ranked(agents: list[Data], best: dict[str, Data], scenario: Data) -> Picture:
+    columns = {
+        "gain": ("mean gain at the best bid tried, ± 2 standard errors", [best[a["name"]] for a in agents]),
+        "utility": ("truthful utility", [{"mean": a["truthful_utility"], "stderr": 0} for a in agents]),
     }
-    agents = [agent for agent in result["agents"] if agent["name"] in by_agent]
-    if len(agents) > PANELS_A_PAGE:  # the first page should hold those with most to gain
-        agents.sort(key=lambda agent: -column(by_agent[agent["name"]], "mean").max())
-    for page, first in enumerate(range(0, len(agents), PANELS_A_PAGE)[:MOST_PAGES], 1):
-        shown = agents[first : first + PANELS_A_PAGE]
-        figure, grid = panels(
-            len(shown), f"{title}. {sentences.setting(scenario)}", 2 if len(shown) == 4 else 3
-        )
-        for axes, agent in zip(grid, shown, strict=True):
-            draw(axes, by_agent[agent["name"]], scenario)
-            label = f"true {sentences.type_word(scenario)}"
-            axes.axvline(agent["type"], color="black", linestyle=":", linewidth=1.2, label=label)
-            axes.set_title(short(agent["name"]), fontsize=10, parse_math=False)
-            axes.set_xlabel("bid")
-        legend_below(figure)
-        yield name if page == 1 else f"{name}-{page}", figure
+    title = f"Who has most to gain. {sentences.setting(scenario)}"
+    return ranking.picture("agents", title, [agent["name"] for agent in agents], columns)
 
 
 def _marker(rows: list[Data]) -> str:

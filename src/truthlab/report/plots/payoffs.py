@@ -1,50 +1,38 @@
-"""The payoffs of one agent's or one coalition's strategies, and their effects on the market."""
+"""The payoffs of agents and of strategies, and what strategic play does to the market."""
 
 from collections.abc import Iterator
 
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
 from truthlab.report import sentences
-from truthlab.report.plots.style import BLUE, SKY, column, panels, short
+from truthlab.report.plots import ranking
+from truthlab.report.plots.picture import Picture
+from truthlab.report.plots.style import short
 from truthlab.report.sentences import Data
 
 
-def figures(result: Data) -> Iterator[tuple[str, Figure]]:
-    rows, confidence = result["strategies"], f"{100 * result['scenario']['audit']['confidence']:g}% limits"
-    figure, (left, right) = _by_strategy(result, "Strategies")
-    stderr = np.nan_to_num(column(rows, "utility", "stderr"))
-    left.barh(range(len(rows)), column(rows, "utility", "mean"), xerr=stderr, color=SKY, height=0.6)
-    left.set_xlabel("mean utility, with its standard error")
-    _limits(right, rows, "gain", f"gain over the truth, {'approximate ' * result['approximate']}{confidence}")
-    yield "payoffs", figure
+def of_agents(result: Data) -> Iterator[Picture]:
+    setting = sentences.setting(result["scenario"])
+    agents = sorted(result["agents"], key=lambda agent: -(agent["utility"]["mean"] or 0))
+    columns = {
+        key: (f"mean {key}, ± 2 standard errors", [agent[key] for agent in agents])
+        for key in ("utility", "allocations")
+    }
+    yield ranking.picture("agents", f"Who gets what. {setting}", [agent["name"] for agent in agents], columns)
+    if lost := result["lost"]:
+        title = f"Lost to strategic play, against all telling the truth. {setting}"
+        columns = {"loss": ("loss per auction, ± 2 standard errors", list(lost.values()))}
+        yield ranking.picture("lost", title, list(lost), columns)
 
-    figure, grid = _by_strategy(result, "What the market loses or gains by the strategies")
-    for axes, key in zip(grid, ("welfare", "revenue"), strict=True):
-        _limits(axes, rows, key, f"change in {key}, approximate {confidence}")
-    yield "effects", figure
 
-
-def _by_strategy(result: Data, title: str) -> tuple[Figure, list[Axes]]:
-    rows = result["strategies"]
+def of_strategies(result: Data) -> Iterator[Picture]:
+    rows, limits = result["strategies"], f"{sentences.confidence(result['scenario'])} limits"
     members = short(" + ".join(member["name"] for member in rows[0]["members"]))
-    figure, grid = panels(2, f"{title} of {members}. {sentences.setting(result['scenario'])}", sharey=True)
-    figure.set_size_inches(10, 1.7 + 0.4 * len(rows))
-    grid[0].set_yticks(range(len(rows)), [short(row["label"], 44) for row in rows], parse_math=False)
-    grid[0].set_ylim(len(rows) - 0.5, -0.5)
-    return figure, grid
 
+    def picture(name: str, title: str, **labels: str) -> Picture:
+        columns = {key: (label, [row[key] for row in rows]) for key, label in labels.items()}
+        title = f"{title} of {members}. {sentences.setting(result['scenario'])}"
+        return ranking.picture(name, title, [row["label"] for row in rows], columns)
 
-def _limits(axes: Axes, rows: list[Data], key: str, label: str) -> None:
-    mean, lower, upper = (column(rows, key, field) for field in ("mean", "lower", "upper"))
-    axes.axvline(0, color="black", linewidth=0.7)
-    axes.errorbar(
-        mean,
-        range(len(rows)),
-        xerr=np.nan_to_num([mean - lower, upper - mean]),
-        fmt="o",
-        color=BLUE,
-        capsize=3,
-    )
-    axes.set_xlabel(label)
+    gain = f"gain over the truth, {'approximate ' * result['approximate']}{limits}"
+    yield picture("payoffs", "Strategies", gain=gain, utility="mean utility, ± 2 standard errors")
+    effects = {key: f"change in {key}, approximate {limits}" for key in ("welfare", "revenue")}
+    yield picture("effects", "What the market loses or gains by the strategies", **effects)

@@ -1,46 +1,44 @@
-"""Two plays of one witness: who won each round, and the agent's utility so far."""
+"""Two plays of one witness: the agent's utility so far, and who won each round."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from truthlab.report import sentences
-from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, legend_below, panels, short
+from truthlab.report.plots.picture import Picture
+from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, heading, short
 from truthlab.report.sentences import Data
 
 MOST_NAMES = 15
+LINES = ((BLUE, "-", "D"), (VERMILION, "--", "s"))
 
 
-def figures(result: Data) -> Iterator[tuple[str, Figure]]:
-    plays, agent = result["plays"], result["agent"]
+def pictures(result: Data) -> Iterator[Picture]:
+    plays = result["plays"]
+    draws = {"utility": partial(_utility, result)}
+    for play, (colour, *_) in zip(plays, LINES, strict=False):
+        draws[play["label"].replace(" ", "_")] = partial(_winners, result, play, colour)
     title = f"{sentences.setting(result['scenario'])}. {sentences.replayed(result)}"
-    figure, (*strips, totals) = panels(len(plays) + 1, title, columns=1, sharex=True)
-    figure.set_size_inches(7.0, 3.0 + 1.6 * len(plays))
-    for axes, play, colour, dashes in zip(strips, plays, (BLUE, VERMILION), ("-", "--"), strict=False):
-        label = f"{play['label']}: {short(agent)} bids {sentences.bid(play['bids'][agent])}"
-        _winners(axes, play, colour)
-        axes.set_title(label, fontsize=10, loc="left", parse_math=False)
+    height = 1.2 + (1 + len(plays)) * (1.7 if len(plays[0]["bids"]) <= 8 else 2.5)
+    yield Picture("replay", title, draws, columns=1, size=(7.4, height), share="x")
+
+
+def _utility(result: Data, axes: Axes) -> None:
+    for play, (colour, dashes, marker) in zip(result["plays"], LINES, strict=False):
         utility = np.append(0.0, column(play["rounds"], "utility"))
-        rounds = np.arange(len(utility))
-        totals.plot(rounds, utility, color=colour, linestyle=dashes, label=play["label"])
+        axes.plot(utility, color=colour, linestyle=dashes, label=play["label"])
         if play["settlement"]:
-            totals.plot(rounds[-1], play["utility"], "D", color=colour, label=f"{play['label']}, settled")
-    if result["first_difference"]:
-        for axes in figure.axes:
-            axes.axvline(result["first_difference"], color="black", linestyle=":", label="the plays part")
-    for face, label in ((GREY, "won, with a reward"), ("white", "won, without")):
-        totals.plot([], [], "o", color=GREY, markerfacecolor=face, label=label)
-    totals.set_xlabel("round")
-    totals.set_ylabel(f"utility of {short(agent, 14)}", parse_math=False)
-    totals.xaxis.set_major_locator(MaxNLocator(integer=True))
-    legend_below(figure)
-    yield "replay", figure
+            label = f"{play['label']}, settled"
+            axes.plot(len(utility) - 1, play["utility"], marker, color=colour, label=label)
+    axes.set_ylabel(f"utility of {short(result['agent'], 14)}", parse_math=False)
+    _rounds(result, axes)
 
 
-def _winners(axes: Axes, play: Data, colour: str) -> None:
+def _winners(result: Data, play: Data, colour: str, axes: Axes) -> None:
+    agent = result["agent"]
     seats = {name: seat for seat, name in enumerate(play["bids"])}
     awards = [
         (row["round"], seats[winner], reward != 0)
@@ -48,12 +46,22 @@ def _winners(axes: Axes, play: Data, colour: str) -> None:
         for winner, reward in zip(row["winners"], row["rewards"], strict=True)
     ]
     rounds, winners, rewarded = np.array(awards).reshape(-1, 3).T
-    size = 50 if len(play["rounds"]) <= 40 else 5
+    size = 50 if len(play["rounds"]) <= 40 and len(seats) <= MOST_NAMES else 8
     faces = np.where(rewarded, colour, "none").tolist()
-    axes.scatter(
-        rounds, winners, s=size, facecolors=faces, edgecolors=colour, linewidths=size**0.5 / 6, zorder=3
-    )
-    if len(seats) <= MOST_NAMES:
-        axes.set_yticks(range(len(seats)), [short(name, 14) for name in seats], parse_math=False)
-    axes.set_ylim(len(seats) - 0.5, -0.5)
-    axes.set_ylabel("winner")
+    axes.axhspan(seats[agent] - 0.5, seats[agent] + 0.5, color="0.92", linewidth=0)
+    axes.scatter(rounds, winners, s=size, facecolors=faces, edgecolors=colour, linewidths=size**0.5 / 6)
+    for face, label in ((GREY, "won, with a reward"), ("white", "won, without")):
+        axes.plot([], [], "o", color=GREY, markerfacecolor=face, label=label)
+    # Among many, name the agent and evenly spaced others.
+    named = list(seats)[seats[agent] % (step := 1 + (len(seats) - 1) // MOST_NAMES) :: step]
+    axes.set_yticks([seats[name] for name in named], [short(name, 18) for name in named], parse_math=False)
+    axes.set(ylabel="winner", ylim=(len(seats) - 0.5, -0.5))
+    heading(axes, f"{play['label']}: {short(agent)} bids {sentences.bid(play['bids'][agent])}")
+    _rounds(result, axes)
+
+
+def _rounds(result: Data, axes: Axes) -> None:
+    if result["first_difference"]:
+        axes.axvline(result["first_difference"], color="black", linestyle=":", label="the plays part")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel("round")

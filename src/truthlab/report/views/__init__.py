@@ -1,0 +1,34 @@
+"""What each kind of result says, answer first. The terminal, the report and notebooks all show this."""
+
+from collections.abc import Callable, Iterator
+
+from truthlab.report import sentences
+from truthlab.report.blocks import Block
+from truthlab.report.sentences import Data
+from truthlab.report.views import audit, payoffs, replay, screening, strategic, sweep
+
+VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
+    "run": payoffs.run,
+    "regret": payoffs.regret,
+    "audit": audit.view,
+    "compare": strategic.comparison,
+    "game": strategic.game,
+    "screen": screening.view,
+    "replay": replay.view,
+    "sweep": sweep.view,
+}
+
+
+def view(result: Data) -> list[Block]:
+    return list(VIEWS[sentences.kind(result)](result))
+
+
+def title(result: Data) -> str:
+    kind, scenario = sentences.kind(result), result["scenario"]
+    if kind == "sweep":
+        points = sentences.counted(len(result["sweep"]["points"]), "point")
+        return f"A sweep of {points} over {', '.join(result['sweep']['keys'])}"
+    if kind == "regret":
+        agents = sentences.counted(len(scenario["agents"]), "agent")
+        return f"Regret against the horizon: {scenario['market']}, {agents}"
+    return screening.setting(result) if kind == "screen" else sentences.setting(scenario)

@@ -1,0 +1,56 @@
+"""An audit: its answer, claims beside findings, and each agent's best lie."""
+
+from collections.abc import Iterator
+
+from truthlab.report import sentences
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.sentences import Data, figure
+from truthlab.report.views.answer import answer
+
+MEANINGS = {
+    "ex_post_ic": "no lie ever gains",
+    "stochastic_ic": "no lie gains on average",
+    "ex_post_ir": "the truth never loses",
+    "ex_post_monotone": "a better bid never wins less",
+    "stochastic_monotone": "the same, on average",
+}
+
+
+def view(result: Data) -> Iterator[Block]:
+    yield from answer(result)
+    rows = [
+        [
+            Cell(name, MEANINGS.get(name, "")),
+            Cell(sentences.claim(verdict)),
+            Cell(verdict["status"], tone=verdict["status"]),
+            Cell(sentences.finding(name, verdict), sentences.scope(verdict)),
+        ]
+        for name, verdict in result["verdicts"].items()
+    ]
+    yield Heading("Claims and findings")
+    yield Table(("property", "claim", "verdict", "finding and scope"), rows, prose=True)
+    if (rounds := result["influential_rounds"]) is not None:
+        yield Sentence(f"Influential rounds: {', '.join(map(str, rounds)) or 'none'}.")
+
+    best = best_lies(result)
+    lies = [
+        [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
+        + [figure(best[agent["name"]][key]) for key in ("bid", "mean", "lower", "upper")]
+        for agent in sorted(result["agents"], key=lambda agent: -best[agent["name"]]["mean"])
+    ]
+    headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
+    yield Heading("Each agent's best bid")
+    yield Table((*headers, "mean gain", "lower", "upper"), lies)
+    if any(row["lower"] != row["upper"] for row in best.values()):
+        limits = f"simultaneous {sentences.confidence(result['scenario'])} limits"
+        yield Sentence(f"From the sample on which the bids were chosen, with {limits}.", "aside")
+
+
+def best_lies(result: Data) -> dict[str, Data]:
+    """Each agent's best row of `gains`. Among equally good bids, it is the one nearest the truth."""
+    truths = {agent["name"]: agent["type"] for agent in result["agents"]}
+    ranked = sorted(
+        result["gains"],
+        key=lambda row: (row["mean"], row.get("capacity", 0), -abs(row["bid"] - truths[row["agent"]])),
+    )
+    return {row["agent"]: row for row in ranked}

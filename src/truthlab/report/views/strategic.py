@@ -1,0 +1,99 @@
+"""Comparisons of strategies, and empirical games."""
+
+from collections.abc import Iterator
+
+from truthlab.report import sentences
+from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.sentences import Data, estimate, figure
+
+
+def assumptions(result: Data) -> Iterator[Block]:
+    if notes := result["outside_assumptions"]:
+        yield Sentence(f"Outside the assumptions of the survey's guarantees: {'; '.join(notes)}.", "warning")
+
+
+def best_shown(result: Data) -> Data | None:
+    """The best of the strategies that were shown to beat the truth."""
+    paying = [row for row in result["strategies"] if (row["gain"]["lower"] or 0) > 0]
+    return max(paying, key=lambda row: row["gain"]["mean"], default=None)
+
+
+def comparison(result: Data) -> Iterator[Block]:
+    scenario, rows = result["scenario"], result["strategies"]
+    members = [member["name"] for member in rows[0]["members"]]
+    who, summed = " + ".join(members), len(members) == 1 or scenario["compare"]["side_payments"]
+    sure = f"With {'approximately ' * result['approximate']}{sentences.confidence(scenario)} confidence"
+    if best := best_shown(result):
+        gain = best["gain"]
+        gainer = who if summed else f"the worst-off of {who}"
+        yield Sentence(f"Lying pays: {gainer} gains {figure(gain['mean'])} by {best['label']}.", "answer")
+        if summed:
+            yield Sentence(sentences.against_truth(gain["mean"], best["utility"]["mean"] - gain["mean"]))
+        if gain["lower"] != gain["upper"]:
+            yield Sentence(f"{sure}, the mean gain is at least {figure(gain['lower'])}.")
+    else:
+        yield Sentence(f"None of these strategies was shown to beat the truth for {who}.", "answer")
+        uppers = [row["gain"]["upper"] for row in rows]
+        bound = f"{sure}, none gains more than {figure(max(uppers))}. " if None not in uppers else ""
+        top = max(rows, key=lambda row: row["gain"]["mean"] or 0)
+        if (top["gain"]["mean"] or 0) > 0:
+            lead = f"{top['label']} gained {estimate(top['gain'])} in this sample"
+            yield Sentence(f"{lead}, which more realizations may confirm or dispel.")
+        yield Sentence(f"{bound}This says nothing of other strategies.")
+    yield from assumptions(result)
+
+    cells = [
+        [str(row["rank"]), row["label"], estimate(row["utility"]), estimate(row["gain"])]
+        + [figure(row["gain"][key]) for key in ("lower", "upper")]
+        + [estimate(row[key]) for key in ("welfare", "revenue")]
+        for row in rows
+    ]
+    headers = ("utility", "gain", "lower", "upper", "effect on welfare", "effect on revenue")
+    yield Heading("The strategies")
+    yield Table(("rank", f"strategy of {who}", *headers), cells)
+    if len(members) > 1:
+        own = [[row["label"], *(estimate(member["gain"]) for member in row["members"])] for row in rows]
+        yield Table(("strategy", *(f"gain of {name}" for name in members)), own)
+        yield Sentence(
+            f"The gain is that of {'all members together' if summed else 'the worst-off member'}.", "aside"
+        )
+    limits = f"{'approximate ' * result['approximate']}simultaneous {sentences.confidence(scenario)} limits"
+    note = f"Gains are over the truth, with {limits}. A rank counts the strategies shown to be better."
+    yield Sentence(note, "aside")
+
+
+def game(result: Data) -> Iterator[Block]:
+    agents, rows = result["agents"], result["profiles"]
+    regret = rows[0]["regret"]
+    switch = f"{regret['agent']} gains {figure(regret['mean'])} by {regret['to']}"
+    findings = {
+        "violated": f"All-truthful is no equilibrium: {switch}, and at least {figure(regret['lower'])}.",
+        "verified": "All-truthful is an equilibrium among these strategies.",
+        "not_found": f"No switch from all-truthful was shown to pay; the bound is {figure(regret['upper'])}.",
+    }
+    yield Sentence(findings[result["truthful_equilibrium"]], "answer")
+    if result["truthful_equilibrium"] == "not_found" and regret["agent"]:
+        yield Sentence(f"In this sample {switch}, which more realizations may confirm or dispel.")
+    if regret["lower"] != regret["upper"]:
+        level = "approximately " * regret["approximate"] + sentences.confidence(result["scenario"])
+        yield Sentence(f"Limits hold together with {level} confidence, for these strategies alone.")
+    yield from assumptions(result)
+
+    def mixture(chances: list[float]) -> str:
+        pairs = zip(result["strategies"], chances, strict=True)
+        return ", ".join(f"{label} {chance:.0%}" for label, chance in pairs if chance)
+
+    kinds = "Equilibria" if result["mixed_equilibria_sought"] else "Pure equilibria"
+    yield Heading(f"{kinds} of the table of mean payoffs")
+    mixes = [list(map(mixture, each)) for each in result["equilibria"]]
+    yield Table(agents, mixes) if mixes else Sentence("None.")
+    cells = [
+        [
+            *row["strategies"],
+            *map(estimate, row["payoffs"]),
+            *(figure(row["regret"][key]) for key in ("mean", "lower", "upper")),
+        ]
+        for row in rows
+    ]
+    yield Heading("Every profile")
+    yield Table((*agents, *(f"payoff of {name}" for name in agents), "regret", "lower", "upper"), cells)

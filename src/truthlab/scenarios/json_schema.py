@@ -1,0 +1,96 @@
+"""A JSON Schema of scenario files, for editors. Loading also checks what spans several keys."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from truthlab.mechanisms.parts import Part
+from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
+from truthlab.scenarios import schema
+from truthlab.scenarios.descriptions import DESCRIPTIONS
+from truthlab.scenarios.screening import ArmSpec
+from truthlab.strategies.registry import STRATEGIES
+
+Json = dict[str, Any]
+
+PARTS: dict[str, Mapping[str, type[Part]]] = {
+    "Allocation": ALLOCATIONS,
+    "Payment": PAYMENTS,
+    "Strategy": STRATEGIES,
+}
+# Pydantic cannot see the shorthands that a validator accepts.
+SHORTHANDS: dict[Callable[[Any], Any], Callable[[Json], list[Json]]] = {
+    schema._as_text: lambda _: [{"type": "integer"}],
+    schema._listed: lambda full: [full["items"]],
+    schema._all_or_listed: lambda full: [full["items"], {"const": "all"}, {"type": "boolean"}],
+}
+# It leaves limits that follow a validator under its own names for them.
+LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+
+
+def json_schema() -> Json:
+    """One schema for auctions and screenings, with the built-in parts and their options."""
+    root = schema.Spec.model_json_schema(schema_generator=_ForToml)
+    arm = ArmSpec.model_json_schema(schema_generator=_ForToml)
+    tables = root["$defs"] = arm["$defs"] | root["$defs"]
+    tables["AgentSpec"]["properties"] |= arm["properties"]
+    root["properties"]["sweep"] = {"type": "object", "additionalProperties": {"type": "array", "minItems": 1}}
+    del tables["NamedPart"]
+    for name, table in {"Spec": root, **tables}.items():
+        for key, entry in table["properties"].items():
+            kind = key.capitalize() if key in ("allocation", "payment") else "Strategy"
+            table["properties"][key] = _tidied(entry, kind)
+            if description := DESCRIPTIONS.get(name, {}).get(key):
+                table["properties"][key]["description"] = description
+    distribution = tables["DistributionSpec"]
+    tables["DistributionSpec"] = {"anyOf": [distribution["properties"]["name"], distribution]}
+    tables |= {kind: _choice(parts) for kind, parts in PARTS.items()}
+    # A screening needs only agents.
+    needs = {
+        "required": ["agents"],
+        "dependentRequired": {"mechanism": root["required"], "market": ["mechanism"]},
+    }
+    return {"$schema": _ForToml.schema_dialect, **root, "title": "A truthlab scenario", **needs}
+
+
+class _ForToml(GenerateJsonSchema):
+    def nullable_schema(self, schema: Any) -> Json:
+        return self.generate_inner(schema["schema"])  # TOML has no null
+
+    def tagged_union_schema(self, schema: Any) -> Json:
+        return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}
+
+    def function_before_schema(self, schema: Any) -> Json:
+        full = super().function_before_schema(schema)
+        shorthand = SHORTHANDS.get(schema["function"]["function"])
+        return {"anyOf": [full, *shorthand(full)]} if shorthand else full
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _tidied(entry: Any, kind: str = "") -> Any:
+    """With standard names for limits, no null defaults, and any part as one of this `kind`."""
+    if isinstance(entry, list):
+        return [_tidied(each, kind) for each in entry]
+    if isinstance(entry, dict):
+        return {LIMITS.get(key, key): _tidied(each, kind) for key, each in entry.items() if each is not None}
+    return f"#/$defs/{kind}" if entry == "#/$defs/NamedPart" else entry
+
+
+def _choice(parts: Mapping[str, type[Part]]) -> Json:
+    """A name, or a table with a name and that part's options. Any other name may be a plug-in."""
+    names, options = [], []
+    for name, part in parts.items():
+        names.append({"const": name, "description": (part.__doc__ or "").partition("\n")[0]})
+        own = _tidied(part.Options.model_json_schema(schema_generator=_ForToml))["properties"]
+        named = {"properties": {"name": {"const": name}}, "required": ["name"]}
+        options.append(
+            {"if": named, "then": {"properties": {"name": {}, **own}, "additionalProperties": False}}
+        )
+    any_name = {
+        "anyOf": [*names, {"type": "string", "description": "file.py:function, or an installed plug-in"}]
+    }
+    table = {"type": "object", "properties": {"name": any_name}, "required": ["name"], "allOf": options}
+    return {"anyOf": [any_name, table]}
