@@ -37,6 +37,8 @@ SAVED = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "blank rows": "\n" + CLEAN.replace("t1,b", "\n,,\n  \nt1,b") + "\n\n",
     "a title": "Answers of each worker, May 2020\n\n" + CLEAN,
+    "a title of two lines in one cell": '"Answers\nof May",,\n' + CLEAN,
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
     "a separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "header case and spaces": CLEAN.replace("task,worker,correct", " Task , WORKER,Correct "),
     "spaces and quotes": CLEAN.replace(",a", ', "a"').replace(",b", ",b "),
@@ -73,6 +75,7 @@ def test_gzip_parquet_and_another_encoding(tmp_path):
         (CLEAN.replace("0.5", "7"), "row 5: '7' is no bernoulli reward"),
         (CLEAN.replace("0.5", '"1,000"'), "row 5: '1,000' is ambiguous; set rewards.decimal"),
         (CLEAN.replace("a,0\n", 'a,"0,5"\n'), "row 6: '0,5' has the wrong decimal mark"),
+        (CLEAN.replace("a,0\n", 'a,"0,125"\n'), "row 6: '0,125' has the wrong decimal mark"),
         (CLEAN.replace("t1,a,0.5\n", ""), "row 4: round 't1' has no reward for agent 'a'"),
         (CLEAN.replace("t3,a,0\nt3,b,1\n", ""), "agent 'a' has 2 rewards for 3 rounds; set rounds = 2"),
         ("task,worker,correct\nt1,a,1\n", "no rewards for agent 'b'"),
@@ -107,6 +110,35 @@ def test_agents_come_from_the_file_with_drawn_types(tmp_path):
     assert [agent["name"] for agent in result["agents"]] == ["a", "b"]
     assert 0.5 < result["scenario"]["agents"][0]["cost"] < 0.6
     assert run(result["scenario"]) == result
+
+
+def crowd_of(tmp_path, content):
+    """With nothing but the file to say who the agents are, or how many rewards each has."""
+    scenario = scenario_of(tmp_path, content, round=None, resample=True, distribution="poisson")
+    return truthlab.load(scenario | {"agents": [{"name": "all", "from_file": True, "cost": 0.5}]})
+
+
+def test_a_name_is_one_agent_however_it_is_stored(tmp_path):
+    content = "worker,correct\nZo\u00eb B,1\nZoe\u0308 B,0\nZo\u00eb\u00a0B,0\nZo\u00eb  B,0\n"
+    loaded = crowd_of(tmp_path, content)
+    assert (loaded.names, loaded.rates.tolist()) == (["Zo\u00eb B"], [0.25])
+    listed = scenario_of(tmp_path, content, round=None) | {"agents": [{"name": "Zoe\u0308 B", "cost": 0.5}]}
+    assert truthlab.load(listed).table.tolist() == [[1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("t4,A,1", "row 8: 'A' differs .* in letter case"), (",Total,3.5", "row 8: 'Total' holds the total")],
+)
+def test_a_row_that_would_pass_for_a_new_agent_is_named(tmp_path, row, message):
+    with pytest.raises(truthlab.ScenarioError, match=message):
+        crowd_of(tmp_path, CLEAN + row)
+    assert crowd_of(tmp_path, CLEAN + "t4,c,1").names == ["a", "b", "c"]
+
+
+def test_a_damaged_archive_is_named(tmp_path):
+    with pytest.raises(truthlab.ScenarioError, match=r"a\.csv\.gz: it cannot be read"):
+        table_of(tmp_path, gzip.compress(CLEAN.encode())[:10] + b"\xff" * 20, "a.csv.gz")
 
 
 def test_resampling_keeps_rounds_whole_only_where_the_file_has_them(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import itertools
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -41,15 +42,14 @@ class DataFile:
                 self._read_parquet() if is_parquet else self._read_text(spec, list(columns.values()))
             )
         except UnicodeError:
-            raise self.refusal(
-                None, f"it is not {spec.encoding or 'UTF-8'}; save it as UTF-8, or set {key}.encoding"
-            ) from None
+            cure = f"save it as CSV in UTF-8, or set {key}.encoding"
+            raise self.refusal(None, f"it is not {spec.encoding or 'UTF-8'}; {cure}") from None
         except pd.errors.ParserError as error:
             reason = str(error).strip().rpartition("error: ")[2]
             raise self.refusal(None, f"{reason}; put quotes around a cell that holds the separator") from None
         except ScenarioError:
             raise
-        except (OSError, EOFError, ValueError, LookupError, csv.Error) as error:
+        except (OSError, EOFError, ValueError, LookupError, csv.Error, zlib.error) as error:
             raise self.refusal(None, f"it cannot be read ({error}); save it as CSV") from None
         if len(rows) > MAX_ROWS:
             raise self.refusal(None, f"it has more than {MAX_ROWS:,} rows; use a part of it")
@@ -78,7 +78,7 @@ class DataFile:
         text = self.cells[role].str.lower().replace(TRUTH)
         decimal = self.decimal or self._decimal_mark(role)
         grouping = re.escape("." if decimal == "," else ",")
-        grouped = text.str.fullmatch(rf"-?\d{{1,3}}({grouping}\d{{3}})+({re.escape(decimal)}\d*)?")
+        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+({re.escape(decimal)}\d*)?")
         cure = f"write a number, or set {self.key}.decimal"
         self.check(grouped | ~text.str.contains(grouping), role, f"has the wrong decimal mark; {cure}")
         plain = text.str.replace(grouping, "", regex=True).str.replace(decimal, ".")
@@ -127,6 +127,7 @@ class DataFile:
         # With one column there are no separators, and a comma can only be a decimal mark.
         if not fit((skip, self.separator))[1] and not spec.separator:
             self.separator = ";"
+        skip = len(list(csv.reader(lines[:skip], delimiter=self.separator)))  # a title's cell may span lines
         with self._open(spec) as file:
             options = {"header": None, "dtype": str, "na_filter": False, "skip_blank_lines": False}
             rows = pd.read_csv(

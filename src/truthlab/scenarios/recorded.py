@@ -1,5 +1,6 @@
 """Rewards and shortages from data files, which have one row per observation."""
 
+import unicodedata
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,13 +17,23 @@ if TYPE_CHECKING:
 
 
 def agents_in_file(rewards: RewardsSpec, catalogue: Catalogue) -> list[str]:
-    """In order of first appearance."""
-    return list(_observations(rewards, catalogue).cells["agent"].unique())
+    """In order of first appearance. No list of names vouches for them, so doubtful ones are refused."""
+    file = _observations(rewards, catalogue)
+    agents, values = file.cells["agent"], file.numbers("reward")
+    names = agents.drop_duplicates()
+    for row, name in names[names.str.casefold().duplicated()].items():
+        cure = "spell the two alike, or list the agents in place of from_file"
+        raise file.refusal(row, f"{name!r} differs from an agent above only in letter case; {cure}")
+    above, last = values[:-1], values[-1]
+    if names.index[-1] == agents.index[-1] and np.count_nonzero(above) > 1 and np.isclose(above.sum(), last):
+        problem = f"{names.iloc[-1]!r} holds the total of the rows above"
+        raise file.refusal(names.index[-1], f"{problem}; remove the row, or move it up if it is an agent's")
+    return list(names)
 
 
 def recorded_rewards(spec: Spec, catalogue: Catalogue) -> list[Floats]:
     """All rewards of each agent, in the order of the rounds or else of the rows."""
-    rewards, names = spec.rewards, tuple(agent.name for agent in spec.agents)
+    rewards, names = spec.rewards, tuple(_as_seen(agent.name) for agent in spec.agents)
     key = "rewards", rewards.model_dump_json(), names
     recorded: list[Floats] = catalogue.once(key, lambda: _by_agent(rewards, names, catalogue))
     for agent, row in zip(spec.agents, recorded, strict=True):
@@ -77,7 +88,15 @@ def _by_agent(rewards: RewardsSpec, names: tuple[str, ...], catalogue: Catalogue
 
 def _observations(rewards: RewardsSpec, catalogue: Catalogue) -> "DataFile":
     columns = {role: getattr(rewards, role) for role in ("agent", "reward", "round")}
-    return _read(rewards, "rewards", {role: name for role, name in columns.items() if name}, catalogue)
+    file = _read(rewards, "rewards", {role: name for role, name in columns.items() if name}, catalogue)
+    agents = file.cells["agent"]
+    file.cells["agent"] = agents.map({name: _as_seen(name) for name in agents.unique()})
+    return file
+
+
+def _as_seen(name: str) -> str:
+    """One spelling for names that look alike, however their accents and spaces are stored."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def _read(spec: FileSpec, key: str, columns: dict[str, str], catalogue: Catalogue) -> "DataFile":
