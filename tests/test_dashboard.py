@@ -76,11 +76,30 @@ def menu():
 
 
 def test_a_witness_opens_at_its_lie_and_ends_at_its_gain():
-    scenario = market("ucb1", rows=["10110111", "11011010"], audit={"bids": 5, "search": 0})
-    verdict = audit(scenario, engine="mesa")["verdicts"]["ex_post_ic"]
+    verdict = audit(FIRST_PRICE | {"audit": {"agents": "a", "bids": [0.5]}}, engine="mesa")["verdicts"][
+        "ex_post_ic"
+    ]
     menu = Menu(truthlab.load(verdict["witness"]))
     twins = played(Twins(*menu.arguments(menu.opening(menu.first))))
-    assert twins.moments()[-1].gain == pytest.approx(verdict["gain"])
+    assert twins.moments()[-1].gain == pytest.approx(0.9)
+
+
+def test_a_witness_that_understates_a_capacity_does_so_in_the_lying_market_alone():
+    scenario = market("optimal_procurement", kind="crowd", types=(0.1, 0.2), rows=["1111"] * 2)
+    scenario |= {
+        "audit": {"agents": "a", "bids": [0.1]},
+        "witness": {"property": "ex_post_ic", "capacity": 1},
+    }
+    menu = Menu(truthlab.load(scenario))
+    twins = played(Twins(*menu.arguments(menu.opening(menu.first))))
+    assert [row[1] for row in words.ledger(twins)] == ["Allocations", "4", "1"]
+    assert words.headline(twins).endswith("in place of 0.1, with a capacity of 1.")
+
+
+def test_rounding_error_is_no_gain_and_a_rare_rebate_is_mentioned():
+    twins = played(twins_of(market("ucb1", {"name": "resampling", "mu": 1e-6}, rounds=200), 0.8))
+    assert words.ledger(twins)[1][-1] == "0"  # without the rebate, each click costs the bid
+    assert "a coin that comes up in 0.0001% of plays" in words.caveat(twins)
 
 
 def test_every_scenario_on_offer_opens(menu):
@@ -91,6 +110,12 @@ def test_every_scenario_on_offer_opens(menu):
             twins = Twins(*menu.arguments(menu.opening(name)))
             twins.step()
             assert words.headline(twins).startswith("After round 1 of")
+
+
+def test_another_rule_keeps_the_slots_and_needs_no_options(menu):
+    player, *_ = menu.arguments(menu.opening("slots-vcg")._replace(allocation="greedy"))
+    assert player.scenario.terms.slots.tolist() == menu.scenarios["slots-vcg"].terms.slots.tolist() != [1]
+    assert "budgeted" in menu.allocations("crowd-budgeted").keys() - menu.allocations("crowd-ucb").keys()
 
 
 def test_another_rule_brings_its_own_payment(menu):

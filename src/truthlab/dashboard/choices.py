@@ -34,25 +34,36 @@ class Menu:
     def __init__(self, given: Scenario) -> None:
         others = {name: load_either(path) for name, path in bundled().items()}
         self.first = Path(given.source).name
-        offered = {self.first: given} | others | {self.first: given}
-        self.scenarios = {
-            name: _one_auction(each) for name, each in offered.items() if isinstance(each, Scenario)
+        self.scenarios = {self.first: _one_auction(given)} | {
+            name: _one_auction(each)
+            for name, each in others.items()
+            if name != self.first and isinstance(each, Scenario)
         }
 
     def allocations(self, name: str) -> dict[str, NamedPart]:
-        scenario = self.scenarios[name]
-        fitting = [name for name, rule in ALLOCATIONS.items() if scenario.market.name in rule.markets]
-        return _parts(fitting, scenario.spec.mechanism.allocation)
+        """The scenario's own rule, and those that can take over its slots with no further options."""
+        scenario, others = self.scenarios[name], {}
+        written = scenario.spec.mechanism.allocation
+        slots = (written.model_extra or {}).get("slots", [1])
+        kept = {} if slots == [1] else {"slots": slots}
+        for label, rule in ALLOCATIONS.items():
+            options = rule.Options.model_fields
+            needs_more = any(option.is_required() for option in options.values())
+            if scenario.market.name in rule.markets and kept.keys() <= options.keys() and not needs_more:
+                others[label] = NamedPart(name=label, **kept)
+        return others | _as_written(written)
 
     def payments(self, name: str) -> dict[str, NamedPart | None]:
-        return {OWN: None, **_parts(PAYMENTS, self.scenarios[name].spec.mechanism.payment)}
+        others = {label: NamedPart(name=label) for label in PAYMENTS}
+        return {OWN: None, **others, **_as_written(self.scenarios[name].spec.mechanism.payment)}
 
     def opening(self, name: str, agent: str | None = None) -> Choice:
         """The scenario as it is written, with a lie to start from: its audit's, if it lists one."""
         scenario = self.scenarios[name]
         liar = scenario.deviators[0] if agent is None else scenario.names.index(agent)
         me, listed = scenario.bidder(liar, scenario.strategies[liar], 0), scenario.spec.audit.bids
-        lies = [bid for bid in listed if bid != me.private_type] if isinstance(listed, tuple) else []
+        truth = None if scenario.lie_capacity else me.private_type
+        lies = [bid for bid in listed if bid != truth] if isinstance(listed, tuple) else []
         bid = lies[0] if lies else float(f"{me.scaled(FIRST_LIE):.3g}")
         mechanism = scenario.mechanism
         rule, payment = _label(mechanism.rule.name), _label(mechanism.payment.name)
@@ -68,6 +79,8 @@ class Menu:
         )
         scenario = scenario.vary(mechanism=mechanism)
         liar, market = scenario.names.index(_among(scenario.names, choice.agent, "agent")), scenario.market
+        if liar not in scenario.deviators:
+            scenario = scenario.understating(None)
         if not market.lo <= choice.bid <= market.hi:
             raise ScenarioError("bid", f"is {choice.bid:g}; keep it from {market.lo:g} to {market.hi:g}")
         if not 1 <= choice.realization <= MAX_REALIZATIONS:
@@ -84,13 +97,12 @@ class Menu:
 def _one_auction(scenario: Scenario) -> Scenario:
     """A gain is measured against rivals who bid once, so those who adapt bid the truth here."""
     adaptive = (index for index, strategy in enumerate(scenario.strategies) if not strategy.is_plain)
-    return scenario.with_strategies(dict.fromkeys(adaptive, TRUTHFUL)).as_one_auction().vary(bidding="once")
+    plain = scenario.with_strategies(dict.fromkeys(adaptive, TRUTHFUL)).as_one_auction().vary(bidding="once")
+    return plain.understating(scenario.spec.witness.capacity if scenario.spec.witness else None)
 
 
-def _parts(names: Collection[str], written: NamedPart | None) -> dict[str, NamedPart]:
-    """Built-in parts with their default options, but the scenario's own as it is written."""
-    own = {_label(written.name): written} if written else {}
-    return {name: NamedPart(name=name) for name in names} | own
+def _as_written(part: NamedPart | None) -> dict[str, NamedPart]:
+    return {_label(part.name): part} if part else {}
 
 
 def _label(name: str) -> str:

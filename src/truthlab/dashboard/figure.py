@@ -5,19 +5,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from truthlab.dashboard.words import MARKETS, without_noise
 from truthlab.markets.portable import Floats
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
 from truthlab.model.twins import Twins
 from truthlab.report.plots.style import GREY, SERIES, short
 
-MARKETS = ("Truth", "Lie")
-
 
 def draw(twins: Twins) -> Figure:
-    rounds, ledgers, estimates, utilities = map(np.array, zip(*twins.moments(), strict=True))
+    moments = twins.moments()
+    rounds, ledgers, estimates, _ = map(np.array, zip(*moments, strict=True))
     figure = Figure(figsize=(12, 6))
     # Fixed margins: a layout engine would double the time that a frame takes.
-    margins = {"left": 0.05, "right": 0.99, "top": 0.95, "bottom": 0.15, "wspace": 0.18, "hspace": 0.22}
+    margins = {"left": 0.05, "right": 0.97, "top": 0.95, "bottom": 0.15, "wspace": 0.18, "hspace": 0.22}
     top, bottom = figure.subplots(2, 3, sharex=True, gridspec_kw=margins)
     agents, name = _shown(twins, ledgers[-1]), short(twins.setting.names[twins.liar], 20)
 
@@ -36,9 +36,10 @@ def draw(twins: Twins) -> Figure:
     for market, (colour, dashes) in enumerate(((GREY, "--"), (SERIES[0]["color"], "-"))):
         payments = ledgers[:, market, twins.liar, PAYMENT]
         top[2].plot(rounds, payments, color=colour, linestyle=dashes, label=MARKETS[market])
-    top[2].legend(frameon=False, loc="upper left")
+    top[2].legend(frameon=False, loc="lower right")
     _title(bottom[2], f"Gain of {name} from the lie")
-    bottom[2].plot(rounds, utilities[:, 1] - utilities[:, 0], color=SERIES[0]["color"], linewidth=2.4)
+    gains = without_noise(twins, [moment.gain for moment in moments])
+    bottom[2].plot(rounds, gains, color=SERIES[0]["color"], linewidth=2.4)
     bottom[2].axhline(0, color=GREY, linewidth=0.8)
 
     for axes in bottom:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import socket
+import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -20,6 +21,8 @@ def serve(source: Source, settings: Sequence[str] = (), host: str = "127.0.0.1",
         # Solara reads these when it is imported. Left alone, it reports each start to its makers.
         os.environ["SOLARA_APP"] = "truthlab.dashboard.page:app"
         os.environ["SOLARA_TELEMETRY_MIXPANEL_ENABLE"] = "false"
+        # Its remarks on Mesa's hooks and on cookies without HTTPS are nothing that a user can act on.
+        warnings.filterwarnings("ignore", category=UserWarning, module="solara")
         import solara.server.settings
         import uvicorn
         from solara.server.starlette import app

@@ -1,37 +1,53 @@
 """The two markets so far, in words and numbers."""
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from truthlab.analysis.deviations import rounding_error
+from truthlab.markets.portable import Floats
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
 from truthlab.model.twins import Twins
-from truthlab.report.sentences import bid, figure
+from truthlab.report.sentences import bid, figure, percent
+
+MARKETS = ("Truth", "Lie")
 
 
 def headline(twins: Twins) -> str:
-    scenario, gain = twins.setting, twins.moments()[-1].gain
-    truth, lie = map(bid, twins.bids)
-    outcome = f"{'gains' if gain > 0 else 'loses'} {figure(abs(gain))}"
-    if abs(gain) <= rounding_error(scenario):
-        outcome = "gains nothing"
-    when = f"After round {twins.round:,} of {scenario.terms.rounds:,}"
-    return f"{when}, {scenario.names[twins.liar]} {outcome} by bidding {lie} in place of {truth}."
+    scenario, gain = twins.setting, float(without_noise(twins, twins.moments()[-1].gain))
+    outcome = f"{'gains' if gain > 0 else 'loses'} {figure(abs(gain))}" if gain else "gains nothing"
+    truth, lie = twins.bids
+    # A drawn type has 15 digits, which matter only where the lie is that close to it.
+    in_place_of = bid(truth) if figure(truth) == figure(lie) else figure(truth)
+    capacity = f", with a capacity of {scenario.lie_capacity}" if scenario.lie_capacity else ""
+    when = f"After round {twins.round:,} of {scenario.terms.rounds:,}, {scenario.names[twins.liar]}"
+    return f"{when} {outcome} by bidding {bid(lie)} in place of {in_place_of}{capacity}."
 
 
 def caveat(twins: Twins) -> str:
-    scenario = twins.setting
+    scenario, payment = twins.setting, twins.setting.mechanism.payment
     coins = ", with one draw of the coins" if scenario.tosses_coins(twins.liar) else ""
-    pending = scenario.mechanism.payment.settles and twins.running
-    settling = " Payments are settled after the last round, and the gain may change then." if pending else ""
-    return f"This is one realization{coins}; an audit gives the verdict.{settling}"
+    notes = [f"This is one realization{coins}; an audit gives the verdict."]
+    if payment.coin_chance:
+        notes.append(
+            f"The payment hangs on a coin that comes up in {percent(payment.coin_chance)} of plays, "
+            "so a lie can pay in most plays and still lose on average."
+        )
+    if payment.settles and twins.running:
+        notes.append("Payments are settled after the last round, and the gain may change then.")
+    return " ".join(notes)
 
 
 def ledger(twins: Twins) -> list[list[str]]:
     """The liar's totals in each market, under a header."""
     now = twins.moments()[-1]
-    totals = now.ledgers[:, twins.liar, [ALLOCATIONS, REWARD, PAYMENT]]
+    totals = np.column_stack([now.ledgers[:, twins.liar, [ALLOCATIONS, REWARD, PAYMENT]], now.utilities])
+    totals[:, 2:] = without_noise(twins, totals[:, 2:])
     return [
         [twins.setting.names[twins.liar], "Allocations", "Reward", "Payment", "Utility"],
-        *(
-            [label, *map(figure, (*row, utility))]
-            for label, row, utility in zip(("Truth", "Lie"), totals, now.utilities, strict=True)
-        ),
+        *([label, *map(figure, row)] for label, row in zip(MARKETS, totals, strict=True)),
     ]
+
+
+def without_noise(twins: Twins, money: ArrayLike) -> Floats:
+    """Zero for what an audit would put down to rounding."""
+    return np.where(np.abs(money) > rounding_error(twins.setting), money, 0.0)

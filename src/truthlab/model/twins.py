@@ -30,14 +30,15 @@ class Moment(NamedTuple):
 
 
 class Twins(mesa.Model):
-    """`liar` bids its type in one market and `bid` in the other.
+    """`liar` bids its type in one market and `bid`, with any `lie_capacity`, in the other.
 
     Rewards and coins are those of `run`'s realization of that number, counted from 0.
     """
 
     def __init__(self, player: Player, liar: int, bid: float, realization: int) -> None:
         super().__init__(rng=realization)
-        self.player, self.setting, self.liar = player, player.scenario, liar
+        self.setting, self.liar = player.scenario, liar
+        self.players = player, player.lying(liar)
         self.draw = player.draws(Purpose.PLAY, realization, realization + 1)
         self.bids = np.array([self.setting.types[liar], bid])
         self.round, self.running = 0, True
@@ -63,15 +64,18 @@ class Twins(mesa.Model):
         return [*(moment for moment in self._history if moment.round < now.round), now]
 
     def _open(self) -> list[MarketModel]:
-        profiles = self.player.own_bids(2)
+        profiles = self.players[0].own_bids(2)
         profiles[:, self.liar] = self.bids
-        return [MarketModel(self.setting, self.draw, bids, self.player.request()) for bids in profiles]
+        return [
+            MarketModel(player.scenario, self.draw, bids, player.request())
+            for player, bids in zip(self.players, profiles, strict=True)
+        ]
 
     def _settle_in_hindsight(self) -> None:
         """For the liar alone, because each agent's payment takes many plays."""
-        in_full = self.player.deviate(self.draw, self.liar, self.bids)[0, :, PAYMENT]
-        for market, payment in zip(self.markets, in_full, strict=True):
-            market.participants[self.liar].ledger.payment = float(payment)
+        for player, market, bid in zip(self.players, self.markets, self.bids, strict=True):
+            in_full = player.deviate(self.draw, self.liar, np.array([bid]))[0, 0, PAYMENT]
+            market.participants[self.liar].ledger.payment = float(in_full)
 
     def _now(self) -> Moment:
         return Moment(
