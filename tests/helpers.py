@@ -11,7 +11,8 @@ from truthlab.scenarios.loading import bundled
 
 ROOT = Path(__file__).parents[1]
 ENGINES = ("compiled", "mesa")
-AUCTIONS = [name for name, path in bundled().items() if "[mechanism]" in path.read_text()]
+_TEXTS = {name: path.read_text() for name, path in bundled().items()}
+AUCTIONS = [name for name, text in _TEXTS.items() if "[mechanism]" in text and "[sweep]" not in text]
 
 
 def market(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from truthlab.api.results import Result
 from truthlab.api.verbs import audit, replay
 from truthlab.report import requirements
-from truthlab.scenarios.loading import Source, load
+from truthlab.scenarios.loading import Source, load, load_sweepable
 
 __all__ = ["assert_truthful"]
 
@@ -25,12 +25,11 @@ def assert_truthful(
     from truthlab.report import sentences, witness_files
 
     names = requirements.parse(require)
-    loaded = requirements.including(load(scenario), names)
+    loaded = requirements.including(load_sweepable(scenario), names)
     result = audit(loaded, workers=workers, engine=engine)
-    verdicts, report = result.to_dict()["verdicts"], []
-    for name in requirements.unmet(verdicts, names):
-        verdict = verdicts[name]
-        report.append(f"{name} is {verdict['status']}: {sentences.finding(name, verdict)}")
+    report = []
+    for name, verdict, where in requirements.unmet(result.to_dict(), names):
+        report.append(f"{name} is {verdict['status']}{where}: {sentences.finding(name, verdict)}")
         if witness := verdict["smallest"] or verdict["witness"]:
             shown = load(witness, given=loaded.catalogue.given)
             report += [witness_files.as_toml(witness), str(replay(shown, engine=engine))]

@@ -10,6 +10,7 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats
 from truthlab.model.player import Player
 from truthlab.progress import track
+from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import RegretSpec
 
 KINDS = ("regret", "revenue_regret")
@@ -21,15 +22,14 @@ def regret(player: Player) -> dict[str, Any]:
     if scenario.table is not None:
         raise ScenarioError("rewards", "are fixed, and `regret` varies the rounds; draw or resample them")
     spec = scenario.spec.regret or RegretSpec()
-    default = (max(1, round(scenario.terms.rounds / 10 ** (k / 2))) for k in range(HORIZONS))
-    horizons = sorted(set(spec.horizons or default))
+    horizons = horizons_of(scenario)
     grid = [
         [scenario.vary(mechanism=mechanism, rounds=rounds, regret=None) for rounds in horizons]
         for mechanism in spec.mechanisms or (scenario.spec.mechanism,)
     ]
     series = []
     for scenarios in track(grid, "Comparing mechanisms", len(grid)):
-        own = Player(scenarios[0], player.engine, player.workers)
+        own = Player(scenarios[0], player.engine, player.workers, player.dispatcher)
         own.check_repeatable()
         ends = [payoffs.run(own.of(each))["over_time"][-1] for each in scenarios]
         rows = [
@@ -39,6 +39,11 @@ def regret(player: Player) -> dict[str, Any]:
         fits = {kind: _exponent(np.array(horizons), [row[kind] for row in rows]) for kind in KINDS}
         series.append({"mechanism": scenarios[0].to_dict()["mechanism"], "exponent": fits, "horizons": rows})
     return {"series": series}
+
+
+def horizons_of(scenario: Scenario) -> list[int]:
+    default = (max(1, round(scenario.terms.rounds / 10 ** (k / 2))) for k in range(HORIZONS))
+    return sorted(set((scenario.spec.regret or RegretSpec()).horizons or default))
 
 
 def _exponent(horizons: Floats, estimates: list[dict[str, Any]]) -> dict[str, float | None]:

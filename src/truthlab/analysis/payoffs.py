@@ -11,8 +11,8 @@ from truthlab.analysis.statistics import Moments, estimate, number
 from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
 from truthlab.markets.portable import Ints
 from truthlab.markets.streams import Purpose
+from truthlab.model.dispatch import Arrays
 from truthlab.model.player import Player
-from truthlab.progress import track
 from truthlab.scenarios.scenario import TRUTHFUL
 
 MARKS = 50
@@ -56,17 +56,26 @@ def run(player: Player) -> dict[str, Any]:
 
 def _over_time(player: Player, count: int, marks: Ints) -> tuple[Moments, Moments]:
     """Each agent's final columns, and the market's totals at each mark."""
-    scenario, request = player.scenario, player.request()._replace(marks=marks)
     agents = totals = None
-    batches = list(player.batches(count, len(marks)))
-    for batch in track(batches, "Running", len(batches)):
-        draws = player.draws(Purpose.PLAY, batch.start, batch.stop)
-        ledgers = player.settled(draws, player.own_bids(draws.size), request).ledgers
-        agents = Moments.of(agent_columns(scenario, ledgers[:, -1], scenario.types)).after(agents)
-        totals = Moments.of(market_totals(scenario, draws, marks, ledgers, scenario.types)).after(totals)
+    batches = [(batch.start, batch.stop, marks) for batch in player.batches(count, len(marks))]
+    summaries = player.each(_summary, batches, "Running", divisible=True)
+    for (start, stop, _), (of_agents, of_totals) in zip(batches, summaries, strict=True):
+        agents = Moments(stop - start, *of_agents).after(agents)
+        totals = Moments(stop - start, *of_totals).after(totals)
     assert agents
     assert totals
     return agents, totals
+
+
+def _summary(player: Player, start: int, stop: int, marks: Ints) -> Arrays:
+    """The moments of one batch, which are far smaller than its ledgers."""
+    scenario, draws = player.scenario, player.draws(Purpose.PLAY, start, stop)
+    ledgers = player.settled(
+        draws, player.own_bids(draws.size), player.request()._replace(marks=marks)
+    ).ledgers
+    agents = Moments.of(agent_columns(scenario, ledgers[:, -1], scenario.types))
+    totals = Moments.of(market_totals(scenario, draws, marks, ledgers, scenario.types))
+    return tuple(np.array([each.mean, each.squares, each.least, each.most]) for each in (agents, totals))
 
 
 def _history(player: Player, earned: Earnings) -> list[dict[str, Any]]:

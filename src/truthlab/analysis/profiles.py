@@ -8,6 +8,7 @@ from truthlab.analysis.deviations import deviate
 from truthlab.analysis.totals import agent_columns, market_totals
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose
+from truthlab.model.dispatch import Arrays
 from truthlab.model.faults import guarded
 from truthlab.model.player import Player
 from truthlab.model.plays import ALLOCATIONS, Draws
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 UTILITY = 3  # in `agent_columns`
 HISTORY_POINTS = 100
+ROUNDS_IN_PART = 20_000  # of repeated play, so that a part is worth sending or saving
+OPENING = 20  # rounds that take about as long as setting up an auction
 BUFFERED = 200  # auctions whose totals are worked out together
 
 
@@ -37,8 +40,10 @@ def earn(player: Player, members: list[int], count: int, purpose: Purpose = Purp
     """With plain strategies, the members' utility is averaged exactly over their own declared coins."""
     scenario = player.scenario
     if not scenario.is_plain():
-        runs = [_repeat(player, replication) for replication in track(range(count), "Repeating", count)]
-        agents, totals, history = (np.array(part) for part in zip(*runs, strict=True))
+        size = max(1, ROUNDS_IN_PART // (scenario.terms.rounds + OPENING) // (scenario.spec.auctions or 1))
+        spans = [(start, min(start + size, count)) for start in range(0, count, size)]
+        runs = player.each(_repeat_all, spans, "Repeating", divisible=False)
+        agents, totals, history = map(np.concatenate, zip(*runs, strict=True))
         return Earnings(agents[:, members], totals, history.mean(axis=0))
     columns, sums = [], []
     for batch in player.batches(count):
@@ -59,6 +64,11 @@ def history_times(player: Player) -> tuple[str, Any]:
     unit, length = ("auction", spec.auctions) if spec.auctions else ("round", spec.rounds)
     points = min(HISTORY_POINTS, length if spec.auctions or spec.bidding == "each_round" else 1)
     return unit, -(-length * np.arange(1, points + 1) // points)
+
+
+def _repeat_all(player: Player, start: int, stop: int) -> Arrays:
+    runs = [_repeat(player, replication) for replication in range(start, stop)]
+    return tuple(map(np.array, zip(*runs, strict=True)))
 
 
 def _repeat(player: Player, replication: int) -> tuple[Floats, Floats, Floats]:

@@ -13,6 +13,7 @@ from truthlab.report.formats import plot_formats
 from truthlab.scenarios import loading
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.screening import Screening
+from truthlab.scenarios.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ class Result:
     """What every job returns. docs/results.md lists the keys."""
 
     def __init__(
-        self, verb: str, scenario: Scenario | Screening, body: dict[str, Any], driver: str = ""
+        self, verb: str, scenario: Scenario | Screening | Sweep, body: dict[str, Any], driver: str = ""
     ) -> None:
         packages = ("truthlab", "numpy", "scipy", "numba", "mesa")
         versions = {name: version(name) for name in packages} | {"python": platform.python_version()}
@@ -33,7 +34,7 @@ class Result:
         self._json = json.dumps(head | body, indent=2, allow_nan=False) + "\n"
         self._source = scenario.source
         self._driver = driver
-        self._given = scenario.catalogue.given if isinstance(scenario, Scenario) else {}
+        self._given = scenario.catalogue.given if isinstance(scenario, Scenario | Sweep) else {}
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

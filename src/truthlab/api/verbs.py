@@ -1,62 +1,93 @@
-"""`load`, and a function for each job."""
+"""`load`, and a function for each job.
 
-from collections.abc import Callable
+`workers` is the number of cores, all by default. `scheduler` is a Dask scheduler's address or a
+`Client`. With a `checkpoint` folder, a job that was stopped goes on from the parts saved there.
+"""
+
+import os
+from pathlib import Path
 from typing import Any
 
+from truthlab.api.performing import load_for, perform
 from truthlab.api.results import Result
-from truthlab.errors import naming
-from truthlab.model.player import Player
+from truthlab.jobs import checkpoints
 from truthlab.scenarios import loading
 from truthlab.scenarios.loading import Source
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.screening import Screening
+from truthlab.scenarios.sweep import Sweep
+
+Folder = str | os.PathLike[str] | None
 
 
-def load(source: Source) -> Scenario | Screening:
+def load(source: Source) -> Scenario | Screening | Sweep:
     """Read and check a scenario: a path, a bundled name or a dict. Raises `ScenarioError`."""
     return loading.load_either(source)
 
 
-def run(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
-    """Play the scenario: payoffs, welfare, revenue and regret. `workers` defaults to all cores."""
-    from truthlab.analysis import payoffs
+def run(
+    scenario: Source,
+    *,
+    workers: int | None = None,
+    engine: str = "auto",
+    scheduler: Any = None,
+    checkpoint: Folder = None,
+) -> Result:
+    """Play the scenario: payoffs, welfare, revenue and regret."""
+    return _job("run", scenario, workers, engine, scheduler, checkpoint)
 
-    return _job("run", payoffs.run, scenario, workers, engine)
 
-
-def audit(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+def audit(
+    scenario: Source,
+    *,
+    workers: int | None = None,
+    engine: str = "auto",
+    scheduler: Any = None,
+    checkpoint: Folder = None,
+) -> Result:
     """Look for lies that pay, and give a verdict on each property, with a witness if it fails."""
-    from truthlab.analysis.audit import verdicts
-
-    return _job("audit", verdicts.audit, scenario, workers, engine)
+    return _job("audit", scenario, workers, engine, scheduler, checkpoint)
 
 
-def compare(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+def compare(
+    scenario: Source,
+    *,
+    workers: int | None = None,
+    engine: str = "auto",
+    scheduler: Any = None,
+    checkpoint: Folder = None,
+) -> Result:
     """The payoffs of the strategies in `[compare]`, each paired with the truth."""
-    from truthlab.analysis import comparison
-
-    return _job("compare", comparison.compare, scenario, workers, engine)
+    return _job("compare", scenario, workers, engine, scheduler, checkpoint)
 
 
-def game(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+def game(
+    scenario: Source,
+    *,
+    workers: int | None = None,
+    engine: str = "auto",
+    scheduler: Any = None,
+    checkpoint: Folder = None,
+) -> Result:
     """The payoffs, regrets and equilibria of the game over the strategies in `[game]`."""
-    from truthlab.analysis import empirical_game
-
-    return _job("game", empirical_game.game, scenario, workers, engine)
+    return _job("game", scenario, workers, engine, scheduler, checkpoint)
 
 
-def regret(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
+def regret(
+    scenario: Source,
+    *,
+    workers: int | None = None,
+    engine: str = "auto",
+    scheduler: Any = None,
+    checkpoint: Folder = None,
+) -> Result:
     """Regret against the horizon, with its growth exponent, for the mechanisms in `[regret]`."""
-    from truthlab.analysis import growth
-
-    return _job("regret", growth.regret, scenario, workers, engine)
+    return _job("regret", scenario, workers, engine, scheduler, checkpoint)
 
 
 def replay(witness: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
     """Play a witness in the Mesa model, truth beside lie. `engine` serves any averaging."""
-    from truthlab.analysis import replay
-
-    return _job("replay", replay.replay, witness, workers, engine)
+    return _job("replay", witness, workers, engine, None, None)
 
 
 def screen(scenario: Source, *, workers: int | None = None, engine: str = "auto") -> Result:
@@ -75,10 +106,10 @@ def claims_page(rules: list[str] | None, workers: int | None) -> str:
 
 
 def _job(
-    verb: str, analyse: Callable[[Player], dict[str, Any]], source: Source, workers: int | None, engine: str
+    verb: str, source: Source, workers: int | None, engine: str, scheduler: Any, checkpoint: Folder
 ) -> Result:
-    scenario = loading.load(source)  # even if loaded already, so that an edited plug-in is seen
-    with naming(scenario.source):
-        player = Player(scenario, engine, workers)
-        player.check_repeatable()
-        return Result(verb, scenario, analyse(player), player.driver.name)
+    folder = None if checkpoint is None else Path(checkpoint)
+    result = perform(verb, load_for(verb, source), workers, engine, scheduler, folder)
+    if folder:
+        checkpoints.remove(folder)
+    return result

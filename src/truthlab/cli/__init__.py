@@ -1,5 +1,6 @@
 """The command line: arguments and screens, and no arithmetic."""
 
+import logging
 import sys
 import traceback
 
@@ -10,7 +11,16 @@ BAD_INPUT = 2
 OUR_FAULT = 70  # not Python's usual 1, which here means that a required property is violated
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Progress bars replace sys.stderr, so it is looked up each time.
+        print(f"truthlab: {record.getMessage()}", file=sys.stderr)
+
+
 def main() -> None:
+    log = logging.getLogger("truthlab")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
     try:
         app(prog_name="truthlab")
     except ScenarioError as error:

@@ -1,5 +1,6 @@
 """The commands and their arguments."""
 
+import json
 import shlex
 import sys
 from collections.abc import Callable
@@ -9,10 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from truthlab.api import verbs
+from truthlab.api.performing import load_for, perform
 from truthlab.api.results import Result
 from truthlab.cli import display, listing, starters
+from truthlab.jobs import checkpoints
 from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.report import requirements
+from truthlab.report.formats import plot_formats
+from truthlab.scenarios.json_schema import json_schema
 from truthlab.scenarios.loading import load, load_screening
 
 app = typer.Typer(
@@ -31,9 +36,34 @@ Settings = Annotated[
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; all by default.")]
 Engine = Annotated[str, typer.Option(metavar="auto|mesa|compiled", help="The driver to play on.")]
+Plots = Annotated[
+    str, typer.Option(metavar="png,svg,pdf", help="The formats of the plots in --out, or none.")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
 
 
-def _add_job(verb: Callable[..., Result], summary: str, read: Callable[..., Any] = load) -> None:
+def _add_job(verb: str, summary: str) -> None:
+    @app.command(verb, help=summary)
+    def command(
+        scenario: Source,
+        out: Out = None,
+        as_json: Json = False,
+        settings: Settings = None,
+        workers: Workers = None,
+        engine: Engine = "auto",
+        plots: Plots = "png",
+        scheduler: Scheduler = None,
+    ) -> None:
+        def job() -> Result:
+            loaded = load_for(verb, scenario, settings or ())
+            return perform(verb, loaded, workers, spelled_plainly(engine), scheduler, out)
+
+        _carry_out(job, out, as_json, plots, saves_parts=True)
+
+
+def _add_short_job(verb: Callable[..., Result], summary: str, read: Callable[..., Any]) -> None:
+    """One that has no parts to share out or save."""
+
     @app.command(verb.__name__, help=summary)
     def command(
         scenario: Source,
@@ -42,14 +72,28 @@ def _add_job(verb: Callable[..., Result], summary: str, read: Callable[..., Any]
         settings: Settings = None,
         workers: Workers = None,
         engine: Engine = "auto",
+        plots: Plots = "png",
     ) -> None:
-        display.check_writable(out)
-        with display.working():
-            result = verb(read(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
-        display.deliver(result, out, as_json)
+        def job() -> Result:
+            return verb(read(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
+
+        _carry_out(job, out, as_json, plots, saves_parts=False)
 
 
-_add_job(verbs.run, "Play a scenario: payoffs, welfare, revenue, regret.")
+def _carry_out(
+    job: Callable[[], Result], out: Path | None, as_json: bool, plots: str, saves_parts: bool
+) -> Result:
+    formats = plot_formats(plots, "--plots")
+    display.check_writable(out)
+    with display.working():
+        result = job()
+    display.deliver(result, out, as_json, formats)
+    if out and saves_parts:
+        checkpoints.remove(out)
+    return result
+
+
+_add_job("run", "Play a scenario: payoffs, welfare, revenue, regret.")
 
 
 @app.command()
@@ -60,6 +104,8 @@ def audit(
     settings: Settings = None,
     workers: Workers = None,
     engine: Engine = "auto",
+    plots: Plots = "png",
+    scheduler: Scheduler = None,
     require: Annotated[
         list[str] | None,
         typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated or not applicable."),
@@ -67,23 +113,41 @@ def audit(
 ) -> None:
     """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
     required = requirements.parse(require) if require else []
-    display.check_writable(out)
-    with display.working():
-        loaded = requirements.including(load(scenario, settings or ()), required)
-        result = verbs.audit(loaded, workers=workers, engine=spelled_plainly(engine))
-    display.deliver(result, out, as_json)
-    verdicts = result.to_dict()["verdicts"]
-    if unmet := requirements.unmet(verdicts, required):
-        failures = ", ".join(f"{name} is {verdicts[name]['status']}" for name in unmet)
+
+    def job() -> Result:
+        loaded = requirements.including(load_for("audit", scenario, settings or ()), required)
+        return perform("audit", loaded, workers, spelled_plainly(engine), scheduler, out)
+
+    unmet = requirements.unmet(_carry_out(job, out, as_json, plots, saves_parts=True).to_dict(), required)
+    if failures := ", ".join(f"{name} is {verdict['status']}{where}" for name, verdict, where in unmet):
         print(f"truthlab: required, but {failures}", file=sys.stderr)
         raise typer.Exit(1)
 
 
-_add_job(verbs.compare, "Compare the payoffs of strategies, each paired with the truth.")
-_add_job(verbs.game, "Play every profile over a set of strategies, and find the equilibria.")
-_add_job(verbs.regret, "Measure how regret grows with the number of rounds.")
-_add_job(verbs.screen, "Find a near-best arm, paying per reward.", load_screening)
-_add_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, round by round.")
+_add_job("compare", "Compare the payoffs of strategies, each paired with the truth.")
+_add_job("game", "Play every profile over a set of strategies, and find the equilibria.")
+_add_job("regret", "Measure how regret grows with the number of rounds.")
+_add_short_job(verbs.screen, "Find a near-best arm, paying per reward.", load_screening)
+_add_short_job(verbs.replay, "Play a witness in the Mesa model, truth beside lie, round by round.", load)
+
+
+@app.command()
+def serve(
+    scenario: Source,
+    settings: Settings = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", help="The port to listen on.")] = 8765,
+) -> None:
+    """Watch a truthful and a lying market side by side, in the browser."""
+    from truthlab import dashboard
+
+    dashboard.serve(scenario, settings or (), host, port)
+
+
+@app.command()
+def schema() -> None:
+    """Print a JSON Schema of scenario files, with which editors complete and check them."""
+    print(json.dumps(json_schema(), indent=2))
 
 
 @app.command("list")

@@ -3,8 +3,9 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from truthlab.errors import ScenarioError, suggest
 from truthlab.markets.portable import Floats
 from truthlab.markets.streams import Purpose, child, children, stream
 from truthlab.model import pieces
+from truthlab.model.dispatch import Arrays, Dispatcher, Part
 from truthlab.model.drivers import CompiledDriver, MesaDriver, bids_of
 from truthlab.model.faults import all_plugins, mechanism_plugins
 from truthlab.model.plays import NOBODY, PAYMENT, TOSSED, Draws, Outcomes, Request
+from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
 
 ENGINES = ("auto", "mesa", "compiled")
@@ -29,7 +32,13 @@ class SlowPluginWarning(UserWarning):
 
 
 class Player:
-    def __init__(self, scenario: Scenario, engine: str = "auto", workers: int | None = None) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        engine: str = "auto",
+        workers: int | None = None,
+        dispatcher: Dispatcher | None = None,
+    ) -> None:
         if engine not in ENGINES:
             raise ScenarioError("engine", f"{engine!r} is unknown; {suggest(engine, ENGINES)}")
         if workers is not None and workers < 1:
@@ -37,6 +46,7 @@ class Player:
         self.scenario = scenario
         self.engine = engine
         self.workers = workers or _cores()
+        self.dispatcher = dispatcher or Dispatcher()
         self.driver = MesaDriver(scenario) if engine == "mesa" else self._compiled(engine)
         self._bulk: Player | None = None  # who serves hindsight, if not this player
         self._liars: dict[int, Player] = {}
@@ -54,7 +64,7 @@ class Player:
         return (
             self._bulk.of(scenario).in_mesa()
             if self._bulk
-            else Player(scenario, self.driver.name, self.workers)
+            else Player(scenario, self.driver.name, self.workers, self.dispatcher)
         )
 
     def lying(self, agent: int) -> "Player":
@@ -91,11 +101,14 @@ class Player:
 
     def play(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
         """Play each row of `bids` on its draw, leaving out any payment that needs hindsight."""
-        terms = self.scenario.terms
-        out = Outcomes.blank(draws.size, terms.agents, len(terms.slots), request)
-        if draws.size:
-            self.driver.play(draws, bids, request, out)
-        return out
+        return Outcomes._make(self._in_parts(_outcomes, draws, bids, request))
+
+    def each(
+        self, task: Callable[..., Arrays], arguments: Sequence[tuple[Any, ...]], label: str, divisible: bool
+    ) -> Iterable[Arrays]:
+        """`task(self, *each)` for each of `arguments`, in order, wherever the dispatcher has it done."""
+        parts = [Part(self, task, each) for each in arguments]
+        return track(self.dispatcher.results(parts, divisible), label, len(parts))
 
     def settled(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
         """`play`, with everyone's payments in full."""
@@ -121,8 +134,9 @@ class Player:
             rows, columns = np.divmod(np.arange(plays.start, plays.stop), own.shape[1])
             profiles = bids[rows]
             profiles[:, agent] = own[rows, columns]
-            out = self.play(draws.take(rows), profiles, self.request(agent, side))
-            ledgers[plays] = out.ledgers[:, -1, agent]
+            (ledgers[plays],) = self._in_parts(
+                _own_ledgers, draws.take(rows), profiles, self.request(agent, side)
+            )
         ledgers[:, PAYMENT] += self._in_hindsight(draws, bids, agent, own).ravel()
         return ledgers.reshape(*own.shape, 4)
 
@@ -134,25 +148,32 @@ class Player:
     def check_repeatable(self) -> None:
         """Refuse plug-ins with coins or state of their own: no lie could be paired with the truth."""
         plugins = all_plugins(self.scenario)
-        if not plugins:
-            return
-        terms = self.scenario.terms
-        draws = self.draws(Purpose.PROBE, 0, max(1, min(16, 10_000 // terms.rounds)))
-        bids = np.tile(self.scenario.types, (draws.size, 1))
-
-        def fingerprint() -> bytes:
-            out = self.play(draws, bids, self.request())
-            seats = [*enumerate(self.scenario.strategies), *((0, s) for s in self.scenario.tried_strategies)]
-            stated = [bids_of(self.scenario, agent, s, draws.coins) for agent, s in seats if s.is_plain]
-            return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
-
-        if fingerprint() != fingerprint():
+        if self.probe() != self.probe():
             files = ", ".join(sorted({function.__code__.co_filename for function in plugins}))
             raise ScenarioError(
                 next(iter(plugins.values())),
                 f"{files}: the same play went two ways; take randomness from auction.coin "
                 "or me.coin, and keep state in auction.memory",
             )
+
+    def probe(self) -> bytes:
+        """What the plug-ins, if there are any, make of a few plays."""
+        scenario = self.scenario
+        if not all_plugins(scenario):
+            return b""
+        draws = self.draws(Purpose.PROBE, 0, max(1, min(16, 10_000 // scenario.terms.rounds)))
+        out = _outcomes(self, draws, np.tile(scenario.types, (draws.size, 1)), self.request())
+        seats = [*enumerate(scenario.strategies), *((0, s) for s in scenario.tried_strategies)]
+        stated = [bids_of(scenario, agent, s, draws.coins) for agent, s in seats if s.is_plain]
+        return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
+
+    def _in_parts(self, task: Callable[..., Arrays], draws: Draws, bids: Floats, request: Request) -> Arrays:
+        cuts = self.dispatcher.cut(self, draws.size)
+        if not cuts:
+            return task(self, draws, bids, request)
+        arguments = [(draws.take(rows), bids[rows], request) for rows in cuts]
+        done = self.each(task, arguments, "Playing in parts", divisible=False)
+        return tuple(map(np.concatenate, zip(*done, strict=True)))
 
     def _in_hindsight(self, draws: Draws, bids: Floats, agent: int, own: Floats) -> Floats:
         payment = self.scenario.mechanism.payment
@@ -177,6 +198,19 @@ class Player:
         notice = f"{problem}, so it runs in the Mesa model, which is far slower"
         warnings.warn(notice, SlowPluginWarning, stacklevel=2)
         return MesaDriver(self.scenario)
+
+
+def _outcomes(player: Player, draws: Draws, bids: Floats, request: Request) -> Outcomes:
+    terms = player.scenario.terms
+    out = Outcomes.blank(draws.size, terms.agents, len(terms.slots), request)
+    if draws.size:
+        player.driver.play(draws, bids, request, out)
+    return out
+
+
+def _own_ledgers(player: Player, draws: Draws, bids: Floats, request: Request) -> Arrays:
+    """All that `deviate` needs, and so all that has to be sent back or saved."""
+    return (_outcomes(player, draws, bids, request).ledgers[:, -1, request.agent].copy(),)
 
 
 def _reason(error: Exception) -> str:

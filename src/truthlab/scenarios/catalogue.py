@@ -31,8 +31,12 @@ _KINDS: dict[type[Part], tuple[Mapping[str, Any], str]] = {
 class Catalogue:
     """The parts and files of one job. Each file is read once for it, and afresh for the next."""
 
-    def __init__(self, folder: Path, given: Mapping[str, Any] | None = None) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, given: Mapping[str, Any] | None = None, copies: Path | None = None
+    ) -> None:
+        """On another machine, files keep their names but are read from under `copies`."""
+        self.folder, self.copies = folder, copies
+        self.files: set[Path] = set()  # all that were read
         self.given = dict(given or {})  # functions that a caller passed in place of names
         self._made: dict[Any, Any] = {}
         self._parts: dict[str, type[Part]] = {}
@@ -60,6 +64,11 @@ class Catalogue:
     def path(self, file: str) -> Path:
         return (self.folder / file.replace("\\", "/")).resolve()
 
+    def fetch(self, path: Path) -> Path:
+        """Where to read a file that is named in full."""
+        self.files.add(path)
+        return copy_of(path, self.copies) if self.copies else path
+
     def adopt(self, function: Any) -> str:
         """The name under which scenarios will find a function that is already in memory."""
         file = Path(function.__code__.co_filename).resolve().with_suffix(".py")  # a notebook has none
@@ -76,8 +85,8 @@ class Catalogue:
         file, _, attribute = name.strip().rpartition(":")
         if not file.lower().endswith(".py"):
             raise ScenarioError(key, f"{name!r} names no function; write it as file.py:function")
-        path = self.path(file)
-        scope = self.once(path, lambda: _run_file(path, key))
+        path = Path(file) if self.copies else self.path(file)
+        scope = self.once(path, lambda: _run_file(self.fetch(path), key, self.files))
         if not callable(scope.get(attribute)):
             functions = [name for name, item in scope.items() if hasattr(item, "truthlab_part")]
             cure = suggest(attribute, functions) if functions else "define it there"
@@ -111,13 +120,17 @@ class Catalogue:
             raise ScenarioError(key, problem) from error
 
 
-def _run_file(path: Path, key: str) -> dict[str, Any]:
+def copy_of(path: Path, copies: Path) -> Path:
+    return copies / path.relative_to(path.anchor)
+
+
+def _run_file(path: Path, key: str, files: set[Path]) -> dict[str, Any]:
     if not path.is_file():
         raise ScenarioError(key, f"there is no file {path}; paths are relative to the scenario")
     module = types.ModuleType(f"plugin_{path.stem}")
     module.__file__ = str(path)
     try:
-        with _importing_beside(path):
+        with _importing_beside(path, files):
             sys.modules[module.__name__] = module  # dataclasses look their module up
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
@@ -130,8 +143,8 @@ def _run_file(path: Path, key: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _importing_beside(path: Path) -> Iterator[None]:
-    """Let a plug-in import its neighbours, and forget them so that an edit is seen next time."""
+def _importing_beside(path: Path, files: set[Path]) -> Iterator[None]:
+    """Let a plug-in import its neighbours, note them in `files`, and forget them so that edits are seen."""
     before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.path.insert(0, str(path.parent))
     sys.dont_write_bytecode = True
@@ -142,5 +155,6 @@ def _importing_beside(path: Path) -> Iterator[None]:
         for name in set(sys.modules) - before:
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
             if file.parent == path.parent or path.parent / name.partition(".")[0] in file.parents:
+                files.add(file)
                 del sys.modules[name]
         sys.path.remove(str(path.parent))

@@ -18,11 +18,12 @@ from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import Spec
 from truthlab.scenarios.screening import Screening
+from truthlab.scenarios.sweep import Sweep, apply_settings
 
 BUNDLED = Path(__file__).with_name("bundled")
 MAX_FILE_BYTES = 500_000_000
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario | Screening
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario | Screening | Sweep
 
 
 def bundled() -> dict[str, Path]:
@@ -36,20 +37,45 @@ def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] 
     memory, by the names that the scenario has for them.
     """
     data, catalogue, label = _open(source, settings, given)
+    _refuse_sweep(data, label)
+    return _auction(data, catalogue, label)
+
+
+def load_sweepable(source: Source, settings: Sequence[str] = ()) -> Scenario | Sweep:
+    """An auction or, if it has a `[sweep]`, all of its points."""
+    data, catalogue, label = _open(source, settings)
+    if not _sweeps(data):
+        return _auction(data, catalogue, label)
+    with naming(label):
+        return Sweep(data, catalogue, label, lambda point: _auction(point, catalogue, label))
+
+
+def load_screening(source: Source, settings: Sequence[str] = ()) -> Screening:
+    """The arms of any scenario, with its `[screen]` table."""
+    data, _, label = _open(source, settings)
+    _refuse_sweep(data, label)
+    return Screening(data, label)
+
+
+def load_either(source: Source) -> Scenario | Screening | Sweep:
+    return load_screening(source) if _only_screens(_open(source)[0]) else load_sweepable(source)
+
+
+def _auction(data: Any, catalogue: Catalogue, label: str) -> Scenario:
     with naming(label):
         if _only_screens(data):
             raise ScenarioError("mechanism", "is missing; add a market and a mechanism, or use `screen`")
         return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
 
 
-def load_screening(source: Source, settings: Sequence[str] = ()) -> Screening:
-    """The arms of any scenario, with its `[screen]` table."""
-    data, _, label = _open(source, settings)
-    return Screening(data, label)
+def _sweeps(data: Any) -> bool:
+    return isinstance(data, dict) and "sweep" in data
 
 
-def load_either(source: Source) -> Scenario | Screening:
-    return load_screening(source) if _only_screens(_open(source)[0]) else load(source)
+def _refuse_sweep(data: Any, label: str) -> None:
+    if _sweeps(data):
+        problem = "is only for `run`, `audit` and `compare`; remove it, or add --set sweep={}"
+        raise ScenarioError("sweep", problem, label)
 
 
 def _open(
@@ -58,19 +84,18 @@ def _open(
     """The plain data, what finds its plug-ins and files, and what errors call it."""
     catalogue, label = Catalogue(Path.cwd(), given), "scenario"
     data: Any = source
-    if isinstance(source, Scenario | Screening):
+    if isinstance(source, Scenario | Screening | Sweep):
         data, label = source.to_dict(), source.source
     elif not isinstance(source, Mapping):
         label = os.fspath(source)
-    if isinstance(source, Scenario):
+    if isinstance(source, Scenario | Sweep):
         catalogue.given = source.catalogue.given
     with naming(label):
         if not isinstance(data, Mapping):
             path = _locate(label)
             data, catalogue.folder = _read(path), path.parent
         data = _plain(data, catalogue)
-        for setting in settings:
-            _apply(setting, data)
+        apply_settings(data, list(settings))
     return data, catalogue, label
 
 
@@ -110,40 +135,10 @@ def _plain(data: Any, catalogue: Catalogue) -> Any:
     """A copy in dicts and lists, with names in place of any functions."""
     if isinstance(data, Mapping):
         return {key: _plain(item, catalogue) for key, item in data.items()}
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple | range):
         return [_plain(item, catalogue) for item in data]
     if isinstance(data, os.PathLike):
         return os.fspath(data)
     if isinstance(data, np.ndarray | np.generic):
         return data.tolist()
     return catalogue.adopt(data) if inspect.isfunction(data) else data
-
-
-def _apply(setting: str, data: Any) -> None:
-    dotted, equals, text = (part.strip() for part in setting.partition("="))
-    if not equals or not dotted:
-        raise ScenarioError(f"--set {setting}", "write it as key=value, such as rounds=500")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text  # shells eat the quotes around a word
-    *parents, last = dotted.split(".")
-    for step in parents:
-        place = _place(data, step, dotted)
-        if isinstance(data, dict) and not isinstance(data.setdefault(place, {}), dict | list):
-            data[place] = {"name": data[place]}
-        data = data[place]
-    data[_place(data, last, dotted)] = value
-
-
-def _place(data: Any, step: str, dotted: str) -> Any:
-    """Where `step` leads: a table's key, or a list's entry by name or by position from 0."""
-    if isinstance(data, dict):
-        return next((key for key in data if spelled_plainly(key) == spelled_plainly(step)), step)
-    entries = data if isinstance(data, list) else []
-    names = [str(entry.get("name")) if isinstance(entry, dict) else "" for entry in entries]
-    if step in names:
-        return names.index(step)
-    if step.isdecimal() and int(step) < len(entries):
-        return int(step)
-    raise ScenarioError(f"--set {dotted}", f"there is no entry {step!r}; give a name or position")

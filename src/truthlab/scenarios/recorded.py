@@ -1,6 +1,7 @@
 """Rewards and shortages from data files, which have one row per observation."""
 
 import unicodedata
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -102,5 +103,6 @@ def _as_seen(name: str) -> str:
 def _read(spec: FileSpec, key: str, columns: dict[str, str], catalogue: Catalogue) -> "DataFile":
     from truthlab.scenarios.data_file import DataFile  # pandas is slow to import
 
-    file: DataFile = catalogue.once((key, spec.model_dump_json()), lambda: DataFile(spec, key, columns))
+    here = spec.model_copy(update={"file": str(catalogue.fetch(Path(spec.file or "")))})
+    file: DataFile = catalogue.once((key, spec.model_dump_json()), lambda: DataFile(here, key, columns))
     return file

@@ -1,0 +1,101 @@
+"""Takes a job from a loaded scenario or sweep to its result."""
+
+import contextlib
+import importlib
+import json
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truthlab.api.results import Result
+from truthlab.errors import naming
+from truthlab.jobs import cluster, fingerprints
+from truthlab.jobs.checkpoints import Checkpoint
+from truthlab.jobs.dispatch import SharingDispatcher
+from truthlab.model.dispatch import Arrays, Dispatcher, Part
+from truthlab.model.player import Player
+from truthlab.progress import track
+from truthlab.scenarios import loading
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.sweep import Sweep, at_point, points_of
+
+SWEPT = ("run", "audit", "compare")
+# The module of `truthlab.analysis` that has a function of each verb's name. They are slow to import.
+ANALYSES = {
+    "run": "payoffs",
+    "audit": "audit.verdicts",
+    "compare": "comparison",
+    "game": "empirical_game",
+    "regret": "growth",
+    "replay": "replay",
+}
+
+
+def load_for(verb: str, source: loading.Source, settings: Sequence[str] = ()) -> Scenario | Sweep:
+    """Even what is loaded already is read again, so that an edited plug-in is seen."""
+    return (loading.load_sweepable if verb in SWEPT else loading.load)(source, settings)
+
+
+def perform(
+    verb: str, loaded: Scenario | Sweep, workers: int | None, engine: str, scheduler: Any, out: Path | None
+) -> Result:
+    """Finished parts are kept under `out`, for the caller to remove once the result is safe."""
+    from truthlab.jobs import cost
+
+    with naming(loaded.source), contextlib.ExitStack() as stack:
+        job = fingerprints.of_job(verb, loaded) if out else ""  # before any plug-in has run
+        shared = None
+        if scheduler is not None:
+            shared = stack.enter_context(cluster.connected(scheduler, loaded.catalogue))
+        players = _checked_players(verb, loaded, engine, workers)
+        if verb != "replay":
+            cost.announce(verb, players, shared.threads if shared else None)
+        checkpoint = (
+            Checkpoint(out, fingerprints.digest(job, [each.probe() for each in players])) if out else None
+        )
+        dispatcher = SharingDispatcher(checkpoint, shared) if checkpoint or shared else Dispatcher()
+        for player in players:
+            player.dispatcher = dispatcher
+        if isinstance(loaded, Sweep):
+            body = _sweep(verb, loaded, players, dispatcher)
+        else:
+            body = _analyse(players[0], verb)
+        return Result(verb, loaded, body, " and ".join(sorted({player.driver.name for player in players})))
+
+
+def _checked_players(verb: str, loaded: Scenario | Sweep, engine: str, workers: int | None) -> list[Player]:
+    """A player for each point, so that a bad one is refused before any work is done."""
+    from truthlab.jobs.cost import check_audit
+
+    players, points = [], points_of(loaded)
+    for number, values, scenario in track(points, "Checking points", len(points)):
+        with at_point(number, values):
+            if verb == "audit":
+                check_audit(scenario.as_one_auction())
+            players.append(Player(scenario, engine, workers))
+            players[-1].check_repeatable()
+    return players
+
+
+def _sweep(verb: str, sweep: Sweep, players: list[Player], dispatcher: Dispatcher) -> dict[str, Any]:
+    bodies = dispatcher.results([Part(player, _packed, (verb,)) for player in players], divisible=True)
+    points = []
+    for number, values, scenario in track(sweep.points, "Sweeping", len(players)):
+        with at_point(number, values):
+            body = json.loads(zlib.decompress(next(bodies)[0].tobytes()))
+        points.append({"values": values, "result": Result(verb, scenario, body).to_dict()})
+    return {"sweep": {"keys": sweep.keys, "points": points}}
+
+
+def _packed(player: Player, verb: str) -> Arrays:
+    """A point's whole analysis, as a part."""
+    return (np.frombuffer(zlib.compress(json.dumps(_analyse(player, verb)).encode()), np.uint8),)
+
+
+def _analyse(player: Player, verb: str) -> dict[str, Any]:
+    analysis = importlib.import_module(f"truthlab.analysis.{ANALYSES[verb]}")
+    body: dict[str, Any] = getattr(analysis, verb)(player)
+    return body

@@ -1,0 +1,62 @@
+"""Digests that tell whether work done earlier, or elsewhere, is the same work."""
+
+import functools
+import hashlib
+import json
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truthlab.jobs.reach import reach
+from truthlab.model.dispatch import Part
+from truthlab.model.faults import all_plugins
+from truthlab.scenarios.scenario import Scenario
+from truthlab.scenarios.sweep import Sweep, points_of
+
+LIBRARIES = ("numpy", "scipy", "numba", "mesa")
+
+
+@functools.cache
+def software() -> dict[str, str]:
+    """The versions that numbers depend on. Ours includes our sources, which a checkout may have edited."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
+    sources = digest(*(file.read_text(encoding="utf-8") for file in files))[:8]
+    return {"truthlab": f"{version('truthlab')}+{sources}"} | {name: version(name) for name in LIBRARIES}
+
+
+def of_job(verb: str, loaded: Scenario | Sweep) -> str:
+    """Changes with the scenario, its files, anything that its plug-ins can read, and the software."""
+    files = [(str(path), _of_file(path)) for path in sorted(loaded.catalogue.files) if path.is_file()]
+    plugins = {function: None for point in points_of(loaded) for function in all_plugins(point.scenario)}
+    reached = [reach(function) for function in plugins]
+    return digest(verb, json.dumps([software(), sys.version, loaded.to_dict()]), files, reached)
+
+
+def of_part(part: Part) -> str:
+    scenario, task = part.player.scenario, f"{part.task.__module__}.{part.task.__qualname__}"
+    return digest(task, part.player.driver.name, of_scenario(scenario), part.arguments)
+
+
+@functools.lru_cache(maxsize=4)
+def of_scenario(scenario: Scenario) -> str:
+    return digest(scenario.spec.model_dump_json(), scenario.lie_capacity)
+
+
+def digest(*items: Any) -> str:
+    """Of numbers, text, bytes, arrays, and tuples and lists of them."""
+    hashed = hashlib.sha256()
+    for item in items:
+        if isinstance(item, np.ndarray):
+            item = digest(item.dtype.str, item.shape, item.tobytes())
+        elif isinstance(item, tuple | list):
+            item = digest(*item)
+        hashed.update(hashlib.sha256(item if isinstance(item, bytes) else repr(item).encode()).digest())
+    return hashed.hexdigest()[:32]
+
+
+def _of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

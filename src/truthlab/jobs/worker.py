@@ -1,0 +1,94 @@
+"""What a cluster's worker is sent, and what it does with it. It shares no files with the sender."""
+
+import functools
+import pickle
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from truthlab.errors import ScenarioError
+from truthlab.jobs import fingerprints
+from truthlab.model.dispatch import Arrays, Part
+from truthlab.model.player import Player
+from truthlab.scenarios.catalogue import Catalogue, copy_of
+from truthlab.scenarios.scenario import Scenario
+
+_setting_up = threading.Lock()  # running a plug-in's file changes sys.path
+
+
+class Parcel(NamedTuple):
+    """What all parts of a job need."""
+
+    software: dict[str, str]
+    files: tuple[tuple[str, bytes], ...]  # plug-ins, their neighbours and data, by full name
+    given: dict[str, Any]  # plug-ins that are in memory
+
+
+class Setting(NamedTuple):
+    """A player, in a form that can travel."""
+
+    spec: bytes
+    lie_capacity: int | None
+    driver: str
+    probe: bytes
+
+
+class Order(NamedTuple):
+    setting: Setting
+    task: Callable[..., Arrays]
+    arguments: tuple[Any, ...]
+
+
+def timed(part: Part) -> tuple[Arrays, float]:
+    began = time.perf_counter()
+    return tuple(part.do()), time.perf_counter() - began
+
+
+def fulfil(parcel: bytes, order: bytes) -> tuple[Arrays, float]:
+    """Both come pickled, so that the scheduler and Dask's walk through arguments leave them alone."""
+    setting, task, arguments = pickle.loads(order)
+    with _setting_up:
+        catalogue, _folder = _unpacked(parcel)
+    try:
+        with _setting_up:
+            player = _player(catalogue, setting)
+        return timed(Part(player, task, arguments))
+    except ScenarioError as error:
+        problem = error.problem.replace(str(catalogue.copies), "")
+        raise ScenarioError(error.key, f"on a worker: {problem}") from None
+
+
+def check_software(ours: dict[str, str], theirs: dict[str, str]) -> None:
+    for name, version in ours.items():
+        if theirs.get(name) != version:
+            problem = f"a worker has {name} {theirs.get(name)}, and this machine {version}"
+            raise ScenarioError("scheduler", f"{problem}; install the same on both, and restart the worker")
+
+
+@functools.lru_cache(maxsize=2)
+def _unpacked(pickled: bytes) -> tuple[Catalogue, tempfile.TemporaryDirectory[str]]:
+    """The folder is deleted once nothing refers to it."""
+    from distributed import get_worker
+
+    parcel: Parcel = pickle.loads(pickled)
+    check_software(parcel.software, fingerprints.software())
+    folder = tempfile.TemporaryDirectory(prefix="truthlab-", dir=get_worker().local_directory)
+    copies = Path(folder.name).resolve()
+    for name, content in parcel.files:
+        copy = copy_of(Path(name), copies)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
+    return Catalogue(copies, parcel.given, copies), folder
+
+
+@functools.lru_cache(maxsize=8)
+def _player(catalogue: Catalogue, setting: Setting) -> Player:
+    scenario = Scenario(pickle.loads(setting.spec), catalogue, "").understating(setting.lie_capacity)
+    player = Player(scenario, setting.driver, workers=1)
+    if player.probe() != setting.probe:
+        problem = "the plug-ins play differently; give it the same installed plug-ins and files as here"
+        raise ScenarioError("scheduler", problem)
+    return player

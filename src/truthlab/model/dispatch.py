@@ -1,0 +1,34 @@
+"""Where a job's work may be cut into parts, for a cluster to share or a checkpoint to keep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from truthlab.model.player import Player
+
+Arrays = tuple[NDArray[Any], ...]
+
+
+class Part(NamedTuple):
+    """A call of a module's function, whose result depends on the scenario and the arguments alone."""
+
+    player: "Player"
+    task: Callable[..., Arrays]
+    arguments: tuple[Any, ...]  # numbers, arrays and tuples of them
+
+    def do(self) -> Arrays:
+        return self.task(self.player, *self.arguments)
+
+
+class Dispatcher:
+    """Does everything here and now. `jobs.dispatch` has the one that shares and saves."""
+
+    def cut(self, player: "Player", plays: int) -> list[slice]:
+        """The parts to make of so many plays, or none if they are best played as they are."""
+        return []
+
+    def results(self, parts: Sequence[Part], divisible: bool) -> Iterator[Arrays]:
+        """In order. Parts are `divisible` if their own plays can be cut in turn."""
+        return map(Part.do, parts)
