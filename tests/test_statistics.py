@@ -19,8 +19,8 @@ def test_the_generator_is_splitmix64():
     [
         (lambda i: streams.uniform(1, i), stats.uniform()),
         (lambda i: streams.normal(2, i), stats.norm()),
-        (lambda i: streams.gamma(streams.child(3, i), 0.4), stats.gamma(0.4)),
-        (lambda i: streams.gamma(streams.child(4, i), 7.5), stats.gamma(7.5)),
+        (lambda i: streams.gamma(streams.gamma_luck(streams.child(3, i)), 0.4), stats.gamma(0.4)),
+        (lambda i: streams.gamma(streams.gamma_luck(streams.child(4, i)), 7.5), stats.gamma(7.5)),
     ],
 )
 def test_draws_follow_their_laws(draw, law):

@@ -70,6 +70,7 @@ class Rewards(Portable):
             self.clicks = CASCADE
         else:
             self.clicks = INDEPENDENT if terms.independent_clicks else PRECEDENCE
+        self.are_tosses = self.clicks == ONE_SLOT and self.distribution == BERNOULLI and not pool
 
     def reveal_context(self, tables: Floats, key: int, t: int, context: Floats, features: Floats) -> None:
         """Write round t's context, and its features, into the last two arrays."""
@@ -101,6 +102,8 @@ class Rewards(Portable):
         """A cell of one realization: `key` indexes `tables` or, if there are none, keys a draw."""
         if len(tables):
             return float(tables[key, agent, position])
+        if self.are_tosses:
+            return self.toss(key, agent, position, rate)
         row = child(key, agent)
         if len(self.pool):
             start, stop = self.pool_starts[agent], self.pool_starts[agent + 1]
@@ -113,8 +116,6 @@ class Rewards(Portable):
         u = uniform(row, position)
         if self.distribution == EXPONENTIAL:
             return -rate * math.log(u)
-        if self.clicks == ONE_SLOT:
-            return 1.0 if u < rate else 0.0
         if self.clicks == CASCADE:
             return 1.0 - u / rate if u < rate else 0.0
         mask = 0
@@ -124,6 +125,9 @@ class Rewards(Portable):
             if u < self.slots[slot] * rate:
                 mask += 1 << slot
         return float(mask)
+
+    def toss(self, key: int, agent: int, position: int, rate: float) -> float:
+        return 1.0 if uniform(child(key, agent), position) < rate else 0.0
 
     def reward(self, cell: float, slot: int, prominence: float) -> float:
         if self.clicks == ONE_SLOT:

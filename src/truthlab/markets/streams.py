@@ -85,8 +85,14 @@ def poisson(key: int, position: int, mean: float) -> float:
     return count
 
 
-def gamma(key: int, shape: float) -> float:
-    """Gamma with scale 1, by Marsaglia and Tsang. It uses up the whole stream of `key`."""
+def gamma_luck(key: int) -> tuple[int, float, float]:
+    """A stream's key with its first proposal for `gamma`, which serves any shape."""
+    return key, normal(key, 1), uniform(key, 2)
+
+
+def gamma(luck: tuple[int, float, float], shape: float) -> float:
+    """Gamma with scale 1, by Marsaglia and Tsang. It uses up the whole stream of `luck`."""
+    key, x, u = luck
     boost = 1.0
     if shape < 1.0:
         boost = uniform(key, 0) ** (1.0 / shape)
@@ -94,12 +100,11 @@ def gamma(key: int, shape: float) -> float:
     d = shape - 1.0 / 3.0
     position = 1
     while True:
-        x = normal(key, position)
         root = 1.0 + x / math.sqrt(9.0 * d)
         v = root * root * root
-        u = uniform(key, position + 1)
         if v > 0.0 and (
             u < 1.0 - 0.0331 * x * x * x * x or math.log(u) < 0.5 * x * x + d * (1.0 - v + math.log(v))
         ):
             return boost * d * v
         position += 2
+        x, u = normal(key, position), uniform(key, position + 1)

@@ -15,7 +15,19 @@ from truthlab.mechanisms.parts import Number, Table
 from truthlab.mechanisms.protocol import MOVED_BID, AllocationRule, Claim, PaymentRule
 
 
-class FirstPrice(PaymentRule):
+class PlainPayment(PaymentRule):
+    """A price that is a pure function of the winner's own numbers, and so can be vectorised."""
+
+    def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
+        raise NotImplementedError
+
+    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
+        agent = auction.winners[slot]
+        bid, critical = float(auction.stated_bids[agent]), float(auction.critical[agent])
+        return self.unit_price(auction.market, bid, critical, auction.exploring[agent])
+
+
+class FirstPrice(PlainPayment):
     """Each unit at the bid; while exploring, at the kind end. A negative control."""
 
     name = "first_price"
@@ -24,12 +36,11 @@ class FirstPrice(PaymentRule):
     def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
         return (None, None) if rule.plugin_functions else (False, False)
 
-    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
-        agent = auction.winners[slot]
-        return auction.market.kind_end if auction.exploring[agent] else float(auction.bids[agent])
+    def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
+        return market.kind_end if exploring else bid
 
 
-class SecondPrice(PaymentRule):
+class SecondPrice(PlainPayment):
     """Each unit at that round's critical bid; while exploring, at the kind end."""
 
     name = "second_price"
@@ -56,7 +67,10 @@ class SecondPrice(PaymentRule):
         critical = float(auction.critical[auction.winners[slot]])
         if not math.isfinite(critical):
             raise ValueError("second_price needs a finite critical bid: award(agent, critical)")
-        return min(max(critical, auction.market.lo), auction.market.hi)
+        return self.unit_price(auction.market, math.nan, critical, False)
+
+    def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
+        return min(max(critical, market.lo), market.hi)
 
 
 class OwnPrice(PaymentRule):
@@ -76,7 +90,7 @@ class OwnPrice(PaymentRule):
         return float(auction.critical[auction.winners[slot]])
 
 
-class MyersonInEffect(PaymentRule):
+class MyersonInEffect(PlainPayment):
     """Charges the bid and hands back, at least on average, the area under the allocation."""
 
     claimed = "truthful in the sense in which the allocation rule is monotone"
@@ -86,8 +100,8 @@ class MyersonInEffect(PaymentRule):
         monotone = rule.monotone(terms)
         return monotone.by_pull if terms.by_pull else monotone.by_round, monotone.on_average
 
-    def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
-        return float(auction.stated_bids[auction.winners[slot]])
+    def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
+        return bid
 
 
 class Resampling(MyersonInEffect):

@@ -11,7 +11,7 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.market import Market
 from truthlab.markets.portable import Floats
 from truthlab.markets.terms import Terms
-from truthlab.mechanisms.allocation.index import IndexRule
+from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Number, Part, Table, Whole
 from truthlab.mechanisms.payments import surplus_between
@@ -68,24 +68,26 @@ def index_rule(function: F) -> F:
     """
 
     def build() -> type[Part]:
-        parameters = Parameters(function, ("total", "pulls", "t", "rounds"), IndexRule.Options)
+        parameters = Parameters(function, ("total", "pulls", "t", "rounds"), LearningRule.Options)
 
-        class UserIndexRule(IndexRule):
+        class UserIndexRule(LearningRule):
             plugin_functions = (function,)
             learning_ignores_bids = None
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
                 super().__init__(options, terms, rates)
+                self.rounds = terms.rounds
                 self.values = parameters.values(options)
 
             def monotone(self, terms: Terms) -> Monotone:
                 return Monotone()
 
+            def index(self, record: Record, clock: int, luck: Any) -> float:
+                return float(function(record.total, record.pulls, clock, self.rounds, *self.values))
+
             def estimate(self, auction: Auction, agent: int, t: int) -> float:
-                total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
-                clock = self.clock(auction, t)
-                return finite(function(total, pulls, clock, auction.rounds, *self.values))
+                return finite(self.index(self.record(auction, agent), self.clock(auction, t), 0.0))
 
         return UserIndexRule
 

@@ -17,6 +17,7 @@ from truthlab.mechanisms.parts import Number, Part, Table
 
 MAX_SLOTS = 50  # a cell of a realization holds one bit for each
 Claim = bool | None  # holds always; fails in some market; no claim
+NEVER = 2**62
 DECLARED_COIN, MOVED_BID = -1, -2  # coins tossed before the first round
 
 
@@ -59,6 +60,7 @@ class AllocationRule(Part, Portable):
     takes_capacities: ClassVar[bool] = False
     has_plain_regret: ClassVar[bool] = True  # its aim is the best score in each round
     budget = math.inf
+    frozen_after = NEVER  # the round whose winners and critical bids all later rounds repeat
     memory_rows = 0
     scratch_size = 0
     # Settings, as for --set, under which the contract tests and `truthlab claims` try the rule.
@@ -206,6 +208,8 @@ class Mechanism(Portable):
         self.rule = rule
         self.payment = payment
         self.tosses_coins = rule.tosses_coins or payment.tosses_coins
+        # A user's price may depend on the round.
+        self.frozen_after = NEVER if payment.plugin_functions else rule.frozen_after
 
     def new_auction(self, terms: Terms) -> Auction:
         return Auction(terms, self.rule.memory_rows, self.rule.scratch_size)
@@ -228,6 +232,9 @@ class Mechanism(Portable):
         """Fill round t's slots, write each one's price per unit, and return how many were filled."""
         auction.filled[0] = 0
         self.rule.allocate(auction, t)
+        return self.price(auction, t, prices)
+
+    def price(self, auction: Auction, t: int, prices: Floats) -> int:
         filled = int(auction.filled[0])
         for slot in range(filled):
             prices[slot] = self.payment.price(auction, self.rule, t, slot)

@@ -21,18 +21,19 @@ from truthlab.markets.portable import Portable
 from truthlab.model.translation import Translation, digest, own_sources
 
 NamedTupleType = numba.types.BaseNamedTuple
-_mirrors: MutableMapping[type, Any] = weakref.WeakKeyDictionary()
+_mirrors: MutableMapping[type, dict[bool, Any]] = weakref.WeakKeyDictionary()
 
 
-def mirror(value: Any) -> Any:
+def mirror(value: Any, vectorised: bool = False) -> Any:
     """`value` in a form that compiled code can take. Arrays are shared, not copied."""
     if not isinstance(value, Portable):
         return value
-    kind = type(value)
-    if kind not in _mirrors:
+    classes = _mirrors.setdefault(type(value), {})
+    if vectorised not in classes:
         fields = [name for name in dir(value) if name[0] != "_" and _is_data(getattr(value, name))]
-        _mirrors[kind] = _mirror_class(kind, fields)
-    return _mirrors[kind]._make(mirror(getattr(value, name)) for name in _mirrors[kind]._fields)
+        classes[vectorised] = _mirror_class(type(value), fields, Translation(vectorised))
+    mirrored = classes[vectorised]
+    return mirrored._make(mirror(getattr(value, name), vectorised) for name in mirrored._fields)
 
 
 def compile_kernel(kernel: Callable[..., None], *arguments: Any) -> Callable[..., None]:
@@ -57,8 +58,7 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, int | float | np.ndarray | Portable)
 
 
-def _mirror_class(cls: type, fields: list[str]) -> Any:
-    translation = Translation()
+def _mirror_class(cls: type, fields: list[str], translation: Translation) -> Any:
     functions = inspect.getmembers(cls, inspect.isfunction)
     methods = {name: translation.compile(f) for name, f in functions if name[0] != "_"}
     name = f"{cls.__name__}_{translation.seal(cls.__qualname__, *fields)}"
@@ -87,6 +87,7 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
 
         class Call(AbstractTemplate):  # type: ignore[misc]
             key = (NamedTupleType, name)
+            prefer_literal = False
 
             def generic(self, args: Any, keywords: Any) -> Any:
                 return method.get_call_type(self.context, (owner, *args), keywords).as_method()

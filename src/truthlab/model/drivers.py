@@ -1,5 +1,6 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
+import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
+from truthlab.model import lanes, shortcuts
 from truthlab.model.faults import guarded, mechanism_plugins
 from truthlab.model.kernel import play_all
 from truthlab.model.plays import Draws, Outcomes, Request, signed
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 # Agents x rounds in one call of the kernel: long enough to pay for a thread, short enough for Ctrl-C.
 CHUNK_WORK = 2_000_000
+# The vectorised kernel is some ten times faster, but takes seconds to compile. Less work is not worth it.
+LANES_WORK = 20_000_000
 
 
 class MesaDriver:
@@ -52,7 +56,8 @@ class MesaDriver:
             while model.running:
                 model.step()
                 for slot, award in enumerate(model.awards):
-                    signature = signed(signature, model.round, award.agent, award.exploring)
+                    if model.round <= self.scenario.mechanism.frozen_after:
+                        signature = signed(signature, model.round, award.agent, award.exploring)
                     if request.log:
                         out.winners[0, model.round - 1, slot] = award.agent
                         out.awards[0, model.round - 1, slot] = award[1:]
@@ -78,6 +83,8 @@ class CompiledDriver:
         self.workers = workers
         self._mirror = mirror
         self._mechanism, self._rewards = mirror(scenario.mechanism), mirror(scenario.rewards)
+        self._shortcut = shortcuts.choose(scenario)
+        self._abreast: Callable[..., None] | None = None
         nothing, request = np.empty(0, dtype=np.int64), Request(np.ones(1, dtype=np.int64))
         draws, out = Draws(nothing, nothing, np.empty((0, 0, 0))), Outcomes.blank(0, 1, 1, request)
         example = self._arguments(draws, np.empty((0, 1)), request, out, nothing)
@@ -90,10 +97,15 @@ class CompiledDriver:
             left = np.isnan(bids[:, agent])
             bids[left, agent] = bids_of(scenario, agent, scenario.strategies[agent], draws.coins[left])
 
-        def play_chunk(rows: slice) -> None:
-            self._play(draws.take(rows), bids[rows], request, out.take(rows))
+        work = terms.agents * terms.rounds
+        play_rows, size = self._play, max(1, CHUNK_WORK // work)
+        if self._suits_lanes(draws.size, request):
+            self._abreast = self._abreast or self._compile_lanes(draws, bids, request, out)
+            play_rows, size = self._play_abreast, lanes.LANES * -(-8 * size // lanes.LANES)
 
-        size = max(1, CHUNK_WORK // (terms.agents * terms.rounds))
+        def play_chunk(rows: slice) -> None:
+            play_rows(draws.take(rows), bids[rows], request, out.take(rows))
+
         chunks = [slice(start, start + size) for start in range(0, draws.size, size)]
         if len(chunks) == 1:
             return play_chunk(chunks[0])
@@ -117,6 +129,32 @@ class CompiledDriver:
         except Exception:
             MesaDriver(self.scenario).run(kernel, t, *arguments)
 
+    def _suits_lanes(self, plays: int, request: Request) -> bool:
+        terms = self.scenario.terms
+        if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
+            return False
+        worthwhile = self._abreast is not None or plays * terms.agents * terms.rounds >= LANES_WORK
+        return worthwhile and plays >= lanes.FEWEST and lanes.fits(self.scenario)
+
+    def _compile_lanes(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> Any:
+        from truthlab.model.compiler import compile_kernel
+
+        mechanism = self._mirror(self.scenario.mechanism, vectorised=True)
+        kernel = compile_kernel(lanes.play_abreast, mechanism, *self._seated(draws, bids, request, out))
+        return functools.partial(kernel, mechanism)
+
+    def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
+        assert self._abreast
+        try:
+            self._abreast(*self._seated(draws, bids, request, out))
+        except Exception:  # a plug-in failed in some lane; playing one by one finds which
+            out.ledgers[:] = 0.0
+            self._play(draws, bids, request, out)
+
+    def _seated(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> tuple[Any, ...]:
+        seats = np.zeros(self.scenario.terms.agents, lanes.SEAT)
+        return *self._common(draws, bids, request, out), seats, np.zeros(1, lanes.ROUND)
+
     def _play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         at_play = np.zeros(1, dtype=np.int64)
         arguments = self._arguments(draws, bids, request, out, at_play)
@@ -134,12 +172,14 @@ class CompiledDriver:
     def _arguments(
         self, draws: Draws, bids: Floats, request: Request, out: Outcomes, at_play: Ints
     ) -> tuple[Any, ...]:
-        terms = self.scenario.terms
-        auction = self._mirror(self.scenario.mechanism.new_auction(terms))
-        # The kernel is called without Numba's checks, so the layout has to be the compiled one.
-        draws = Draws._make(map(np.ascontiguousarray, draws))
+        terms, shortcut = self.scenario.terms, self._mirror(self._shortcut(self.scenario))
         scratch = np.zeros(len(terms.slots)), np.zeros(terms.dimensions), at_play
-        return self._mechanism, auction, self._rewards, draws, bids, request, out, *scratch
+        return self._mechanism, *self._common(draws, bids, request, out), shortcut, *scratch
+
+    def _common(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> tuple[Any, ...]:
+        auction = self._mirror(self.scenario.mechanism.new_auction(self.scenario.terms))
+        # A kernel is called without Numba's checks, so the layout has to be the compiled one.
+        return auction, self._rewards, Draws._make(map(np.ascontiguousarray, draws)), bids, request, out
 
 
 def bids_of(scenario: Scenario, agent: int, strategy: Strategy, coins: Ints) -> Floats:

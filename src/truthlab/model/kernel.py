@@ -4,7 +4,18 @@ from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.protocol import Mechanism
-from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws, Outcomes, Request, signed
+from truthlab.model.plays import (
+    ALLOCATIONS,
+    EXPECTED,
+    NOBODY,
+    PAYMENT,
+    REWARD,
+    Draws,
+    Outcomes,
+    Request,
+    signed,
+)
+from truthlab.model.shortcuts import Shortcut
 
 
 def play_all(
@@ -15,22 +26,25 @@ def play_all(
     bids: Floats,
     request: Request,
     out: Outcomes,
+    shortcut: Shortcut,
     prices: Floats,
     context: Floats,
     at_play: Ints,
 ) -> None:
     """Play each row of `bids` on its draw. `at_play` tells which one raised, if any does."""
     market, rule, tables = auction.market, mechanism.rule, draws.tables
+    watched = request.agent if request.watch else NOBODY
     for play in range(len(bids)):
         at_play[0] = play
         key, ledger = draws.realizations[play], out.ledgers[play, -1]
         for agent in range(auction.agents):
             auction.stated_bids[agent] = bids[play, agent]
         mechanism.open(auction, draws.coins[play], request.agent, request.side)
-        signature, mark = 0, 0
-        for t in range(1, auction.rounds + 1):
+        signature, mark, t = 0, 0, 0
+        while t < auction.rounds:
+            t += 1
             rewards.reveal_context(tables, key, t, context, auction.features)
-            for slot in range(mechanism.allocate(auction, t, prices)):
+            for slot in range(shortcut.allocate(mechanism, auction, t, prices, watched)):
                 agent, prominence = auction.winners[slot], auction.prominence(slot)
                 position = int(ledger[agent, ALLOCATIONS]) if rewards.by_pull else t - 1
                 rate = rewards.rate(agent, auction.features)
@@ -41,7 +55,8 @@ def play_all(
                 ledger[agent, EXPECTED] += prominence * rate
                 ledger[agent, PAYMENT] += prices[slot] * market.units(1.0, reward)
                 rule.learn(auction, t, slot, reward)
-                signature = signed(signature, t, agent, auction.exploring[agent])
+                if t <= shortcut.frozen_after:
+                    signature = signed(signature, t, agent, auction.exploring[agent])
                 if request.log:
                     out.winners[play, t - 1, slot] = agent
                     award = out.awards[play, t - 1, slot]
@@ -50,6 +65,8 @@ def play_all(
                 change = rule.next_change(auction, t, request.agent)
                 out.next_changes[play] = min(out.next_changes[play], change)
             rule.end_round(auction, t)
+            if not request.log:
+                t = shortcut.leap(auction, rewards, tables, key, (t, request.marks[mark]), prices, ledger)
             if t == request.marks[mark]:
                 for agent in range(auction.agents):
                     for column in range(4):

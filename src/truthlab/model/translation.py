@@ -18,20 +18,25 @@ _CALLED_FROM_NUMBA = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "for
 _OWN_CODE = {"_nrt": False, "error_model": "numpy", **_CALLED_FROM_NUMBA}
 # A plug-in has to fail as it would in Python, and never read past an array.
 _USER_CODE = {"_nrt": True, "boundscheck": True, "error_model": "python", **_CALLED_FROM_NUMBA}
+# A branch that can raise keeps a loop from being vectorised, so there a division by zero gives infinity.
+_VECTORISED_USER_CODE = {**_USER_CODE, "error_model": "numpy"}
 _LEFT_TO_NUMBA = {*sys.stdlib_module_names, "numpy", "numba", "scipy"}
 
 
 class Translation:
     """Copies functions with globals of their own, and notes all that the copies can read."""
 
-    def __init__(self) -> None:
+    def __init__(self, vectorised: bool = False) -> None:
+        self._user_code = _VECTORISED_USER_CODE if vectorised else _USER_CODE
         self._copies: dict[Any, Any] = {}
         self._modules: dict[types.ModuleType, types.ModuleType] = {}
         self._read: list[Any] = []
 
     def compile(self, function: Any) -> Any:
         """A Numba function, which compiles when compiled code first calls it."""
-        return numba.njit(**(_OWN_CODE if _is_own(function) else _USER_CODE))(self.copy(function))
+        options = _OWN_CODE if _is_own(function) else self._user_code
+        self._read.append(options)
+        return numba.njit(**options)(self.copy(function))
 
     def copy(self, function: Any) -> Any:
         if function in self._copies:

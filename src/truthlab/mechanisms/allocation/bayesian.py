@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from truthlab.markets.portable import Floats
-from truthlab.markets.streams import child, gamma
+from truthlab.markets.streams import child, gamma, gamma_luck
 from truthlab.markets.terms import Terms
-from truthlab.mechanisms.allocation.index import IndexRule
-from truthlab.mechanisms.auction import Auction
+from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.numerics import beta_quantile
 from truthlab.mechanisms.parts import Number
 from truthlab.mechanisms.protocol import Monotone
@@ -17,10 +16,10 @@ from truthlab.mechanisms.protocol import Monotone
 PriorCount = Annotated[Number, Field(ge=0.1, le=1e6)]
 
 
-class BetaRule(IndexRule):
+class BetaRule(LearningRule):
     opening_pulls = 0
 
-    class Options(IndexRule.Options):
+    class Options(LearningRule.Options):
         prior: tuple[PriorCount, PriorCount] = (1.0, 1.0)
 
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
@@ -28,9 +27,8 @@ class BetaRule(IndexRule):
         self.needs_unit_rewards(terms)
         self.prior = float(options.prior[0]), float(options.prior[1])
 
-    def posterior(self, auction: Auction, agent: int) -> tuple[float, float]:
-        total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
-        return self.prior[0] + total, self.prior[1] + (pulls - total)
+    def posterior(self, record: Record) -> tuple[float, float]:
+        return self.prior[0] + record.total, self.prior[1] + (record.pulls - record.total)
 
 
 class Thompson(BetaRule):
@@ -46,11 +44,14 @@ class Thompson(BetaRule):
         proved = True if terms.agents <= 2 and len(terms.slots) == 1 else None
         return Monotone(by_pull=proved, on_average=proved)
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        a, b = self.posterior(auction, agent)
-        coins = auction.stream(t, agent)
-        hits = gamma(child(coins, 0), a)
-        return hits / (hits + gamma(child(coins, 1), b))
+    def luck(self, coins: int, t: int, agent: int) -> Any:
+        stream = child(child(coins, t), agent)
+        return gamma_luck(child(stream, 0)), gamma_luck(child(stream, 1))
+
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        a, b = self.posterior(record)
+        hits = gamma(luck[0], a)
+        return hits / (hits + gamma(luck[1], b))
 
 
 class BayesUcb(BetaRule):
@@ -58,6 +59,7 @@ class BayesUcb(BetaRule):
 
     name = "bayes_ucb"
     source = "Jain et al., Algorithm 5"
+    finds_roots = True
 
     class Options(BetaRule.Options):
         c: Annotated[Number, Field(ge=0, le=10)] = 0.0
@@ -66,6 +68,6 @@ class BayesUcb(BetaRule):
         super().__init__(options, terms, rates)
         self.caution = float(math.log(terms.rounds) ** options.c)
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        a, b = self.posterior(auction, agent)
-        return beta_quantile(a, b, 1.0 / max(1.0, self.clock(auction, t) * self.caution))
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        a, b = self.posterior(record)
+        return beta_quantile(a, b, 1.0 / max(1.0, clock * self.caution))

@@ -53,7 +53,7 @@ class CascadeVcg(ExploreThenCommit):
             auction.award(int(auction.memory[ORDER, slot]))
 
     def commit(self, auction: Auction, t: int) -> None:
-        self.score_everyone(auction, t)
+        self.rank(auction, t)
         order = self.best_order(auction, self.shown, NO_AD)
         for slot in range(self.shown):
             ad = self.ad_in(auction, order, self.shown, slot)

@@ -53,7 +53,7 @@ class IndexRule(AllocationRule):
         if t <= self.opening:
             self.explore(auction, t)
         else:
-            self.score_everyone(auction, t)
+            self.rank(auction, t)
             self.fill_slots(auction)
 
     def explore(self, auction: Auction, t: int) -> None:
@@ -61,14 +61,17 @@ class IndexRule(AllocationRule):
         for slot in range(min(len(auction.slots), auction.agents)):
             auction.explore((t - 1 + slot) % auction.agents)
 
-    def score_everyone(self, auction: Auction, t: int) -> None:
+    def score(self, auction: Auction, agent: int, t: int) -> None:
+        estimate = self.estimate(auction, agent, t)
+        auction.estimates[agent] = estimate
+        auction.scores[agent] = auction.market.score(auction.bids[agent], estimate)
+
+    def rank(self, auction: Auction, t: int) -> None:
         for agent in range(auction.agents):
-            estimate = self.estimate(auction, agent, t)
-            auction.estimates[agent] = estimate
-            auction.scores[agent] = auction.market.score(auction.bids[agent], estimate)
+            self.score(auction, agent, t)
+        auction.rank()
 
     def fill_slots(self, auction: Auction) -> None:
-        auction.rank()
         for slot in range(min(len(auction.slots), auction.agents)):
             winner = auction.ranking[slot]
             critical = auction.market.kind_end

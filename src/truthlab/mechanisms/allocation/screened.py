@@ -52,9 +52,11 @@ class Screened(SeparatedRule):
         if not auction.memory[FINISHED, 0]:
             auction.explore(self.worker(auction, int(auction.memory[STEP, 0]) % left))
             return
-        self.score_everyone(auction, t)
+        for agent in range(auction.agents):
+            self.score(auction, agent, t)
         for place in range(left, auction.agents):
             auction.scores[self.worker(auction, place)] = -math.inf
+        auction.rank()
         self.fill_slots(auction)
 
     def estimate(self, auction: Auction, agent: int, t: int) -> float:

@@ -10,7 +10,7 @@ from truthlab.markets.terms import Terms
 from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Count, Number, Positive
-from truthlab.mechanisms.protocol import Monotone
+from truthlab.mechanisms.protocol import NEVER, Monotone
 
 
 class SeparatedRule(IndexRule):
@@ -43,6 +43,7 @@ class KnownRates(SeparatedRule):
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
         self.rates = self.needs_rates(rates)
+        self.frozen_after = NEVER if terms.dimensions else 1
 
     def estimate(self, auction: Auction, agent: int, t: int) -> float:
         return float(self.rates[agent])
@@ -72,6 +73,7 @@ class ExploreThenCommit(SeparatedRule):
     def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
         super().__init__(options, terms, rates)
         self.opening = min(terms.rounds, self.cycles(options, terms) * terms.agents)
+        self.frozen_after = NEVER if terms.dimensions else self.opening + 1
 
     def cycles(self, options: Any, terms: Terms) -> int:
         """How many pulls the opening gives each agent in each slot."""

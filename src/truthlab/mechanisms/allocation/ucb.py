@@ -11,13 +11,13 @@ from truthlab.errors import suggest
 from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import BERNOULLI, DISTRIBUTIONS, POISSON
 from truthlab.markets.terms import Terms
-from truthlab.mechanisms.allocation.index import IndexRule
+from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.numerics import bernoulli_limit, exponential_limit, poisson_limit
 from truthlab.mechanisms.parts import AnyCase, Number, Positive, names_function, spelled_plainly
 
 
-class Greedy(IndexRule):
+class Greedy(LearningRule):
     """Ranks by the mean reward so far, with no optimism."""
 
     name = "greedy"
@@ -27,20 +27,20 @@ class Greedy(IndexRule):
     def ignores_the_round(self) -> bool:
         return True
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        return float(auction.totals[agent] / auction.pulls[agent])
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        return record.total / record.pulls
 
 
-class Ucb1(IndexRule):
+class Ucb1(LearningRule):
     """Ranks by m + sqrt(2 ln t / n)."""
 
     name = "ucb1"
     source = "Jain et al., Algorithms 2 and 9"
     examples = ("", "mechanism.allocation.clock=horizon", "mechanism.allocation.slots=[1,0.5]")
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
-        return total / pulls + math.sqrt(2.0 * math.log(self.clock(auction, t)) / pulls)
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        total, pulls, _ = record
+        return total / pulls + math.sqrt(2.0 * math.log(clock) / pulls)
 
     def regret_bound(self, terms: Terms, gaps: Floats, slopes: Floats, t: int) -> float | None:
         """Lemma 1."""
@@ -49,7 +49,7 @@ class Ucb1(IndexRule):
         return float(np.sum(8 * slopes**2 * math.log(t) / gaps + (1 + math.pi**2 / 3) * gaps))
 
 
-class UcbNormal(IndexRule):
+class UcbNormal(LearningRule):
     """Ranks by m + sqrt(16 v ln(t - 1) / n), with v the sample variance."""
 
     name = "ucb_normal"
@@ -63,11 +63,11 @@ class UcbNormal(IndexRule):
         scaled = reward / auction.prominence(slot)
         auction.memory[0, auction.winners[slot]] += scaled * scaled
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        pulls, squares = float(auction.pulls[agent]), float(auction.memory[0, agent])
-        mean = float(auction.totals[agent]) / pulls
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        total, pulls, squares = record
+        mean = total / pulls
         variance = max(0.0, (squares - pulls * mean * mean) / (pulls - 1.0))
-        return mean + math.sqrt(16.0 * variance * math.log(self.clock(auction, t) - 1) / pulls)
+        return mean + math.sqrt(16.0 * variance * math.log(clock - 1) / pulls)
 
     def regret_bound(self, terms: Terms, gaps: Floats, slopes: Floats, t: int) -> float | None:
         """Lemma 2."""
@@ -85,7 +85,7 @@ def _psi_name(name: str) -> str:
     return str(spelled_plainly(name))
 
 
-class PsiUcb(IndexRule):
+class PsiUcb(LearningRule):
     """Ranks by m plus the inverse of psi* at alpha ln t / n."""
 
     name = "psi_ucb"
@@ -93,7 +93,7 @@ class PsiUcb(IndexRule):
     examples = ("", 'rewards.distribution={name="normal",sd=0.1}')
     function_option = "psi"
 
-    class Options(IndexRule.Options):
+    class Options(LearningRule.Options):
         psi: Annotated[str, AfterValidator(_psi_name)] | None = None
         alpha: Positive | None = None
         sd: Positive | None = None
@@ -113,9 +113,9 @@ class PsiUcb(IndexRule):
         """The inverse of psi*."""
         return math.sqrt(2.0 * self.variance * budget)
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        total, pulls = float(auction.totals[agent]), float(auction.pulls[agent])
-        return total / pulls + self.radius(self.alpha * math.log(self.clock(auction, t)) / pulls)
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        total, pulls, _ = record
+        return total / pulls + self.radius(self.alpha * math.log(clock) / pulls)
 
     def regret_bound(self, terms: Terms, gaps: Floats, slopes: Floats, t: int) -> float | None:
         """Lemma 3, with the factor ln T that the survey leaves out."""
@@ -155,14 +155,15 @@ class PsiUcb(IndexRule):
         return UserPsiUcb
 
 
-class KlUcb(IndexRule):
+class KlUcb(LearningRule):
     """Ranks by the largest q with n KL(m, q) <= ln t + c ln ln t."""
 
     name = "kl_ucb"
     source = "Jain et al., Algorithm 3"
     examples = ("", "rewards.distribution=poisson", "rewards.distribution=exponential")
+    finds_roots = True
 
-    class Options(IndexRule.Options):
+    class Options(LearningRule.Options):
         c: Annotated[Number, Field(ge=0, le=100)] = 0.0
         divergence: Annotated[Literal["bernoulli", "poisson", "exponential"], AnyCase] | None = None
 
@@ -175,10 +176,9 @@ class KlUcb(IndexRule):
         self.divergence = DISTRIBUTIONS.index(divergence)
         self.c = float(options.c)
 
-    def estimate(self, auction: Auction, agent: int, t: int) -> float:
-        pulls, log_t = float(auction.pulls[agent]), math.log(self.clock(auction, t))
-        mean = float(auction.totals[agent]) / pulls
-        budget = (log_t + self.c * math.log(max(log_t, 1.0))) / pulls
+    def index(self, record: Record, clock: int, luck: Any) -> float:
+        mean, log_t = record.total / record.pulls, math.log(clock)
+        budget = (log_t + self.c * math.log(max(log_t, 1.0))) / record.pulls
         if self.divergence == BERNOULLI:
             return bernoulli_limit(mean, budget)
         if self.divergence == POISSON:
