@@ -141,6 +141,9 @@ class Rewards(Portable):
         if isinstance(key, np.ndarray):
             return key
         agents, drawn = len(self.rates), np.empty((0, 0, 0))
+        if self.are_tosses and not self.dimensions:
+            tosses = np.array([uniforms(child(key, agent), 0, self.rounds) for agent in range(agents)])
+            return (tosses < self.rates[:, None]).astype(float)
         table = np.empty((agents + self.dimensions, self.rounds))
         features = np.empty(self.features)
         for position in range(self.rounds):

@@ -152,8 +152,8 @@ class CompiledDriver:
             self._play(draws, bids, request, out)
 
     def _seated(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> tuple[Any, ...]:
-        seats = np.zeros(self.scenario.terms.agents, lanes.SEAT)
-        return *self._common(draws, bids, request, out), seats, np.zeros(1, lanes.ROUND)
+        seats = lanes.blank(lanes.SEAT, self.scenario.terms.agents)
+        return *self._common(draws, bids, request, out), seats, lanes.blank(lanes.ROUND, 1)
 
     def _play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         at_play = np.zeros(1, dtype=np.int64)

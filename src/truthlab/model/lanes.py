@@ -36,6 +36,12 @@ ROUND = np.dtype(
 )
 
 
+def blank(kind: np.dtype[Any], count: int) -> Any:
+    """Records that start on a cache line. A vector that straddles two is loaded at half the speed."""
+    spare = np.zeros(count * kind.itemsize + 64, dtype=np.uint8)
+    return np.frombuffer(spare, kind, count, offset=-spare.ctypes.data % 64)
+
+
 def fits(scenario: Scenario) -> bool:
     mechanism, terms = scenario.mechanism, scenario.terms
     parts_fit = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
