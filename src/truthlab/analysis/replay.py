@@ -9,7 +9,9 @@ from truthlab.analysis.audit.confirm import STATISTICAL_VERDICTS, Trial
 from truthlab.analysis.audit.leads import EX_POST_IR, MONOTONE, Case, Lead
 from truthlab.analysis.deviations import read_ledgers, sides
 from truthlab.analysis.statistics import number
+from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats
+from truthlab.markets.rewards import MAX_WRITTEN_CELLS
 from truthlab.markets.streams import Purpose
 from truthlab.model.drivers import MesaDriver
 from truthlab.model.player import Player
@@ -21,6 +23,9 @@ EXAMPLES = 200  # draws among which a typical one is picked to show
 def replay(player: Player) -> dict[str, Any]:
     player = player.of(player.scenario.as_one_auction())
     scenario = player.scenario
+    if scenario.table is None and not scenario.rewards.can_be_written_out:
+        problem = f"agents x rounds is past {MAX_WRITTEN_CELLS:,}, too many to replay"
+        raise ScenarioError("rounds", f"{problem}; audit this file, or replay the smallest witness")
     if scenario.spec.witness and scenario.spec.witness.profiles:
         profiles = np.array(scenario.spec.witness.profiles)
         agent = int(np.argmax(profiles[0] != profiles[1]))

@@ -24,6 +24,7 @@ from truthlab.markets.terms import Terms
 DISTRIBUTIONS = ("bernoulli", "normal", "poisson", "exponential")
 BERNOULLI, NORMAL, POISSON, EXPONENTIAL = range(4)
 ONE_SLOT, PRECEDENCE, INDEPENDENT, CASCADE = range(4)
+MAX_WRITTEN_CELLS = 2_000_000  # a larger realization stays a key, and is too slow for the Mesa model
 
 
 class Signal(NamedTuple):
@@ -136,21 +137,24 @@ class Rewards(Portable):
             return 1.0 if prominence > 1.0 - cell else 0.0
         return float((int(cell) >> slot) & 1)
 
+    @property
+    def can_be_written_out(self) -> bool:
+        return len(self.rates) * self.rounds <= MAX_WRITTEN_CELLS
+
     def written_out(self, key: int | Floats) -> Floats:
         """The table that a stream key draws. A table is returned as it is."""
-        if isinstance(key, np.ndarray):
-            return key
-        agents, drawn = len(self.rates), np.empty((0, 0, 0))
+        return key if isinstance(key, np.ndarray) else self.corner(key, range(len(self.rates)), self.rounds)
+
+    def corner(self, key: int, agents: Sequence[int], rounds: int) -> Floats:
+        """The first columns of that table, with only these agents' rows and any context's."""
         if self.are_tosses and not self.dimensions:
-            tosses = np.array([uniforms(child(key, agent), 0, self.rounds) for agent in range(agents)])
-            return (tosses < self.rates[:, None]).astype(float)
-        table = np.empty((agents + self.dimensions, self.rounds))
+            return np.array([uniforms(child(key, i), 0, rounds) < self.rates[i] for i in agents], dtype=float)
+        table, drawn = np.empty((len(agents) + self.dimensions, rounds)), np.empty((0, 0, 0))
         features = np.empty(self.features)
-        for position in range(self.rounds):
-            self.reveal_context(drawn, key, position + 1, table[agents:, position], features)
-            for agent in range(agents):
-                rate = self.rate(agent, features)
-                table[agent, position] = self.cell(drawn, key, agent, position, rate)
+        for position in range(rounds):
+            self.reveal_context(drawn, key, position + 1, table[len(agents) :, position], features)
+            for row, agent in enumerate(agents):
+                table[row, position] = self.cell(drawn, key, agent, position, self.rate(agent, features))
         return table
 
     def contexts(self, tables: Floats, key: int) -> Floats:

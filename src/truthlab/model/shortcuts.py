@@ -149,12 +149,9 @@ class Contenders(Shortcut):
             self.play_off(node)
 
     def ceiling(self, rule: LearningRule, auction: Auction, agent: int) -> float:
-        market, bid = auction.market, auction.bids[agent]
         estimate = rule.estimate(auction, agent, self.expiry[0])
-        if self.timeless:
-            return market.score(bid, estimate)
-        # For a consumer whose bid exceeds the value of a unit, a lower estimate scores more.
-        return max(market.score(bid, estimate + _MARGIN * (1.0 + abs(estimate))), market.score(bid, 0.0))
+        margin = 0.0 if self.timeless else _MARGIN * (1.0 + abs(estimate))
+        return auction.market.score(auction.bids[agent], estimate + margin)
 
     def cap(self, agent: int, ceiling: float) -> None:
         if self.ceilings[agent] != ceiling:

@@ -41,10 +41,14 @@ class Case:
 
     @property
     def table(self) -> Floats | None:
-        return None if self.realization is None else self.scenario.rewards.written_out(self.realization)
+        """None on average, and for a drawn realization that is too large to hold."""
+        rewards, realization = self.scenario.rewards, self.realization
+        if realization is None or (isinstance(realization, int) and not rewards.can_be_written_out):
+            return None
+        return rewards.written_out(realization)
 
     def written_out(self) -> "Case":
-        return replace(self, realization=self.table)
+        return self if (table := self.table) is None else replace(self, realization=table)
 
     def gains(self, player: Player, draws: Draws) -> Floats:
         """By how much the property is broken in each draw."""

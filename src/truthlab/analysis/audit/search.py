@@ -22,10 +22,10 @@ MAX_CELLS = 20_000_000  # in all chains together
 
 def budget(scenario: Scenario) -> int:
     """How many candidates the search tries for each audited agent."""
-    asked = scenario.spec.audit.search
-    return (
-        min(2_000, 20_000_000 // cost_of_play(scenario) // coin_draws(scenario)) if asked is None else asked
-    )
+    if (asked := scenario.spec.audit.search) is not None:
+        return asked
+    affordable = 20_000_000 // cost_of_play(scenario) // coin_draws(scenario)
+    return min(2_000, affordable) if scenario.rewards.can_be_written_out else 0
 
 
 def coin_draws(scenario: Scenario) -> int:

@@ -23,12 +23,17 @@ from truthlab.scenarios.schema import AuditSpec
 MAX_WORK = 100_000_000  # `cost_of_play`, summed over the plays tried
 CANDIDATES = 384  # for the search that follows a cut, since cutting often undoes a violation
 FEW_REWARDS = 4  # with no more than these left, removing one is worth a search for other bids
+CORNER_RIVALS, CORNER_ROUNDS = 4, 1_000
 COIN_DRAWS = (64, 1024)  # a quick look, and then a closer one
 
 
-def shrink(player: Player, lead: Lead) -> Lead:
-    """The simplest form of `lead` that was found to convict still."""
-    shrinker = Shrinker(player, lead)
+def shrink(player: Player, lead: Lead) -> Lead | None:
+    """The simplest form of `lead` that was found to convict still, if any can be written out."""
+    lead = replace(lead, case=lead.case.written_out())
+    whole = isinstance(lead.case.realization, np.ndarray)
+    shrinker = Shrinker(player, lead) if whole else _from_a_corner(player, lead)
+    if shrinker is None:
+        return None
     passes = (shrinker.fewer_rounds, shrinker.fewer_agents, shrinker.fewer_rewards, shrinker.rounder_bids)
     # Every step makes the case strictly simpler, so this ends.
     while any(shrinker.take_first(candidates()) for candidates in passes):
@@ -37,7 +42,23 @@ def shrink(player: Player, lead: Lead) -> Lead:
     if small.stderr is None:
         return small
     confirmed = confirm(player.of(small.case.scenario), [small])
-    return confirmed[0] if confirmed and confirmed[0].convicts else lead
+    return confirmed[0] if confirmed and confirmed[0].convicts else lead if whole else None
+
+
+def _from_a_corner(player: Player, lead: Lead) -> "Shrinker | None":
+    """For a market too large to write out: a like breach among a few agents in the first rounds."""
+    case, scenario = lead.case, lead.case.scenario
+    agents = sorted({*range(min(CORNER_RIVALS, scenario.terms.agents)), case.agent})
+    table = scenario.rewards.corner(
+        int(case.realization or 0), agents, min(CORNER_ROUNDS, scenario.terms.rounds)
+    )
+    try:
+        smaller = scenario.part_of(table, agents)
+    except ScenarioError:
+        return None
+    corner = replace(case, scenario=smaller, agent=agents.index(case.agent), realization=table)
+    shrinker = Shrinker(player, replace(lead, case=corner))
+    return shrinker if shrinker.take_first(shrinker.fewer_rounds()) else None
 
 
 def tidy(player: Player, lead: Lead) -> Lead:
@@ -60,7 +81,7 @@ def measure(player: Player, case: Case) -> Lead:
 
 class Shrinker:
     def __init__(self, player: Player, lead: Lead) -> None:
-        case = lead.case.written_out()
+        case = lead.case
         self.player, self.work = player.of(case.scenario), 0
         self.rng = generator(case.scenario.spec.seed, Purpose.SEARCH)
         self.searched: set[tuple[int, int]] = set()

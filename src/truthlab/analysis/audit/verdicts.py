@@ -63,7 +63,8 @@ def _judge(inquiry: Inquiry, name: str) -> dict[str, Any]:
     if proof.case.realization is not None:
         if proof.stderr is None and inquiry.scenario.spec.audit.bids == "all":
             proof = tidy(player, proof)
-        smallest = witness.write(player, shrink(player, proof)).to_dict()
+        if small := shrink(player, proof):
+            smallest = witness.write(player, small).to_dict()
     return verdict(
         "violated",
         scope,

@@ -16,14 +16,15 @@ def write(player: Player, lead: Lead) -> Scenario:
             _check_in_mesa(player.of(scenario), case, lead)
         scenario = scenario.with_table(table)
     audit = AuditSpec(
-        method="exact" if table is None and lead.stderr is None else "sample",
+        method="exact" if case.realization is None and lead.stderr is None else "sample",
         agents=(scenario.names[case.agent],),
         bids=(case.other, case.base) if case.name in MONOTONE else (case.other,),
         capacities=(scenario.lie_capacity,) if scenario.lie_capacity else None,
         confidence=scenario.spec.audit.confidence,
         monotone_in=scenario.spec.audit.monotone_in,
     )
-    needs_draw = case.name == EX_POST_IR and scenario.tosses_coins(case.agent)
+    drawn_again = table is None and case.realization is not None
+    needs_draw = drawn_again or (case.name == EX_POST_IR and scenario.tosses_coins(case.agent))
     return scenario.alone(
         realizations=lead.samples or (case.draw + 1 if needs_draw else 1),
         audit=audit,

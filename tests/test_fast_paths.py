@@ -1,0 +1,147 @@
+"""The vectorised kernel and the shortcuts, against the Mesa model, which takes neither."""
+
+import numpy as np
+import pytest
+
+import truthlab
+from tests.helpers import audit, market
+from truthlab.markets.streams import Purpose
+from truthlab.model import drivers, shortcuts
+from truthlab.model.player import Player
+from truthlab.model.plays import HEADS, Request
+
+INDEX = """
+@index_rule
+def it(total, pulls, t, rounds):
+    return total / pulls + math.sqrt(math.log(t) / pulls)
+"""
+
+
+@pytest.fixture
+def only_lanes(monkeypatch):
+    def scalar(*_):
+        raise AssertionError("the scalar kernel was used")
+
+    monkeypatch.setattr(drivers, "LANES_WORK", 0)
+    monkeypatch.setattr(drivers.CompiledDriver, "_play", scalar)
+
+
+def crowd_of(agents, rng, kind="ads"):
+    """Few distinct types and rates, so that scores tie."""
+    key = "value" if kind == "ads" else "cost"
+    rates = rng.choice([0.2, 0.5, 0.9], agents).tolist()
+    return [{"name": f"n{i}", key: 0.5, "rate": rate} for i, rate in enumerate(rates)]
+
+
+def both(scenario, plays, rng, **asked):
+    """The outcomes of either driver, on bids that tie and on draws that come in runs."""
+    player = Player(truthlab.load(scenario), "compiled")
+    terms = player.scenario.terms
+    draws = player.draws(Purpose.PLAY, 0, plays).take(np.arange(plays) // 3)
+    bids = rng.choice([0.0, 0.25, 0.5, 0.8, 1.0], (plays, terms.agents))
+    request = Request(np.array([2, terms.rounds // 2, terms.rounds]), **asked)
+    return [each.play(draws, bids, request) for each in (player, player.in_mesa())]
+
+
+@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.parametrize(
+    ("rule", "payment"),
+    [
+        ("ucb1", "second_price"),
+        ("ucb1", "resampling"),
+        ("thompson", "second_price"),
+        ("ucb_normal", "second_price"),
+        ("plug-in", "second_price"),
+        pytest.param("greedy", "first_price", marks=pytest.mark.slow),
+        pytest.param("psi_ucb", "myerson", marks=pytest.mark.slow),
+    ],
+)
+def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
+    rng = np.random.default_rng(1)
+    unbounded = {"distribution": {"name": "normal", "sd": 1}} if rule != "thompson" else {}
+    name = plugin(INDEX) if rule == "plug-in" else rule
+    for kind, agents, clock, plays, more in (
+        ("ads", 4, "round", 70, {}),
+        ("crowd", 3, "horizon", 11, {"rewards": {"indexing": "pull"}}),
+        ("grid", 3, "round", 11, {"rewards": unbounded}),
+        ("ads", 2, "round", 11, {"rows": ["110010101101", "011011100101"]}),
+        ("ads", 1, "round", 8, {}),
+    ):
+        scenario = market({"name": name, "clock": clock}, payment, kind=kind, types=[0.5] * agents, **more)
+        fast, slow = both(scenario, plays, rng, agent=0, side=HEADS)
+        np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
+        np.testing.assert_array_equal(fast.signatures, slow.signatures)
+
+
+def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monkeypatch):
+    monkeypatch.setattr(drivers, "LANES_WORK", 0)
+    name = plugin(INDEX.replace("math.sqrt(math.log(t) / pulls)", "1 / (t - 7)"))
+    with pytest.raises(truthlab.ScenarioError, match="round 7"):
+        truthlab.run(market(name), engine="compiled")
+
+
+@pytest.mark.parametrize(
+    ("rule", "agents", "rounds"),
+    [("ucb1", 70, 220), ("kl_ucb", 5, 300), ("kl_ucb", 1, 9), ("bayes_ucb", 3, 150)],
+)
+def test_contenders_rank_as_if_everyone_were_scored(rule, agents, rounds):
+    rng = np.random.default_rng(2)
+    for kind, options in (
+        ("ads", {}),
+        ("ads", {"clock": "horizon"}),
+        ("crowd", {}),
+        ("grid", {}),
+        *([("ads", {"slots": [1, 0.6, 0.3]})] if rule == "ucb1" else []),
+    ):
+        scenario = market(
+            {"name": rule, **options}, kind=kind, rounds=rounds, agents=crowd_of(agents, rng, kind)
+        )
+        assert shortcuts.choose(truthlab.load(scenario)) is shortcuts.Contenders
+        fast, slow = both(scenario, 3, rng, agent=agents // 2, watch=True, log=True)
+        np.testing.assert_array_equal(fast.winners, slow.winners)
+        np.testing.assert_allclose(fast.ledgers, slow.ledgers, rtol=1e-10)
+        np.testing.assert_allclose(fast.next_changes, slow.next_changes, rtol=1e-9)
+
+
+@pytest.mark.parametrize("indexing", ["round", "pull"])
+@pytest.mark.parametrize(
+    ("kind", "slots"), [("ads", [1]), ("crowd", [1]), ("grid", [1]), ("ads", [1, 0.5])], ids=str
+)
+def test_frozen_winners_earn_what_they_would_round_by_round(kind, slots, indexing):
+    rule = {"name": "explore_then_commit", "pulls": 2, "slots": slots}
+    scenario = market(rule, kind=kind, rounds=40, types=[0.5] * 3, rewards={"indexing": indexing})
+    player = Player(truthlab.load(scenario))
+    assert shortcuts.choose(player.scenario) is shortcuts.Frozen
+    draws = player.draws(Purpose.PLAY, 0, 4).take(np.arange(24) // 6)
+    bids = np.random.default_rng(3).random((24, 3))
+    for marks in ([40], [3, 7, 8, 25, 40]):
+        request = Request(np.array(marks), agent=1, watch=True)
+        fast, slow = (each.play(draws, bids, request) for each in (player, player.in_mesa()))
+        np.testing.assert_allclose(fast.ledgers, slow.ledgers, rtol=1e-12)
+        np.testing.assert_array_equal(fast.signatures, slow.signatures)
+        np.testing.assert_allclose(fast.next_changes, slow.next_changes, rtol=1e-9)
+
+
+@pytest.mark.parametrize("distribution", ["bernoulli", "poisson"])
+def test_a_written_table_plays_as_its_key(distribution):
+    player = Player(truthlab.load(market(types=[0.5] * 3, rewards={"distribution": distribution})))
+    drawn, rewards = player.draws(Purpose.PLAY, 0, 1), player.scenario.rewards
+    table = rewards.written_out(drawn.realization(0))
+    plays = [
+        player.play(draws, player.own_bids(1), player.request())
+        for draws in (drawn, player.draws(Purpose.PLAY, 0, 1, table))
+    ]
+    np.testing.assert_array_equal(plays[0].ledgers, plays[1].ledgers)
+    np.testing.assert_array_equal(rewards.corner(drawn.realization(0), [0, 2], 5), table[[0, 2], :5])
+
+
+def test_a_market_too_large_to_write_out_still_has_witnesses(monkeypatch):
+    monkeypatch.setattr("truthlab.markets.rewards.MAX_WRITTEN_CELLS", 1_000)
+    scenario = market(rounds=600, types=[0.8, 0.7, 0.6], realizations=20, audit={"agents": ["a"]})
+    verdict = audit(scenario)["verdicts"]["ex_post_ic"]
+    assert "rows" not in verdict["witness"]["rewards"]
+    assert audit(verdict["witness"])["verdicts"]["ex_post_ic"]["gain"] == verdict["gain"] > 0
+    assert verdict["smallest"]["rounds"] <= 6
+    assert truthlab.replay(verdict["smallest"]).to_dict()["gain"]["mean"] > 0
+    with pytest.raises(truthlab.ScenarioError, match="too many to replay"):
+        truthlab.replay(verdict["witness"])
