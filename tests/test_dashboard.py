@@ -223,7 +223,7 @@ def test_the_page_in_a_browser_offline(tmp_path):
         def shows(text):
             page.get_by_text(text).wait_for()
 
-        shows(f"After round 0 of 4, {ODD_NAME} gains nothing by bidding 0.64 in place of 0.8.")
+        shows(f"see what {ODD_NAME} gets by bidding 0.64 in place of 0.8.")
         page.get_by_role("button", name="Step").click()
         shows(f"After round 1 of 4, {ODD_NAME} gains 0.16 by")
 
@@ -241,10 +241,10 @@ def test_the_page_in_a_browser_offline(tmp_path):
         pick(page, "Who lies", "b")
         shows("b gains nothing by bidding 0.488")
         page.get_by_role("button", name="Reset").click()
-        shows("After round 0 of 4, b gains nothing by bidding 0.488")
+        shows("see what b gets by bidding 0.488")
 
         pick(page, "Scenario", "collusion")
-        shows("After round 0 of 1,000")
+        shows("see what a gets by bidding 0.72 in place of 0.9.")
         page.get_by_role("button", name="Play to the end").click()
         shows("After round 1,000 of 1,000")
         assert page.locator("#odd").count() == 0

@@ -36,14 +36,14 @@ def draw(twins: Twins) -> Figure:
     for market, (colour, dashes) in enumerate(((GREY, "--"), (SERIES[0]["color"], "-"))):
         payments = ledgers[:, market, twins.liar, PAYMENT]
         top[2].plot(rounds, payments, color=colour, linestyle=dashes, label=MARKETS[market])
-    top[2].legend(frameon=False, loc="lower right")
+    top[2].legend(frameon=False)
     _title(bottom[2], f"Gain of {name} from the lie")
     gains = without_noise(twins, [moment.gain for moment in moments])
     bottom[2].plot(rounds, gains, color=SERIES[0]["color"], linewidth=2.4)
     bottom[2].axhline(0, color=GREY, linewidth=0.8)
 
     for axes in bottom:
-        axes.set(xlabel="round", xlim=(0, max(twins.round, 1)))
+        axes.set(xlabel="round", xlim=(0, twins.round))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     # A space in front, or Matplotlib would leave out a name that starts with an underscore.
     names = [f" {short(twins.setting.names[agent], 20)}" for agent in agents]

@@ -113,6 +113,8 @@ def Markets(twins: Shown) -> None:
         solara.Error(twins.fault)
         return
     solara.Text(words.headline(twins), classes=["headline"])
+    if not twins.round:
+        return
     solara.Text(words.caveat(twins))
     solara.FigureMatplotlib(figure.draw(twins), format="png", dpi=110)
     head, *body = words.ledger(twins)

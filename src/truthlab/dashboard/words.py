@@ -19,8 +19,10 @@ def headline(twins: Twins) -> str:
     # A drawn type has 15 digits, which matter only where the lie is that close to it.
     in_place_of = bid(truth) if figure(truth) == figure(lie) else figure(truth)
     capacity = f", with a capacity of {scenario.lie_capacity}" if scenario.lie_capacity else ""
-    when = f"After round {twins.round:,} of {scenario.terms.rounds:,}, {scenario.names[twins.liar]}"
-    return f"{when} {outcome} by bidding {bid(lie)} in place of {in_place_of}{capacity}."
+    name, what = scenario.names[twins.liar], f"{bid(lie)} in place of {in_place_of}{capacity}"
+    if not twins.round:
+        return f"Step or play to see what {name} gets by bidding {what}."
+    return f"After round {twins.round:,} of {scenario.terms.rounds:,}, {name} {outcome} by bidding {what}."
 
 
 def caveat(twins: Twins) -> str:
