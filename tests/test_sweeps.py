@@ -158,6 +158,7 @@ def test_a_sweep_from_the_command_line(tmp_path):
     assert done.returncode == 1
     assert done.stderr == "truthlab: required, but ex_post_ic is violated at point 2 (rounds = 20)\n"
     assert {path.name for path in tmp_path.glob("sweep*")} == {"sweep.csv", "sweep.svg"}
+    assert not (tmp_path / ".checkpoint").exists()
     with (tmp_path / "sweep.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["property"] == "ex_post_ic"]
     assert [(row["rounds"], row["status"]) for row in rows] == [("2", "not_found"), ("20", "violated")]

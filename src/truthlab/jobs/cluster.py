@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import pickle
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -11,7 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from truthlab.errors import ScenarioError
-from truthlab.jobs import fingerprints, worker
+from truthlab.jobs import fingerprints, parcels, worker
 from truthlab.model.dispatch import Arrays, Part
 from truthlab.model.player import Player
 from truthlab.scenarios.catalogue import Catalogue
@@ -34,9 +33,9 @@ class Cluster:
             if isinstance(theirs, ImportError):
                 raise ScenarioError("scheduler", f"on a worker: {theirs}; install this truthlab there")
             if isinstance(theirs, dict):
-                worker.check_software(fingerprints.software(), theirs)
+                parcels.check_software(fingerprints.software(), theirs)
         self.threads: int = max(1, sum(client.nthreads().values()))
-        self._parcel = _parcel(catalogue)
+        self._parcel = parcels.pack(catalogue)
         if len(self._parcel) > SMALL_PARCEL:
             # As a task, it outlives the workers that hold it, which scattered data would not.
             self._parcel = self._submit(bytes, self._parcel)
@@ -110,20 +109,3 @@ def _setting(player: Player) -> worker.Setting:
     return worker.Setting(
         pickle.dumps(scenario.spec), scenario.lie_capacity, player.driver.name, player.probe()
     )
-
-
-def _parcel(catalogue: Catalogue) -> bytes:
-    import cloudpickle  # type: ignore[import-untyped]
-
-    files = tuple((str(path), path.read_bytes()) for path in sorted(catalogue.files) if path.is_file())
-    # A function would otherwise travel as the name of a module that the worker does not have.
-    homes = {function.__module__ for function in catalogue.given.values()} & sys.modules.keys()
-    with contextlib.ExitStack() as stack:
-        for name in homes - cloudpickle.list_registry_pickle_by_value():
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        try:
-            return bytes(cloudpickle.dumps(worker.Parcel(fingerprints.software(), files, catalogue.given)))
-        except (pickle.PicklingError, TypeError) as error:
-            problem = f"a plug-in cannot be sent to the workers ({error}); name it as file.py:function"
-            raise ScenarioError("scheduler", problem) from error

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-import sys
+import sysconfig
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,8 @@ def software() -> dict[str, str]:
     """The versions that numbers depend on. Ours includes our sources, which a checkout may have edited."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     sources = digest(*(file.read_text(encoding="utf-8") for file in files))[:8]
-    return {"truthlab": f"{version('truthlab')}+{sources}"} | {name: version(name) for name in LIBRARIES}
+    ours = {"truthlab": f"{version('truthlab')}+{sources}", "Python": sysconfig.get_python_version()}
+    return ours | {name: version(name) for name in LIBRARIES}
 
 
 def of_job(verb: str, loaded: Scenario | Sweep) -> str:
@@ -32,7 +33,7 @@ def of_job(verb: str, loaded: Scenario | Sweep) -> str:
     files = [(str(path), _of_file(path)) for path in sorted(loaded.catalogue.files) if path.is_file()]
     plugins = {function: None for point in points_of(loaded) for function in all_plugins(point.scenario)}
     reached = [reach(function) for function in plugins]
-    return digest(verb, json.dumps([software(), sys.version, loaded.to_dict()]), files, reached)
+    return digest(verb, json.dumps([software(), loaded.to_dict()]), files, reached)
 
 
 def of_part(part: Part) -> str:

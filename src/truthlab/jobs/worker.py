@@ -1,4 +1,4 @@
-"""What a cluster's worker is sent, and what it does with it. It shares no files with the sender."""
+"""What a cluster's worker is sent for each part, and what it does with it."""
 
 import functools
 import pickle
@@ -10,21 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from truthlab.errors import ScenarioError
-from truthlab.jobs import fingerprints
+from truthlab.jobs import parcels
 from truthlab.model.dispatch import Arrays, Part
 from truthlab.model.player import Player
-from truthlab.scenarios.catalogue import Catalogue, copy_of
+from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.scenario import Scenario
 
 _setting_up = threading.Lock()  # running a plug-in's file changes sys.path
-
-
-class Parcel(NamedTuple):
-    """What all parts of a job need."""
-
-    software: dict[str, str]
-    files: tuple[tuple[str, bytes], ...]  # plug-ins, their neighbours and data, by full name
-    given: dict[str, Any]  # plug-ins that are in memory
 
 
 class Setting(NamedTuple):
@@ -61,27 +53,13 @@ def fulfil(parcel: bytes, order: bytes) -> tuple[Arrays, float]:
         raise ScenarioError(error.key, f"on a worker: {problem}") from None
 
 
-def check_software(ours: dict[str, str], theirs: dict[str, str]) -> None:
-    for name, version in ours.items():
-        if theirs.get(name) != version:
-            problem = f"a worker has {name} {theirs.get(name)}, and this machine {version}"
-            raise ScenarioError("scheduler", f"{problem}; install the same on both, and restart the worker")
-
-
 @functools.lru_cache(maxsize=2)
-def _unpacked(pickled: bytes) -> tuple[Catalogue, tempfile.TemporaryDirectory[str]]:
+def _unpacked(parcel: bytes) -> tuple[Catalogue, tempfile.TemporaryDirectory[str]]:
     """The folder is deleted once nothing refers to it."""
     from distributed import get_worker
 
-    parcel: Parcel = pickle.loads(pickled)
-    check_software(parcel.software, fingerprints.software())
     folder = tempfile.TemporaryDirectory(prefix="truthlab-", dir=get_worker().local_directory)
-    copies = Path(folder.name).resolve()
-    for name, content in parcel.files:
-        copy = copy_of(Path(name), copies)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(content)
-    return Catalogue(copies, parcel.given, copies), folder
+    return parcels.unpack(parcel, Path(folder.name).resolve()), folder
 
 
 @functools.lru_cache(maxsize=8)
