@@ -126,7 +126,8 @@ class BpUcb(PostedPrice):
     source = "after Singla and Krause"
     examples = (
         "bid_range=[0.1,1] mechanism.allocation.budget=2 rounds=3",
-        "bid_range=[0.1,1] mechanism.allocation.budget=20 mechanism.allocation.step=0.7",
+        # Refusing pays only once there are rounds enough for the bonus to fade.
+        "bid_range=[0.2,1] mechanism.allocation.budget=30 mechanism.allocation.step=0.7 rounds=60",
     )
     markets = ("crowd",)
 
@@ -164,6 +165,11 @@ class BpGreedy(BpUcb):
     """As bp_ucb without optimism: each agent states its threshold, which teaches about every price."""
 
     name = "bp_greedy"
+    examples = (
+        BpUcb.examples[0],
+        # A tight budget keeps the price low, until a worker who overstates its cost pushes it up.
+        "bid_range=[0.1,1] mechanism.allocation.budget=12 mechanism.allocation.step=0.7",
+    )
 
     def bonus(self, offers: float, t: int) -> float:
         return 0.0
