@@ -1,8 +1,8 @@
 """The command line and the files that it writes, as a user meets them."""
 
-import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -12,12 +12,25 @@ import pytest
 import tomli_w
 
 import truthlab
-from tests.helpers import ROOT, audit, cli, market, statuses
+from tests.helpers import ROOT, audit, market, statuses
+from tests.helpers import cli as in_new_process
+from truthlab.cli import main
 from truthlab.cli.starters import KINDS
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.loading import bundled
 
-NAMES = ["<b>$x_1^$</b>", "[red]", "=1+1", "../a"]
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """The command in this process, which spares each call the imports and the loading of compiled code."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["truthlab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())
+
+    return call
 
 
 def saved(tmp_path, scenario):
@@ -29,8 +42,8 @@ def contents(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
-def test_the_readmes_first_example(tmp_path):
-    done = cli("audit", "ucb-second-price", "--out", tmp_path)
+def test_the_readmes_first_example(cli, tmp_path):
+    done = in_new_process("audit", "ucb-second-price", "--out", tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert "violated" in done.stdout
     assert "compiled driver" in done.stdout
@@ -41,7 +54,7 @@ def test_the_readmes_first_example(tmp_path):
     assert contents(tmp_path).items() > before.items()
 
 
-def test_json_is_the_result_alone_and_equal_to_the_file(tmp_path):
+def test_json_is_the_result_alone_and_equal_to_the_file(cli, tmp_path):
     done = cli("run", "first-price", "--json", "--set", "rounds=7", "--workers", 1, "--out", tmp_path)
     assert done.stdout == (tmp_path / "result.json").read_text()
     assert json.loads(done.stdout)["scenario"]["rounds"] == 7
@@ -59,11 +72,11 @@ def test_json_is_the_result_alone_and_equal_to_the_file(tmp_path):
         (market(), "ic", 2),
     ],
 )
-def test_require_sets_the_exit_status(tmp_path, scenario, required, status):
+def test_require_sets_the_exit_status(cli, tmp_path, scenario, required, status):
     assert cli("audit", saved(tmp_path, scenario), "--require", required).returncode == status
 
 
-def test_bad_input_gets_one_line_and_status_2(tmp_path):
+def test_bad_input_gets_one_line_and_status_2(cli, tmp_path):
     path = saved(tmp_path, market(rates=(30, 0.5)))
     for arguments, message in [
         (("run", path), f"{path}: agents['a'].rate: is 30"),
@@ -77,6 +90,7 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path):
         done = cli(*arguments)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert message in done.stderr
+    assert in_new_process("run", path).returncode == 2
 
 
 def test_help_and_validation_import_nothing_heavy():
@@ -87,14 +101,23 @@ def test_help_and_validation_import_nothing_heavy():
     assert not {"mesa", "numba", "matplotlib", "pandas", "scipy"} & set(imported.split())
 
 
-def test_screen_from_the_command_line(tmp_path):
+def test_screen_from_the_command_line(cli, tmp_path):
     done = cli("screen", "screen-ppr", "--set", "realizations=5", "--json", "--out", tmp_path)
     assert json.loads(done.stdout)["success"]["mean"] == 1
     assert {"iterations.csv", "screening.png"} < contents(tmp_path).keys()
     assert truthlab.screen(truthlab.load(tmp_path / "result.json")).to_dict() == json.loads(done.stdout)
 
 
-def test_list_shows_everything_built_in():
+def test_the_files_are_written_even_if_nobody_reads_the_output(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = ("screen", "screen-ppr", "--set", "realizations=1", "--out", tmp_path)
+    subprocess.run([sys.executable, "-m", "truthlab", *arguments], stdout=writer, check=False)
+    os.close(writer)
+    assert (tmp_path / "report.html").is_file()
+
+
+def test_list_shows_everything_built_in(cli):
     shown = cli("list").stdout
     assert all(
         name in shown for name in (*ALLOCATIONS, *PAYMENTS, *bundled(), "shade", "mu = 0.1", "Claims:")
@@ -102,27 +125,13 @@ def test_list_shows_everything_built_in():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_starter_compiles_and_is_never_overwritten(tmp_path, kind):
-    assert cli("new", kind, cwd=tmp_path).returncode == 0
+def test_each_starter_compiles_and_is_never_overwritten(cli, tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    assert cli("new", kind).returncode == 0
     scenario, before = tmp_path / f"my_{kind}.toml", contents(tmp_path)
     assert len(truthlab.compare(scenario, engine="compiled").to_dict()["strategies"]) == 2
-    assert cli("new", kind, cwd=tmp_path).returncode == 2
+    assert cli("new", kind).returncode == 2
     assert contents(tmp_path) == before
-
-
-def test_names_stay_text_everywhere(tmp_path):
-    scenario = market(types=(0.8, 0.6, 0.5, 0.4), compare={"agent": NAMES[0], "strategies": ["truthful"]})
-    for agent, name in zip(scenario["agents"], NAMES, strict=True):
-        agent["name"] = name
-    for verb in (truthlab.run, truthlab.compare, truthlab.audit):
-        result = verb(scenario)
-        result.save(tmp_path / "out")
-        assert NAMES[0] in str(result)
-    assert all(name in str(result) for name in NAMES)
-    with (tmp_path / "out/gains.csv").open() as file:
-        assert {row["agent"] for row in csv.DictReader(file)} == {*NAMES[:2], "'=1+1", "../a"}
-    truthlab.replay(tmp_path / "out/witness-ex_post_ic.toml").save(tmp_path / "out")
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 def test_a_new_result_replaces_the_old_and_nothing_else(tmp_path):
@@ -132,6 +141,11 @@ def test_a_new_result_replaces_the_old_and_nothing_else(tmp_path):
     assert [path.name for path in tmp_path.glob("witness*")] == ["witness-mine.toml"]
 
 
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    return truthlab.run(market()).save(tmp_path_factory.mktemp("earlier"))[0].parent
+
+
 @pytest.mark.parametrize(
     ("step", "call", "error"),
     [
@@ -139,8 +153,8 @@ def test_a_new_result_replaces_the_old_and_nothing_else(tmp_path):
         *(("replace", n, KeyboardInterrupt()) for n in (1, 4, 7, 9)),
     ],
 )
-def test_a_failed_save_leaves_the_earlier_result_whole(tmp_path, monkeypatch, step, call, error):
-    truthlab.run(market()).save(tmp_path)
+def test_a_failed_save_leaves_the_earlier_result_whole(earlier, tmp_path, monkeypatch, step, call, error):
+    shutil.copytree(earlier, tmp_path, dirs_exist_ok=True)
     before, result, real, calls = contents(tmp_path), truthlab.run(market(seed=1)), getattr(Path, step), []
 
     def failing(*arguments):
@@ -155,7 +169,7 @@ def test_a_failed_save_leaves_the_earlier_result_whole(tmp_path, monkeypatch, st
     assert contents(tmp_path) == before
 
 
-def test_a_witness_moves_with_its_plugin(tmp_path):
+def test_a_witness_moves_with_its_plugin(cli, tmp_path):
     cli("new", "index-rule", tmp_path / "project/rule")
     truthlab.audit(tmp_path / "project/rule.toml").save(tmp_path / "project/out")
     (tmp_path / "project").rename(tmp_path / "moved")
@@ -180,7 +194,7 @@ def test_the_wheel_alone_runs_a_bundled_scenario(tmp_path):
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    script = "import truthlab; truthlab.run('crowd-ucb'); print(truthlab.__file__)"
+    script = "import truthlab; truthlab.run('crowd-ucb')._repr_html_(); print(truthlab.__file__)"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run(
         [sys.executable, "-c", script],

@@ -63,16 +63,22 @@ def check_writable(out: Path | None) -> None:
 
 
 def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str] = ("png",)) -> None:
+    try:
+        _show(result, as_json)
+    finally:  # a reader that leaves early, as `head` does, must not cost the files
+        if out:
+            with writing("--out", out):
+                files = result.save(out, plots)
+    if out and not as_json:
+        more = f", and {len(files) - MOST_FILES:,} more" * (len(files) > MOST_FILES)
+        names = ", ".join(file.name for file in files[:MOST_FILES])
+        console().print(Text(f"Wrote to {out}: {names}{more}"))
+
+
+def _show(result: Result, as_json: bool) -> None:
     if as_json:
         sys.stdout.write(result._json)
-    else:
-        terminal.show(result.to_dict(), console())
-    if result._driver and not as_json:
+        return
+    terminal.show(result.to_dict(), console())
+    if result._driver:
         console().print(Text(f"Computed on the {result._driver} driver.", style="dim"))
-    if out:
-        with writing("--out", out):
-            files = result.save(out, plots)
-        if not as_json:
-            more = f", and {len(files) - MOST_FILES:,} more" * (len(files) > MOST_FILES)
-            names = ", ".join(file.name for file in files[:MOST_FILES])
-            console().print(Text(f"Wrote to {out}: {names}{more}"))
