@@ -4,6 +4,13 @@ from typing import Any
 
 Data = dict[str, Any]
 TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
+MEANINGS = {
+    "ex_post_ic": "no lie ever gains",
+    "stochastic_ic": "no lie gains on average",
+    "ex_post_ir": "the truth never loses",
+    "ex_post_monotone": "a better bid never wins less",
+    "stochastic_monotone": "a better bid wins no less on average",
+}
 
 
 def kind(result: Data) -> str:
@@ -18,8 +25,12 @@ def figure(value: float | None) -> str:
 
 
 def estimate(est: Data) -> str:
-    spread = f" ± {est['stderr']:.2g}" if est["stderr"] else ""
+    spread = f" ± {_two_digits(est['stderr'])}" if est["stderr"] else ""
     return figure(est["mean"]) + spread
+
+
+def _two_digits(value: float) -> str:
+    return figure(float(f"{value:.2g}"))  # the format alone would write 160 as 1.6e+02
 
 
 def bid(value: float) -> str:
@@ -43,7 +54,8 @@ def part(choice: Data) -> str:
         "c": 0.0,
         "prior_power": 1.0,
     }
-    options = ", ".join(f"{key}={value}" for key, value in choice.items() if usual.get(key, False) != value)
+    unusual = {key: value for key, value in choice.items() if value is not False and value != usual.get(key)}
+    options = ", ".join(f"{key}={value}" for key, value in unusual.items())
     name = choice["name"].rpartition(":")[2]
     return f"{name}({options})" if options else str(name)
 
@@ -136,7 +148,10 @@ def finding(name: str, verdict: Data) -> str:
             noun = "drop" if "monotone" in name else "gain"
             return f"{sure}, no bid tried has a mean {noun} above {figure(verdict['bound'])}"
         if "share_bound" in covered:
-            return f"{sure}, it fails on at most {100 * covered['share_bound']:.2g}% of realizations"
+            what = {"ex_post_ic": "the bids tried pay", "ex_post_ir": "the truth loses"}.get(
+                name, "the bids tried show a drop"
+            )
+            return f"{sure}, {what} on at most {100 * covered['share_bound']:.2g}% of realizations"
         return ""
     if "detail" in found:
         return str(found["detail"])
@@ -178,9 +193,6 @@ def against_truth(gain: float, utility: float, whose: str = "the truthful utilit
     """A gain in proportion. A share of nothing, or of a loss, would mean nothing."""
     if utility <= 1e-9 * gain:
         return f"Beside that, {whose} is {figure(round(utility, 9) + 0.0)}."
-    share = (
-        f"{100 * gain / utility:.3g}% of"
-        if gain < 2 * utility
-        else f"{figure(float(f'{gain / utility:.2g}'))} times"
-    )
+    ratio = gain / utility
+    share = f"{100 * ratio:.3g}% of" if ratio < 2 else f"{_two_digits(ratio)} times"
     return f"The gain is {share} {whose}, which is {figure(utility)}."

@@ -27,6 +27,7 @@ SHORTHANDS: dict[Callable[[Any], Any], Callable[[Json], list[Json]]] = {
 }
 # It leaves limits that follow a validator under its own names for them.
 LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+ONE_KEY = {"minProperties": 1, "maxProperties": 1}
 
 
 def json_schema() -> Json:
@@ -37,6 +38,10 @@ def json_schema() -> Json:
     tables["AgentSpec"]["properties"] |= arm["properties"]
     root["properties"]["sweep"] = {"type": "object", "additionalProperties": {"type": "array", "minItems": 1}}
     del tables["NamedPart"]
+    # Pydantic cannot see what validators refuse.
+    tables["Drawn"] |= ONE_KEY
+    tables["EndlessSpec"] |= ONE_KEY
+    tables["AuditSpec"]["properties"]["bids"] |= {"minimum": 2, "maximum": schema.MAX_BIDS}
     for name, table in {"Spec": root, **tables}.items():
         for key, entry in table["properties"].items():
             kind = key.capitalize() if key in ("allocation", "payment") else "Strategy"
@@ -84,11 +89,10 @@ def _choice(parts: Mapping[str, type[Part]]) -> Json:
     names, options = [], []
     for name, part in parts.items():
         names.append({"const": name, "description": (part.__doc__ or "").partition("\n")[0]})
-        own = _tidied(part.Options.model_json_schema(schema_generator=_ForToml))["properties"]
+        own = _tidied(part.Options.model_json_schema(schema_generator=_ForToml))
+        keys = {"properties": {"name": {}, **own["properties"]}, "required": own.get("required", [])}
         named = {"properties": {"name": {"const": name}}, "required": ["name"]}
-        options.append(
-            {"if": named, "then": {"properties": {"name": {}, **own}, "additionalProperties": False}}
-        )
+        options.append({"if": named, "then": keys | {"additionalProperties": False}})
     any_name = {
         "anyOf": [*names, {"type": "string", "description": "file.py:function, or an installed plug-in"}]
     }

@@ -24,7 +24,7 @@ PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
     "replay": [replay.pictures],
     "sweep": [sweep.pictures],
 }
-DPI = 200
+DPI = 160
 # Without a date or random identifiers, equal results give equal bytes.
 METADATA: dict[str, Data] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 

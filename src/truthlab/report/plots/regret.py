@@ -50,7 +50,8 @@ def _growth(series: list[Data], panel: str, axes: Axes) -> None:
         rows, exponent, name = each["horizons"], each["exponent"]["regret"]["mean"], sentences.mechanism(each)
         rounds = column(rows, "rounds")
         per = np.log(np.maximum(rounds, 2)) if panel == "per_log" else 1.0
-        label = name + ("" if exponent is None else f": welfare regret ~ T^{exponent:.2f}")
+        # Matplotlib leaves a label that starts with an underscore out of the legend.
+        label = f" {name}" + ("" if exponent is None else f": welfare regret ~ T^{exponent:.2f}")
         _with_band(axes, rounds, rows, key, per, label=label, **style)
         if panel == "regret":
             rule = sentences.part(each["mechanism"]["allocation"])

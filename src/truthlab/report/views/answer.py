@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from truthlab.report import sentences
 from truthlab.report.blocks import Sentence
-from truthlab.report.sentences import Data, counted, figure
+from truthlab.report.sentences import MEANINGS, Data, counted, figure
 
 
 def answer(result: Data) -> Iterator[Sentence]:
@@ -27,7 +27,8 @@ def answer(result: Data) -> Iterator[Sentence]:
 
     violated = [name for name, verdict in verdicts.items() if verdict["status"] == "violated"]
     if others := [name for name in violated if not name.endswith("_ic")]:
-        yield Sentence(f"{'Violated' if others == violated else 'Also violated'}: {', '.join(others)}.")
+        named = (f"{name} (that {MEANINGS[name]})" if name in MEANINGS else name for name in others)
+        yield Sentence(f"{'Violated' if others == violated else 'Also violated'}: {', '.join(named)}.")
     if refuted := [name for name in violated if verdicts[name]["claim"]]:
         yield Sentence(
             f"This contradicts what is claimed for the mechanism: {', '.join(refuted)}.", "warning"
@@ -36,10 +37,8 @@ def answer(result: Data) -> Iterator[Sentence]:
 
 def _lie(opening: str, verdict: Data, result: Data) -> Iterator[Sentence]:
     found, covered, scenario = verdict["finding"], verdict["scope"], result["scenario"]
-    word, fixed = (
-        sentences.type_word(scenario),
-        result["verdicts"]["stochastic_ic"]["status"] == "not_applicable",
-    )
+    word = sentences.type_word(scenario)
+    fixed = result["verdicts"]["stochastic_ic"]["status"] == "not_applicable"
     where = "on average" if found["on_average"] else "on these rewards" if fixed else "on one realization"
     capacity = f" with a capacity of {found['capacity']}" if found["capacity"] else ""
     truth = f"its true {word} is {sentences.bid(found['type'])}"
@@ -47,9 +46,8 @@ def _lie(opening: str, verdict: Data, result: Data) -> Iterator[Sentence]:
     yield Sentence(f"{opening}: {found['agent']} gains {figure(verdict['gain'])} {where} {lie}.", "answer")
 
     # The truthful utilities in the result are those of the scenario's own profile.
-    if [agent[word] for agent in verdict["witness"]["agents"]] != [
-        agent[word] for agent in scenario["agents"]
-    ]:
+    theirs, own = ([agent[word] for agent in each["agents"]] for each in (verdict["witness"], scenario))
+    if theirs != own:
         yield Sentence(f"This is not at the scenario's own {word}s, but at others that the audit tried.")
     else:
         utility = next(a["truthful_utility"] for a in result["agents"] if a["name"] == found["agent"])
@@ -74,5 +72,5 @@ def _clean(opening: str, name: str, verdict: Data) -> Sentence:
     found = (
         "no lie pays among the cases played" if verdict["status"] == "verified" else "no lie was shown to pay"
     )
-    limit = sentences.finding(name, verdict).replace("it fails", "the bids tried pay")
+    limit = sentences.finding(name, verdict)
     return Sentence(f"{opening}, {found} ({sentences.scope(verdict)}){f'; {limit}' if limit else ''}.")

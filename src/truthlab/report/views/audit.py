@@ -4,16 +4,8 @@ from collections.abc import Iterator
 
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
-from truthlab.report.sentences import Data, figure
+from truthlab.report.sentences import MEANINGS, Data, figure
 from truthlab.report.views.answer import answer
-
-MEANINGS = {
-    "ex_post_ic": "no lie ever gains",
-    "stochastic_ic": "no lie gains on average",
-    "ex_post_ir": "the truth never loses",
-    "ex_post_monotone": "a better bid never wins less",
-    "stochastic_monotone": "the same, on average",
-}
 
 
 def view(result: Data) -> Iterator[Block]:
@@ -33,14 +25,15 @@ def view(result: Data) -> Iterator[Block]:
         yield Sentence(f"Influential rounds: {', '.join(map(str, rounds)) or 'none'}.")
 
     best = best_lies(result)
+    capacity = ("capacity",) * ("capacity" in result["gains"][0])
     lies = [
         [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
-        + [figure(best[agent["name"]][key]) for key in ("bid", "mean", "lower", "upper")]
+        + [figure(best[agent["name"]][key]) for key in ("bid", *capacity, "mean", "lower", "upper")]
         for agent in sorted(result["agents"], key=lambda agent: -best[agent["name"]]["mean"])
     ]
     headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
     yield Heading("Each agent's best bid")
-    yield Table((*headers, "mean gain", "lower", "upper"), lies)
+    yield Table((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):
         limits = f"simultaneous {sentences.confidence(result['scenario'])} limits"
         yield Sentence(f"From the sample on which the bids were chosen, with {limits}.", "aside")

@@ -38,11 +38,22 @@ def _change(name: str, loss: Data) -> str:
 
 
 def regret(result: Data) -> Iterator[Block]:
+    # Every mechanism plays the same horizons, so their last figures can be set side by side.
+    finals = sorted(
+        (final, sentences.mechanism(series))
+        for series in result["series"]
+        if (final := series["horizons"][-1]["regret"]["mean"]) is not None
+    )
+    if several := len(finals) > 1:
+        ends = " to ".join(f"{figure(final)} ({name})" for final, name in (finals[0], finals[-1]))
+        horizon = sentences.counted(result["series"][0]["horizons"][-1]["rounds"], "round")
+        yield Sentence(f"At {horizon}, mean regret runs from {ends}.", "answer")
+    tone = "" if several else "answer"
     for series in result["series"]:
         exponent, last = series["exponent"]["regret"], series["horizons"][-1]
         fit = "" if exponent["mean"] is None else f", and its fitted exponent in T is {estimate(exponent)}"
         size = f"{estimate(last['regret'])} at {sentences.counted(last['rounds'], 'round')}"
-        yield Sentence(f"The regret of {sentences.mechanism(series)} is {size}{fit}.", "answer")
+        yield Sentence(f"The regret of {sentences.mechanism(series)} is {size}{fit}.", tone)
     yield Sentence("An exponent describes the horizons played, and no others.")
     yield ERRORS
     for series in result["series"]:

@@ -34,7 +34,10 @@ def comparison(result: Data) -> Iterator[Block]:
     else:
         yield Sentence(f"None of these strategies was shown to beat the truth for {who}.", "answer")
         uppers = [row["gain"]["upper"] for row in rows]
-        bound = f"{sure}, none gains more than {figure(max(uppers))}. " if None not in uppers else ""
+        sampled = any(row["gain"]["lower"] != row["gain"]["upper"] for row in rows)
+        bound = (
+            f"{sure}, none gains more than {figure(max(uppers))}. " if sampled and None not in uppers else ""
+        )
         top = max(rows, key=lambda row: row["gain"]["mean"] or 0)
         if (top["gain"]["mean"] or 0) > 0:
             lead = f"{top['label']} gained {estimate(top['gain'])} in this sample"
@@ -67,16 +70,18 @@ def game(result: Data) -> Iterator[Block]:
     regret = rows[0]["regret"]
     switch = f"{regret['agent']} gains {figure(regret['mean'])} by {regret['to']}"
     findings = {
-        "violated": f"All-truthful is no equilibrium: {switch}, and at least {figure(regret['lower'])}.",
-        "verified": "All-truthful is an equilibrium among these strategies.",
-        "not_found": f"No switch from all-truthful was shown to pay; the bound is {figure(regret['upper'])}.",
+        "violated": f"Lying pays: when all others tell the truth, {switch}.",
+        "verified": "When all others tell the truth, none of these strategies beats it.",
+        "not_found": "When all others tell the truth, none of these strategies was shown to beat it.",
     }
     yield Sentence(findings[result["truthful_equilibrium"]], "answer")
     if result["truthful_equilibrium"] == "not_found" and regret["agent"]:
         yield Sentence(f"In this sample {switch}, which more realizations may confirm or dispel.")
     if regret["lower"] != regret["upper"]:
         level = "approximately " * regret["approximate"] + sentences.confidence(result["scenario"])
-        yield Sentence(f"Limits hold together with {level} confidence, for these strategies alone.")
+        limits = f"{figure(regret['lower'])} and {figure(regret['upper'])}"
+        yield Sentence(f"With {level} confidence, the most that one player gains lies between {limits}.")
+        yield Sentence("All limits hold together, and for these strategies alone.", "aside")
     yield from assumptions(result)
 
     def mixture(chances: list[float]) -> str:
