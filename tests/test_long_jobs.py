@@ -288,7 +288,7 @@ def test_a_part_is_plain_arrays_under_a_format_and_any_damage_is_noticed(tmp_pat
 def test_a_checkpoint_keeps_to_its_room_and_to_what_is_slow_to_play(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "MAX_BYTES", 2_000_000)
     checkpoint, megabyte = Checkpoint(tmp_path, JOB), (np.zeros(125_000),)
-    checkpoint.write(PART, megabyte, 0.1, 0)
+    checkpoint.write(PART, megabyte, 0.021, 0)
     assert not parts(tmp_path)
     checkpoint.write(PART, megabyte, 10.0, 0)
     checkpoint.write(OTHER, megabyte, 10.0, 1)

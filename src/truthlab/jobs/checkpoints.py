@@ -14,10 +14,10 @@ from truthlab.model.dispatch import Arrays
 
 FOLDER = ".checkpoint"
 FORMAT = b"truthlab part 1"
-MAX_BYTES = 500_000_000
+MAX_BYTES = 250_000_000
 # A part is worth its room only if playing it again would take long enough.
 LEAST_SECONDS = 0.02
-BYTES_PER_SECOND = 4_000_000
+BYTES_PER_SECOND = 40_000_000
 
 log = logging.getLogger("truthlab")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
@@ -81,7 +82,7 @@ def connected(scheduler: Any, catalogue: Catalogue) -> Iterator[Cluster]:
             except (OSError, ValueError, TypeError, RuntimeError) as error:
                 cure = "give the address that `dask scheduler` prints, such as tcp://10.0.0.1:8786"
                 raise ScenarioError("scheduler", f"cannot reach {scheduler!r} ({error}); {cure}") from None
-            stack.callback(client.close)
+            stack.callback(_close, client)
         if not isinstance(client, Client) or client.status != "running":
             raise ScenarioError("scheduler", f"is {scheduler!r:.60}; give an address, or an open Dask Client")
         cluster = Cluster(client, catalogue)
@@ -102,6 +103,16 @@ def _mishaps_explained() -> Iterator[None]:
         raise ScenarioError("scheduler", problem) from None
     except (CancelledError, ClosedClientError, CommClosedError):
         raise ScenarioError("scheduler", "the connection was lost; run this again once it is back") from None
+
+
+def _close(client: Any) -> None:
+    """Dask logs tracebacks as it gives up on a lost scheduler, which the job reports in one line."""
+    log = logging.getLogger("distributed.client")
+    disabled, log.disabled = log.disabled, True
+    try:
+        client.close()
+    finally:
+        log.disabled = disabled
 
 
 def _setting(player: Player) -> worker.Setting:

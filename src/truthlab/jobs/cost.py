@@ -4,7 +4,8 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,13 +17,14 @@ from truthlab.analysis.deviations import sides
 from truthlab.analysis.profiles import replications
 from truthlab.errors import ScenarioError
 from truthlab.markets.streams import Purpose
-from truthlab.model.player import Player
+from truthlab.model import lanes
+from truthlab.model.drivers import LANES_WORK
+from truthlab.model.player import BATCH_NUMBERS, Player
 from truthlab.scenarios.scenario import Scenario
 
 LONG_SECONDS = 10  # from which a job says what it will cost
-SLOWEST = {"compiled": 1e-7, "mesa": 1e-5}  # seconds for an agent and a round: what settles that it is short
+SLOWEST = {"compiled": 1e-7, "mesa": 1e-5}  # seconds for an agent and a round
 TRIAL_WORK = {"compiled": 200_000, "mesa": 10_000}  # agents x rounds in one timed play
-TRIAL_SECONDS = 0.02
 AUCTION_SECONDS = 3e-4  # that Mesa's agents spend between repeated auctions
 POINT_SECONDS = {"audit": 0.3}  # spent on a scenario beyond its plays
 
@@ -34,27 +36,28 @@ def announce(verb: str, players: Sequence[Player], threads: int | None) -> None:
     if not log.isEnabledFor(logging.INFO):
         return
     counts = [rounds(verb, player) for player in players]
-    besides = len(players) * POINT_SECONDS.get(verb, 0.01)
-    work = (
-        count * each.scenario.terms.agents * SLOWEST["compiled" if _is_compiled(each) else "mesa"]
-        for each, count in zip(players, counts, strict=True)
-    )
-    if besides + sum(work) < LONG_SECONDS and all(each.scenario.is_plain() for each in players):
-        return
-    paces: dict[tuple[object, ...], float] = {}
-    seconds = besides / (threads or 1)
-    for player, count in zip(players, counts, strict=True):
-        scenario, mechanism = player.scenario, player.scenario.mechanism
-        kind = mechanism.rule.name, mechanism.payment.name, scenario.terms.agents, _is_compiled(player)
-        if kind not in paces:
-            paces[kind] = _pace(player, bids.GRID if verb == "audit" else 1)
-        pace = paces[kind] + (not scenario.is_plain()) * AUCTION_SECONDS / scenario.terms.rounds
-        spread = player.workers if _is_compiled(player) and scenario.is_plain() else 1
-        seconds += count * pace / (threads or spread)
-    if seconds >= LONG_SECONDS:
-        points = f" over {len(players):,} points" * (len(players) > 1)
-        further = " Following up leads adds to that." * (verb == "audit")
-        log.info(f"About {_count(sum(counts))} rounds to play{points}: roughly {_time(seconds)}.{further}")
+
+    def seconds(pace: Callable[[Player], float]) -> float:
+        paces: dict[tuple[object, ...], float] = {}
+        total = len(players) * POINT_SECONDS.get(verb, 0.01) / (threads or 1)
+        for player, count in zip(players, counts, strict=True):
+            scenario, mechanism = player.scenario, player.scenario.mechanism
+            kind = mechanism.rule.name, mechanism.payment.name, scenario.terms.agents, _driver(player)
+            if kind not in paces:
+                paces[kind] = pace(player)
+            each = paces[kind] + (not scenario.is_plain()) * AUCTION_SECONDS / scenario.terms.rounds
+            cores = player.workers if _driver(player) == "compiled" and scenario.is_plain() else 1
+            total += count * each / (threads or cores)
+        return total
+
+    # Each guess is dearer than the last, and is made only if the job still looks long.
+    lies = bids.GRID if verb == "audit" else 1
+    for pace in (_slowest, partial(_timed, lies, False), partial(_timed, lies, True)):
+        if (guess := seconds(pace)) < LONG_SECONDS:
+            return
+    points = f" over {len(players):,} points" * (len(players) > 1)
+    further = " Following up leads adds to that." * (verb == "audit")
+    log.info(f"About {_count(sum(counts))} rounds to play{points}: roughly {_time(guess)}.{further}")
 
 
 def rounds(verb: str, player: Player) -> int:
@@ -92,34 +95,38 @@ def _surveyed(scenario: Scenario, agent: int) -> int:
     )
 
 
-def _is_compiled(player: Player) -> bool:
+def _driver(player: Player) -> str:
     by_round = any(each.each_round or each.withholds for each in player.scenario.strategies)
-    return player.driver.name == "compiled" and not by_round
+    return "mesa" if by_round else player.driver.name
 
 
-def _pace(player: Player, plays_per_draw: int) -> float:
-    """Seconds a round on one core, from a few short plays."""
-    driver = "compiled" if _is_compiled(player) else "mesa"
-    scenario = player.scenario.with_types(player.scenario.types)
-    agents, work = scenario.terms.agents, TRIAL_WORK[driver]
+def _slowest(player: Player) -> float:
+    return SLOWEST[_driver(player)] * player.scenario.terms.agents
+
+
+def _timed(plays_per_draw: int, in_bulk: bool, player: Player) -> float:
+    """Seconds a round on one core, from short plays: `in_bulk`, enough for the vectorised kernel."""
+    driver, scenario = _driver(player), player.scenario.with_types(player.scenario.types)
+    market, agents, work = scenario.market, scenario.terms.agents, TRIAL_WORK[driver]
     with contextlib.suppress(ScenarioError):  # fixed rewards, and some rules, need all of their rounds
         scenario = scenario.alone(rounds=min(scenario.terms.rounds, max(work // agents, 2 * agents)))
-    if agents * scenario.terms.rounds > 100 * work:
-        return SLOWEST[driver] * agents / 10
-    trial, plays = Player(scenario, driver, workers=1), 1
-    market = scenario.market
-    while True:
+    cells = agents * scenario.terms.rounds
+    if cells > 100 * work:
+        return _slowest(player) / 10
+    trial = Player(scenario, driver, workers=1)
+
+    def pace(plays: int) -> float:
         draws = trial.draws(Purpose.PROBE, 0, plays).take(np.arange(plays) // plays_per_draw)
         profiles = np.tile(scenario.types, (plays, 1))
         profiles[:, 0] = np.resize(np.linspace(market.hi, market.lo, plays_per_draw), plays)
         began = time.process_time()
         with contextlib.suppress(ScenarioError):  # the job itself will report a plug-in's fault
             trial.play(draws, profiles, trial.request())
-        spent = time.process_time() - began
-        # The first play also loads code.
-        if plays > 1 and (spent > TRIAL_SECONDS or plays * agents > 100_000):
-            return spent / (plays * scenario.terms.rounds)
-        plays *= 4
+        return (time.process_time() - began) / (plays * scenario.terms.rounds)
+
+    in_bulk = in_bulk and driver == "compiled" and player.scenario.is_plain() and lanes.fits(scenario)
+    plays = math.ceil(min((LANES_WORK if in_bulk else 2 * work) / cells, BATCH_NUMBERS / 4 / agents))
+    return min(pace(plays), pace(plays))  # the first may load or compile code
 
 
 def _count(number: int) -> str:

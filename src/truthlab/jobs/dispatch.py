@@ -10,12 +10,13 @@ from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.cluster import Cluster
 from truthlab.jobs.worker import timed
 from truthlab.model.dispatch import Arrays, Dispatcher, Part
+from truthlab.model.drivers import LANES_WORK
+from truthlab.model.lanes import LANES
 from truthlab.model.player import Player
 
-# By driver: agents x rounds in a part, which take seconds, and the fewest plays that keep it efficient.
-PART_WORK = {"compiled": 250_000_000, "mesa": 1_000_000}
-LEAST_PLAYS = {"compiled": 64, "mesa": 1}
-SLIGHT = 1 / 25  # of a part: less is not worth a message or a file
+SLIGHT = 1 / 12  # of a part: less is not worth a message or a file
+# Agents x rounds in a part, by driver. Even a slight one has to be enough for the vectorised kernel.
+PART_WORK = {"compiled": LANES_WORK / SLIGHT, "mesa": 1_000_000}
 THREADS = 4  # that one part keeps busy
 AHEAD = 16  # parts that are sent before their turn, for each of the cluster's threads
 
@@ -26,16 +27,16 @@ class SharingDispatcher(Dispatcher):
 
     def cut(self, player: Player, plays: int) -> list[slice]:
         terms, driver = player.scenario.terms, player.driver.name
-        fitting, least = PART_WORK[driver] / (terms.agents * terms.rounds), LEAST_PLAYS[driver]
+        fitting, lanes = PART_WORK[driver] / (terms.agents * terms.rounds), LANES if driver == "compiled" else 1
         if plays < SLIGHT * fitting:
             return []
+        wanted = fitting
         if self.cluster:
-            size = max(least, min(fitting, plays / (2 * self.cluster.threads)))
+            wanted = min(fitting, max(plays / (2 * self.cluster.threads), SLIGHT * fitting))
         elif driver == "compiled":
-            size = max(THREADS * least, fitting) * math.ceil(player.workers / THREADS)
-        else:
-            size = max(least, fitting)
-        return [slice(start, start + math.ceil(size)) for start in range(0, plays, math.ceil(size))]
+            wanted = max(fitting, THREADS * lanes) * math.ceil(player.workers / THREADS)
+        size = lanes * math.ceil(wanted / lanes)
+        return [slice(start, start + size) for start in range(0, plays, size)]
 
     def results(self, parts: Sequence[Part], divisible: bool) -> Iterator[Arrays]:
         # Too few parts to go round stay here, and send out their own plays instead.
