@@ -1,4 +1,4 @@
-"""A search of reward tables by pull for one on which a higher bid is shown less often."""
+"""A search for a bid past which an index rule shows agent 0 less often, on some table of rewards by pull."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from studies.counts import Floats, Ints
+from studies.methods.counts import Floats, Ints
 
 STEP = 1e-10  # past a tie, relatively
+LOWEST_BID = 0.1
 
 
 class Drop(NamedTuple):
@@ -17,24 +18,37 @@ class Drop(NamedTuple):
     rounds: int
     tie: float
     rivals: tuple[float, ...]
-    stack: Ints
 
 
-def drops(estimates: Floats, agents: int, tries: int, seed: int) -> Iterator[Drop]:
-    """Draw rates, stacks and rivals' bids in hundredths, and play every bid from 0.05 to 1 on each."""
-    rng = np.random.default_rng(seed)
-    stacks = (rng.random((tries, agents, len(estimates))) < rng.random((tries, agents, 1))).astype(np.int8)
-    for stack, bids in zip(stacks, rng.integers(10, 101, (tries, agents)) / 100, strict=True):
-        rounds, tie = earliest_drop(estimates, bids, stack)
+def drops(estimates: Floats, agents: int, tries: int, steps: int) -> list[Drop]:
+    """Play every bid on random tables and rivals' bids, and walk on from the three shortest hits."""
+    rng = np.random.default_rng(0)
+    stacks = rng.random((tries, agents, len(estimates))) < rng.random((tries, agents, 1))
+    profiles = rng.uniform(LOWEST_BID, 1, (tries, agents)).round(2)
+    lengths = [earliest_drop(estimates, *each)[0] for each in zip(profiles, stacks, strict=True)]
+    hits = sorted(np.flatnonzero(lengths), key=lengths.__getitem__)[:3]
+    return sorted({drop for i in hits for drop in _walk(estimates, profiles[i], stacks[i], steps, rng)})
+
+
+def _walk(
+    estimates: Floats, bids: Floats, stack: Ints, steps: int, rng: np.random.Generator
+) -> Iterator[Drop]:
+    """Keep each small change that leaves a drop, and no later than before."""
+    new_bids, new_stack = bids, stack
+    for _ in range(steps):
+        rounds, tie = earliest_drop(estimates, new_bids, new_stack)
         if rounds:
-            yield Drop(rounds, tie, tuple(bids[1:].tolist()), stack[:, :rounds])
+            estimates, bids, stack = estimates[:rounds], new_bids, new_stack
+            yield Drop(rounds, tie, tuple(bids[1:].tolist()))
+        new_bids = rng.normal(bids, 0.02).clip(LOWEST_BID, 1).round(2)
+        new_stack = stack ^ (rng.random(stack.shape) < 0.07)
 
 
 @njit
 def earliest_drop(estimates: Floats, bids: Floats, stack: Ints) -> tuple[int, float]:
     """The first round with a drop, or 0, and the bid at which it happens. `bids[0]` is overwritten."""
     rounds, found = len(estimates), (0, 0.0)
-    before, tie = np.zeros(rounds), 0.05
+    before, tie = np.zeros(rounds), LOWEST_BID
     while tie < 1:
         bids[0] = tie * (1 + STEP)
         shown, following = _play(estimates[:rounds], bids, stack)

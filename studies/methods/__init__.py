@@ -1,0 +1,1 @@
+"""What the studies compute with, apart from truthlab itself."""
