@@ -6,6 +6,9 @@ from typing import Any
 
 Data = dict[str, Any]
 
+# The market in which mechanisms are compared: a is worth 0.72 a round, b 0.28 and c 0.15.
+VALUES, RATES = (0.9, 0.7, 0.5), (0.8, 0.4, 0.3)
+
 
 def ads(values: Sequence[float], rates: Sequence[float], rounds: int, mechanism: Data, **more: Any) -> Data:
     """A market of truthful advertisers named a, b, c and so on."""
