@@ -138,13 +138,13 @@ def falls_on_average(estimates: counts.Floats, drop: stacks.Drop) -> bool:
         counts.expected(counts.index_rule(estimates, (drop.tie * (1 + step), *drop.rivals)), laws).clicks
         for step in (-stacks.STEP, stacks.STEP)
     )
-    return bool((low - high).max() > 1e-11)
+    return bool((low - high).max() > counts.ROUNDING)
 
 
 def thompson_averages() -> Iterator[Row]:
     bids = np.geomspace(0.2, 1, 13)
     profiles = {2: [(0.5,)], 3: [(0.5, 0.5), (0.4, 0.6), (0.3, 0.9)], 4: [(0.5, 0.5, 0.5), (0.3, 0.5, 0.8)]}
-    sizes = (2, 24, RATES), (3, 14, RATES), (4, 9, RATES), (3, 28, (0.0, 1.0))
+    sizes = (2, 24, RATES), (3, 18, RATES), (4, 10, RATES), (3, 48, (0.0, 1.0))
     for agents, rounds, rates in sizes:
         grid = np.array(list(product(rates, repeat=agents)))
         least = min(posteriors.over_bids(bids, rivals, grid, rounds) for rivals in profiles[agents])
@@ -158,14 +158,15 @@ def thompson_averages() -> Iterator[Row]:
 
 
 def thompson_stacks() -> Iterator[Row]:
-    for agents, rounds, starts in (2, 24, 4), (3, 16, 12), (4, 10, 6):
-        slopes, played = zip(*(posteriors.over_stacks(agents, rounds, s) for s in range(starts)), strict=True)
+    for agents, rounds, starts in (2, 24, 2), (3, 20, 8), (4, 12, 3):
+        descents = [posteriors.over_stacks(agents, rounds, seed) for seed in range(starts)]
         yield {
             "Agents": agents,
             "Rounds": rounds,
             "Starts": starts,
-            "Tables played": f"{sum(played):,}",
-            "Least slope": f"{min(slopes):.3f}",
+            "Tables played": f"{sum(each.tables for each in descents):,}",
+            "With a fall in clicks": sum(each.falls for each in descents),
+            "Least slope": f"{min(each.slope for each in descents):.3f}",
         }
 
 

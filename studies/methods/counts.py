@@ -21,6 +21,7 @@ Ints = NDArray[np.int64]
 # From a round, counted from 0, and pulls and clicks as (agent, state), to each agent's chance of winning.
 Rule = Callable[[int, Ints, Ints], Floats]
 
+ROUNDING = 1e-11  # a smaller difference of expectations is no fall
 NEGLIGIBLE = 1e-20  # states rarer than this under every law are dropped, at a cost below rounding error
 
 

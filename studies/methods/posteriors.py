@@ -1,15 +1,16 @@
 """Searches for a fall in what Thompson sampling gives agent 0, averaged over its coins, as its bid rises.
 
-Both return the least *slope* met: that of the log-odds of the agent's share, against its log bid. A fall is
-a negative slope. A plain difference would instead be least wherever the agent wins nearly all or nothing.
+Both return the least *slope* met: that of the log-odds of the agent's share of rounds, against its log bid.
+A fall is a negative slope. A plain difference would be least wherever the agent wins nearly all or nothing.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
-from studies.methods.counts import Floats, at_rates, expected, thompson
+from studies.methods.counts import ROUNDING, Floats, at_rates, expected, thompson
 
 RAISE = 1.05
 
@@ -22,23 +23,25 @@ def over_bids(bids: Floats, rivals: Sequence[float], rates: Floats, rounds: int)
     return float((np.diff(odds, axis=0).T / np.diff(np.log(bids))).min())
 
 
-def over_stacks(agents: int, rounds: int, seed: int) -> tuple[float, int]:
-    """On tables by pull: from a random start, flip whichever cell lowers the slope most, until none does.
+class Descent(NamedTuple):
+    slope: float
+    tables: int
+    falls: int  # the tables on which the higher bid won fewer clicks
 
-    Also returns the number of tables played.
-    """
+
+def over_stacks(agents: int, rounds: int, seed: int) -> Descent:
+    """On tables by pull: from a random start, flip whichever cell lowers the slope most, until none does."""
     rng = np.random.default_rng(seed)
     bid, *rivals = rng.uniform(0.5, 0.95, agents)
     rules = [thompson((own, *rivals), rounds) for own in (bid, bid * RAISE)]
-    table, least, played = rng.random((agents, rounds)) < 0.5, np.inf, 0
+    table, least, tables, falls = rng.random((agents, rounds)) < 0.5, np.inf, 0, 0
     flips = np.eye(table.size, dtype=bool).reshape(-1, agents, rounds)
     while True:
-        laws = (table ^ flips).astype(float)
-        laws, played = laws[laws[:, 0].any(axis=1)], played + len(laws)
-        low, high = (expected(rule, laws, by_pull=True).clicks[:, -1] / laws[:, 0].sum(1) for rule in rules)
-        # Nearer to 0 or 1 than this, rounding would show in the log-odds.
-        clear = (np.minimum(low, high) > 1e-6) & (np.maximum(low, high) < 1 - 1e-6)
-        slopes = (logit(high[clear]) - logit(low[clear])) / np.log(RAISE)
-        if slopes.min(initial=np.inf) >= least:
-            return least, played
-        table, least = laws[clear][slopes.argmin()] > 0, float(slopes.min())
+        neighbours = table ^ flips
+        low, high = (expected(rule, neighbours.astype(float), by_pull=True) for rule in rules)
+        tables += len(neighbours)
+        falls += int((low.clicks - high.clicks > ROUNDING).any(axis=1).sum())
+        slopes = (logit(high.shown[:, -1] / rounds) - logit(low.shown[:, -1] / rounds)) / np.log(RAISE)
+        if slopes.min() >= least:
+            return Descent(least, tables, falls)
+        table, least = neighbours[slopes.argmin()], float(slopes.min())
