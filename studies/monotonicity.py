@@ -74,9 +74,12 @@ def counterexamples() -> Iterator[Row]:
         }
 
 
+def on_switch(bid: float) -> counts.Expected:
+    return counts.expected(counts.thompson((bid, SWITCH_RIVAL), len(SWITCH[0])), counts.from_rows(SWITCH))
+
+
 def clicks_on_switch(bid: float) -> float:
-    rule = counts.thompson((bid, SWITCH_RIVAL), len(SWITCH[0]))
-    return float(counts.expected(rule, counts.from_rows(SWITCH)).clicks[0, -1])
+    return float(on_switch(bid).clicks[0, -1])
 
 
 def switch() -> Iterator[Row]:
@@ -90,6 +93,7 @@ def switch() -> Iterator[Row]:
     yield {
         "Rival's bid": SWITCH_RIVAL,
         "a's bid": "{} → {}".format(*SWITCH_BIDS),
+        "Expected rounds": " → ".join(f"{on_switch(bid).shown[0, -1]:.3f}" for bid in SWITCH_BIDS),
         "Expected clicks": f"{low:.3f} → {high:.3f}",
         "Fall, by quadrature": f"{low - high:.3f}",
         "Fall, in truthlab's audit": f"{verdict['gain']:.2f}",
@@ -173,10 +177,10 @@ def thompson_stacks() -> Iterator[Row]:
 def figure() -> Figure:
     kl, _, ucb, _ = COUNTEREXAMPLES
     panels = (
-        ("kl_ucb, round clock, 3 agents:\nmean over rewards", kl.clicks, kl.bids, (0.89, 0.93), 160),
-        ("ucb1, round clock, 3 agents:\nmean over rewards", ucb.clicks, ucb.bids, (0.5988, 0.5992), 160),
+        ("kl_ucb, round clock, 3 agents:\nmean over rewards", kl.clicks, kl.bids, (0.906, 0.9125), 120),
+        ("ucb1, round clock, 3 agents:\nmean over rewards", ucb.clicks, ucb.bids, (0.5989, 0.5991), 120),
         (
-            "thompson, 2 agents, one table by round:\nmean over coins",
+            "thompson, 2 agents, by round:\nmean over coins",
             clicks_on_switch,
             SWITCH_BIDS,
             (0.46, 0.62),

@@ -68,7 +68,7 @@ def row(name: str, found: Measures) -> Row:
         "SD of a's payment": found.spread,
         "Revenue": found.revenue,
         "Regret": found.regret,
-        "Platform pays out, %": found.payout if found.payout.mean else "never",
+        "Platform pays out, %": found.payout if found.payout.mean else "none seen",
     }
 
 
@@ -93,7 +93,7 @@ def figure(resampled: list[Measures], references: dict[str, Measures]) -> Figure
         axes.set(title=title, xscale="log", yscale="log" if key in ("spread", "payout") else "linear")
     drawing.axes[1].set_ylim(bottom=0)
     drawing.axes[2].set_ylim(bottom=0)
-    drawing.axes[3].text(0.04, 0.9, "The references never do", transform=drawing.axes[3].transAxes)
+    drawing.axes[3].text(0.04, 0.9, "None seen for the references", transform=drawing.axes[3].transAxes)
     for axes in drawing.axes[2:]:
         axes.set_xlabel("mu")
     drawing.legend(*drawing.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
