@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
-.PHONY: demo install test test-slow lint lock
+.PHONY: demo install test test-slow lint lock benchmark
 
 demo: install
 	$(BIN)/truthlab audit ucb-second-price --out out
@@ -31,6 +31,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python benchmarks/performance.py
 
 lock: install
 	$(BIN)/python -m pip install --quiet uv

@@ -1,67 +1,133 @@
-"""Speed against the Mesa model, peak memory, and the reach of exact audits.
+"""Speed against peers and the Mesa model, scaling, memory, and the reach of exact audits.
 
-Run it on an idle machine as `python benchmarks/performance.py`. It prints the tables of
-docs/performance.md. Times are CPU seconds on one core, with compilation left out.
+`make benchmark` prints the tables of docs/performance.md. Run it on an idle Linux machine. To print
+only some, name their functions: `python benchmarks/performance.py peers scaling`.
 """
 
-import multiprocessing
-import resource
-import time
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
-import truthlab
+from peers.workload import RATES, ROUNDS, VALUES
+from timing import measure, peer
 
-VALUES, RATES = (1, 0.9, 0.8, 0.6, 0.5), (0.30, 0.25, 0.20, 0.15, 0.10)
 LIES = 21
+PLUGIN = f"{Path(__file__).with_name('index_plugin.py')}:estimate"
 
 
-def market(agents, rounds, realizations=1, types=VALUES, rates=RATES, **more):
-    listed = [{"name": "abcde"[i], "value": types[i], "rate": rates[i]} for i in range(agents)]
-    scenario = {"market": "ads", "rounds": rounds, "realizations": realizations, "agents": listed}
-    return scenario | {"mechanism": {"allocation": "ucb1"}} | more
+def market(rule="ucb1", rounds=ROUNDS, realizations=1_000, types=VALUES, rates=RATES, **more):
+    pairs = enumerate(zip(types, rates, strict=True))
+    agents = [{"name": f"a{i}", "value": value, "rate": rate} for i, (value, rate) in pairs]
+    scenario = {"market": "ads", "rounds": rounds, "realizations": realizations, "agents": agents}
+    return scenario | {"mechanism": {"allocation": rule}, "audit": {"bids": LIES}} | more
 
 
-def enumerated(agents, rounds, bids=(0.55,), indexing="round"):
-    audit = {"method": "exact", "agents": ["a"], "bids": bids}
-    return market(
-        agents, rounds, 1, (0.8, 0.61, 0.5), (0.7, 0.4, 0.5), audit=audit, rewards={"indexing": indexing}
+@functools.cache
+def audited(rule, rounds, realizations, workers):
+    """The cost of a whole audit, and its rounds a second. Only the lies' own rounds are counted."""
+    warm_up = {"realizations": 20, "rounds": ROUNDS, "audit": {"bids": LIES, "agents": ["a0"], "search": 0}}
+    cost = measure("audit", market(rule, rounds, realizations), warm_up, workers=workers)
+    return cost, len(VALUES) * LIES * rounds * realizations / cost.seconds
+
+
+def table(*columns):
+    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def peers():
+    jax = peer("reinforced.py")
+    table("Rule", "Realizations", "truthlab", "Peer", "Its rate", "Ratio")
+    for label, rule, realizations, name, (theirs, setting) in (
+        ("`ucb1`", "ucb1", 1_000, "reinforced-lib", jax["ucb1"]),
+        ("plug-in", PLUGIN, 1_000, "reinforced-lib", jax["ucb1"]),
+        ("`thompson`", "thompson", 300, "reinforced-lib", jax["thompson"]),
+        ("`kl_ucb`", "kl_ucb", 300, "SMPyBandits", peer("smpy.py")["kl_ucb"]),
+        ("`bayes_ucb`", "bayes_ucb", 150, "river", peer("river_bayes.py")["bayes_ucb"]),
+    ):
+        _, ours = audited(rule, ROUNDS, realizations, 1)
+        rates = f"{ours / 1e6:.3g} M", f"{name}, {setting}", f"{theirs / 1e6:.3g} M"
+        row(label, f"{realizations:,}", *rates, f"{ours / theirs:.1f}")
+    mesa = 20 * ROUNDS / measure("run", market(realizations=20), {"realizations": 1}, engine="mesa").seconds
+    ours = audited("ucb1", ROUNDS, 1_000, 1)[1]
+    row(
+        "`ucb1`",
+        "1,000",
+        f"{ours / 1e6:.3g} M",
+        "the Mesa model",
+        f"{mesa / 1e6:.3g} M",
+        f"{ours / mesa:,.0f}",
     )
 
 
-def _measure(verb, scenario, engine):
-    job = getattr(truthlab, verb)
-    job(scenario | {"rounds": 9, "realizations": 2}, workers=1, engine=engine)
-    start = time.process_time()
-    job(scenario, workers=1, engine=engine)
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def scaling():
+    table("Rounds", "Realizations", "Cores", "Seconds", "Against the first row", "Peak MB")
+    base = audited("ucb1", ROUNDS, 1_000, 1)[0]
+    for rounds, realizations, workers in (
+        (ROUNDS, 1_000, 1),
+        (10 * ROUNDS, 1_000, 1),
+        (ROUNDS, 10_000, 1),
+        (ROUNDS, 1_000, 2),
+        (ROUNDS, 10_000, 2),
+    ):
+        cost, _ = audited("ucb1", rounds, realizations, workers)
+        figures = f"{cost.wall:.1f}", f"{cost.wall / base.wall:.2f}", f"{cost.megabytes:.0f}"
+        row(f"{rounds:,}", f"{realizations:,}", workers, *figures)
 
 
-def measure(verb, scenario, engine="compiled"):
-    """Seconds and peak megabytes, in a process of its own."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_measure, (verb, scenario, engine))
+def crowded(agents, rounds, clock, realizations, **more):
+    types = [0.5 + 0.5 * i / agents for i in range(agents)]
+    rates = [0.05 + 0.25 * (i * 0.618 % 1) for i in range(agents)]
+    rule = {"name": "ucb1", "clock": clock}
+    return market(rule, rounds, realizations, types, rates, rewards={"indexing": "pull"}, **more)
 
 
-def speed_and_memory():
-    """Returns the compiled driver's rounds a second."""
-    seconds, _ = measure("run", market(5, 10_000, 20), "mesa")
-    mesa = 20 * 10_000 / seconds
-    print("| Job | Rounds played | Seconds | Rounds a second | Against Mesa | Peak MB |")
-    print("|---|---|---|---|---|---|")
-    print(f"| `run` in Mesa | 200,000 | {seconds:.1f} | {mesa:,.0f} | 1 | |")
-    for rounds, realizations in ((1_000, 100), (10_000, 100), (10_000, 1_000)):
-        seconds, peak = measure("audit", market(5, rounds, realizations, audit={"bids": LIES}))
-        played = 5 * LIES * rounds * realizations  # confirming, searching and shrinking go uncounted
-        rate, job = played / seconds, f"`audit`, {rounds:,} rounds, {realizations:,} realizations"
-        print(
-            f"| {job} | {played:,} | {seconds:.1f} | {rate:,.0f} | {rate / mesa:.0f} | {peak:.0f} |",
-            flush=True,
-        )
-    return rate
+def large_markets():
+    table("Job, on rewards by pull", "Agents", "Rounds", "Seconds", "Peak MB")
+    one_agent = {"bids": LIES, "agents": ["a999"]}
+    for label, verb, scenario in (
+        ("One play, horizon clock", "run", crowded(10, 100_000, "horizon", 1)),
+        ("One play, horizon clock", "run", crowded(1_000, 100_000, "horizon", 1)),
+        ("One play, horizon clock", "run", crowded(10, 10_000_000, "horizon", 1)),
+        ("100 plays, horizon clock", "run", crowded(1_000, 100_000, "horizon", 100)),
+        ("One play, round clock", "run", crowded(1_000, 100_000, "round", 1)),
+        (
+            "Audit of one agent, 20 realizations",
+            "audit",
+            crowded(1_000, 100_000, "horizon", 20, audit=one_agent),
+        ),
+    ):
+        cost = measure(verb, scenario, {"realizations": 1})
+        sizes = f"{len(scenario['agents']):,}", f"{scenario['rounds']:,}"
+        row(label, *sizes, f"{cost.seconds:.3g}", f"{cost.megabytes:.0f}")
 
 
-def reach(rate):
-    print(f"\nA billion rounds take {1e9 / rate:.0f} seconds at that last rate.\n")
-    print("| Agents | Rounds | Indexing | Bids | Seconds | Peak MB |\n|---|---|---|---|---|---|")
+def learners():
+    table("Job, with 5 agents and 1,000 rounds", "Seconds", "Peak MB")
+    scenario = market(rounds=1_000, realizations=1)
+    learning = scenario | {"agents": [agent | {"strategy": "exp3"} for agent in scenario["agents"]]}
+    for label, cost in (
+        ("50 auctions stepped in Mesa", measure("run", scenario | {"realizations": 50}, engine="mesa")),
+        (
+            "1,000 auctions of `exp3` learners",
+            measure("run", learning | {"auctions": 1_000}, {"auctions": 2}),
+        ),
+        ("10,000 such auctions", measure("run", learning | {"auctions": 10_000}, {"auctions": 2})),
+    ):
+        row(label, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}")
+
+
+def exact():
+    print(
+        f"\nA billion rounds take {1e9 / audited('ucb1', ROUNDS, 1_000, 1)[1]:.1f} seconds in an audit of `ucb1`."
+    )
+    table("Agents", "Rounds", "Indexing", "Bids", "Seconds", "Peak MB")
     for agents, rounds, bids, indexing in (
         (2, 30, (0.55,), "round"),
         (2, 52, (0.55,), "round"),
@@ -70,10 +136,25 @@ def reach(rate):
         (2, 26, None, "round"),
         (2, 12, "all", "round"),
     ):
-        seconds, peak = measure("audit", enumerated(agents, rounds, bids, indexing))
+        audit = {"method": "exact", "agents": ["a0"], "bids": bids}
+        scenario = market("ucb1", rounds, 1, (0.8, 0.61, 0.5)[:agents], (0.7, 0.4, 0.5)[:agents], audit=audit)
+        cost = measure("audit", scenario | {"rewards": {"indexing": indexing}}, {"rounds": 9})
         tried = {None: "the default grid", "all": "all"}.get(bids, "one lie")
-        print(f"| {agents} | {rounds} | {indexing} | {tried} | {seconds:.1f} | {peak:.0f} |", flush=True)
+        row(agents, rounds, indexing, tried, f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}")
+
+
+def second_run():
+    table("`truthlab audit ucb-second-price`", "Kernels compiled", "Kernels loaded")
+    command = [sys.executable, "-m", "truthlab", "audit", "ucb-second-price"]
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("First run", "Second run"):
+            variables = os.environ | {"NUMBA_CACHE_DIR": cache, "NUMBA_DEBUG_CACHE": "1"}
+            log = subprocess.check_output(command, text=True, env=variables)
+            row(label, log.count("data saved to"), log.count("data loaded from"))
 
 
 if __name__ == "__main__":
-    reach(speed_and_memory())
+    sections = peers, scaling, large_markets, learners, exact, second_run
+    for section in sections:
+        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            section()

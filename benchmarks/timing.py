@@ -1,0 +1,50 @@
+"""Times one job, or one peer, in a process of its own."""
+
+import json
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import truthlab
+
+
+class Cost(NamedTuple):
+    seconds: float  # of CPU time
+    wall: float
+    megabytes: float  # at the peak
+
+
+def measure(verb, scenario, warm_up=None, **options):
+    """The cost of a job. It is run once before, with `warm_up`'s changes, to leave compilation out."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_measure, (verb, scenario, warm_up or {}, {"workers": 1} | options))
+
+
+def _measure(verb, scenario, warm_up, options):
+    job = getattr(truthlab, verb)
+    job(scenario | warm_up, **options)
+    cpu, wall = time.process_time(), time.perf_counter()
+    job(scenario, **options)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return Cost(time.process_time() - cpu, time.perf_counter() - wall, peak)
+
+
+def peer(script):
+    """What a script of peers/ reports. uv builds its environment from the script's header."""
+    command = [
+        sys.executable,
+        "-m",
+        "uv",
+        "run",
+        "--quiet",
+        "--script",
+        Path(__file__).parent / "peers" / script,
+    ]
+    one_core = {min(os.sched_getaffinity(0))}
+    output = subprocess.check_output(command, text=True, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    return json.loads(output.splitlines()[-1])
