@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 import truthlab
 from studies.methods.estimates import Estimate
 from studies.methods.markets import RATES, VALUES, Data, ads
-from studies.methods.page import BLUE, GREEN, VERMILION, Row, publish
+from studies.methods.page import BLUE, GREEN, GREY, VERMILION, Row, publish
 
 ROUNDS = 500
 LEARNERS = ("greedy", "ucb1", "psi_ucb", "ucb_normal", "kl_ucb", "bayes_ucb", "thompson")
@@ -18,6 +19,12 @@ MECHANISMS = (
     *((rule, "resampling") for rule in (*LEARNERS, "new_cb")),
     ("known_rates", "first_price"),
 )
+STYLES = {
+    "second_price": (VERMILION, "o"),
+    "resampling": (BLUE, "s"),
+    "vcg": (GREEN, "D"),
+    "first_price": (GREY, "^"),
+}
 
 
 class Point(NamedTuple):
@@ -54,3 +61,42 @@ def audit(market: Data, seed: int, realizations: int, **options: object) -> Data
         "audit": {"search": 0, "max_samples": 1, **options},
     }
     return truthlab.audit(market | settings, workers=1).to_dict()
+
+
+def row(point: Point) -> Row:
+    return {
+        "Rule": f"`{point.rule}`",
+        "Payment": f"`{point.payment}`",
+        "Regret": point.regret,
+        "Best lie": f"{point.agent} bids {point.bid:g}",
+        "Its mean gain": point.gain,
+        "`stochastic_ic`": point.verdict,
+    }
+
+
+def figure(points: list[Point]) -> Figure:
+    drawing = Figure(figsize=(9.5, 6), layout="constrained")
+    axes = drawing.subplots()
+    axes.axhline(0, color="black", linewidth=0.8)
+    for payment, (colour, marker) in STYLES.items():
+        own = [point for point in points if point.payment == payment]
+        (x, dx), (y, dy) = (np.array([getattr(point, key) for point in own]).T for key in ("regret", "gain"))
+        axes.errorbar(x, y, 2 * dy, 2 * dx, marker, color=colour, markeredgecolor="black", label=payment)
+    for point in points:
+        # Points on the zero line crowd each other, so their names hang below it.
+        above = point.gain.mean > 1
+        place = (
+            {"xytext": (6, 4)} if above else {"xytext": (0, -9), "rotation": 90, "ha": "center", "va": "top"}
+        )
+        where = point.regret.mean, point.gain.mean
+        axes.annotate(point.rule, where, textcoords="offset points", fontsize=9, **place)
+    highest = max(point.gain.mean for point in points)
+    axes.set_ylim(-0.4 * highest, 1.1 * highest)
+    axes.set(xlabel="Mean welfare regret, when all bid the truth", ylabel="Mean gain of the best lie")
+    axes.legend(title="Payment")
+    return drawing
+
+
+if __name__ == "__main__":
+    measured = [measure(*mechanism) for mechanism in MECHANISMS]
+    publish("truthfulness", figure(measured), points=map(row, measured))
