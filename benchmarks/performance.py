@@ -124,9 +124,8 @@ def learners():
 
 
 def exact():
-    print(
-        f"\nA billion rounds take {1e9 / audited('ucb1', ROUNDS, 1_000, 1)[1]:.1f} seconds in an audit of `ucb1`."
-    )
+    _, rate = audited("ucb1", ROUNDS, 1_000, 1)
+    print(f"\nA billion rounds take {1e9 / rate:.1f} seconds in an audit of `ucb1`.")
     table("Agents", "Rounds", "Indexing", "Bids", "Seconds", "Peak MB")
     for agents, rounds, bids, indexing in (
         (2, 30, (0.55,), "round"),
