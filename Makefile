@@ -21,10 +21,10 @@ install: .venv/installed
 	touch $@
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto -q
+	$(BIN)/pytest -n auto --dist worksteal -q
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n auto -q -m slow
+	$(BIN)/pytest -n auto --dist worksteal -q -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

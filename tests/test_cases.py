@@ -14,7 +14,7 @@ CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 def cases():
     for case in CASES:
         scenario = case["scenario"]
-        long = "realizations" in scenario or "method" in scenario.get("audit", {}) or scenario["rounds"] > 50
+        long = "realizations" in scenario or "method" in scenario.get("audit", {}) or scenario["rounds"] > 20
         for engine in ENGINES:
             marks = [pytest.mark.slow] if long and engine == "mesa" else []
             yield pytest.param(case, engine, id=f"{case['name']}, {engine}", marks=marks)

@@ -1,4 +1,4 @@
-"""The contract that every registered rule is held to. One test per rule keeps compiling to one process."""
+"""The contract that every registered rule is held to, with every payment that fits it."""
 
 import numpy as np
 import pytest
@@ -47,9 +47,29 @@ def check_the_truth_gains_nothing(player, draws):
     assert (utility[:, 0] == utility[:, 2]).all()
 
 
-@pytest.mark.parametrize("name", ALLOCATIONS)
-def test_contract(name):
-    scenarios = list(random_scenarios(name, np.random.default_rng(0)))
+def own_payment(scenario):
+    written = scenario.to_dict()
+    del written["mechanism"]["payment"]
+    return load(written).mechanism.payment.name
+
+
+def pairs():
+    """Each pair compiles for seconds. The quick ones cover every rule and every payment."""
+    for name in ALLOCATIONS:
+        trials = claims.trials(name)
+        own = set(map(own_payment, trials))
+        for payment in dict.fromkeys(each.mechanism.payment.name for each in trials):
+            quick = payment in own or name == "ucb1"
+            yield pytest.param(name, payment, marks=[] if quick else [pytest.mark.slow])
+
+
+def paying(payment, scenarios):
+    return [each for each in scenarios if each.mechanism.payment.name == payment]
+
+
+@pytest.mark.parametrize(("name", "payment"), list(pairs()))
+def test_contract(name, payment):
+    scenarios = paying(payment, random_scenarios(name, np.random.default_rng(0)))
     assert {each.market.name for each in scenarios} == set(ALLOCATIONS[name].markets)
     for scenario in scenarios:
         player = Player(scenario, "compiled")
@@ -59,7 +79,7 @@ def test_contract(name):
         check_the_truth_gains_nothing(player, draws)
 
     claimed, wrong = 0, []
-    for scenario in claims.trials(name):
+    for scenario in paying(payment, claims.trials(name)):
         for prop, found in claims.findings(scenario, workers=1)["properties"].items():
             claimed += found["claim"] is not None
             if found["claim"] == found["violated"]:

@@ -38,12 +38,16 @@ def late_bids(result, agent):
     return np.mean([row["bid"] for row in rows]), np.mean([row["type"] for row in rows])
 
 
+def is_a(item, kinds):
+    return issubclass(type(item), kinds)  # isinstance fails on a weak proxy of something freed
+
+
 def reachable(root):
     """Every object that holding `root` gives access to, short of code and classes."""
     seen, waiting = {}, [root]
     while waiting:
         item = waiting.pop()
-        if id(item) not in seen and not isinstance(item, type | types.ModuleType | types.FunctionType):
+        if id(item) not in seen and not is_a(item, type | types.ModuleType | types.FunctionType):
             seen[id(item)] = item
             waiting += gc.get_referents(item)
     return seen.values()
@@ -60,7 +64,7 @@ def test_a_strategy_can_reach_no_secret_unless_it_declares_a_privilege(name):
     model.step()
     held = list(reachable((model.participants[0].me, model.participants[0].strategy)))
     floats = {item for item in held if type(item) is float}
-    leaks = bool(secrets & floats) or any(isinstance(item, truthlab.Scenario | Player) for item in held)
+    leaks = bool(secrets & floats) or any(is_a(item, truthlab.Scenario | Player) for item in held)
     assert leaks == bool(kind.privileges)
 
 

@@ -12,6 +12,7 @@ from studies.methods import counts, posteriors, rational, stacks
 from studies.methods.estimates import Estimate
 from studies.methods.markets import ads
 from studies.methods.page import with_table
+from tests.helpers import inquire
 
 
 def simulated_thompson(bids, law, by_pull, runs=40_000):
@@ -116,3 +117,15 @@ def test_a_table_replaces_only_what_its_markers_hold():
     assert with_table(page, "t", [{"x": Estimate(1.234, 0.041)}]) == page.replace("old", table)
     with pytest.raises(ValueError, match="one pair"):
         with_table(page, "other", [{"x": 1}])
+
+
+def test_thompson_is_caught_falling_by_round_as_it_claims():
+    market = ads((0.5, 0.5), (0.5, 0.5), 300, {"allocation": "thompson"}, realizations=4_000)
+    market |= {
+        "rewards": {"rows": list(monotonicity.SWITCH)},
+        "audit": {"agents": ["a"], "bids": [0.5, 0.55]},
+    }
+    scenario = truthlab.load(market)
+    assert scenario.mechanism.claims(scenario.terms)["ex_post_monotone"] is False
+    proof = inquire(scenario).proof("ex_post_monotone")
+    assert proof.lower < 1.620 < proof.upper  # by quadrature

@@ -32,7 +32,8 @@ def assert_truthful(
         report.append(f"{name} is {verdict['status']}{where}: {sentences.finding(name, verdict)}")
         if witness := verdict["smallest"] or verdict["witness"]:
             shown = load(witness, given=loaded.catalogue.given)
-            report += [witness_files.as_toml(witness), str(replay(shown, engine=engine))]
+            heading = "The smallest case found:" if verdict["smallest"] else "The case:"
+            report += [heading, witness_files.as_toml(witness), str(replay(shown, engine=engine))]
     if report:
         raise AssertionError("\n\n".join(report))
     return result

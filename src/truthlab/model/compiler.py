@@ -6,10 +6,12 @@ The digest names the cache file too, because Numba's own check misses an edit to
 """
 
 import collections
+import contextlib
 import functools
+import gc
 import inspect
 import weakref
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any
 
 import numba
@@ -49,7 +51,20 @@ def _compile(kernel: Any, signature: tuple[Any, ...]) -> Any:
     copy = Translation().copy(kernel)
     # A cache file for each signature: an index shared by several is not safe between processes.
     copy.__qualname__ += "_" + digest(own_sources(), repr(signature))
-    return numba.njit(signature, cache=True, nogil=True, _nrt=False, error_model="numpy")(copy)
+    with _collector_paused():
+        return numba.njit(signature, cache=True, nogil=True, _nrt=False, error_model="numpy")(copy)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many objects that looking for garbage would take a sixth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _is_data(value: Any) -> bool:

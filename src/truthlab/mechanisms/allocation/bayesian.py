@@ -14,6 +14,7 @@ from truthlab.mechanisms.parts import Number
 from truthlab.mechanisms.protocol import Monotone
 
 PriorCount = Annotated[Number, Field(ge=0.1, le=1e6)]
+SHORTEST_KNOWN_FALL = 300  # rounds; see docs/studies/monotonicity.md
 
 
 class BetaRule(LearningRule):
@@ -36,13 +37,17 @@ class Thompson(BetaRule):
 
     name = "thompson"
     source = "Jain et al., Algorithm 4"
-    claimed = "monotone by pull and on average with 2 agents; otherwise open"
+    claimed = "monotone by pull and on average with 2 agents, and open with more; not by round"
+    examples = ("agents.a.rate=0.9 agents.b.rate=0.3 agents.c.rate=0.2",)  # a clear leader gains most
     tosses_coins = True
 
     def monotone(self, terms: Terms) -> Monotone:
-        # A single draw of the coins is not monotone by round. Whether their average is, is open.
-        proved = True if terms.agents <= 2 and len(terms.slots) == 1 else None
-        return Monotone(by_pull=proved, on_average=proved)
+        if len(terms.slots) > 1:
+            return Monotone()
+        # Averaged over the coins, a fall by round is known only on long tables.
+        by_round = False if terms.rounds >= SHORTEST_KNOWN_FALL else None
+        proved = True if terms.agents <= 2 else None
+        return Monotone(by_round=by_round, by_pull=proved, on_average=proved)
 
     def luck(self, coins: int, t: int, agent: int) -> Any:
         stream = child(child(coins, t), agent)
