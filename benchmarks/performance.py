@@ -28,7 +28,7 @@ def market(rule="ucb1", rounds=ROUNDS, realizations=1_000, types=VALUES, rates=R
 @functools.cache
 def audited(rule, rounds, realizations, workers):
     """The cost of a whole audit, and its rounds a second. Only the lies' own rounds are counted."""
-    warm_up = {"realizations": 20, "rounds": ROUNDS, "audit": {"bids": LIES, "agents": ["a0"], "search": 0}}
+    warm_up = {"realizations": 25, "rounds": ROUNDS, "audit": {"bids": LIES, "agents": ["a0"], "search": 0}}
     cost = measure("audit", market(rule, rounds, realizations), warm_up, workers=workers)
     return cost, len(VALUES) * LIES * rounds * realizations / cost.seconds
 

@@ -70,7 +70,7 @@ def paying(payment, scenarios):
 @pytest.mark.parametrize(("name", "payment"), list(pairs()))
 def test_contract(name, payment):
     scenarios = paying(payment, random_scenarios(name, np.random.default_rng(0)))
-    assert {each.market.name for each in scenarios} == set(ALLOCATIONS[name].markets)
+    assert scenarios
     for scenario in scenarios:
         player = Player(scenario, "compiled")
         draws = player.draws(Purpose.PLAY, 0, 4)
@@ -89,8 +89,11 @@ def test_contract(name, payment):
 
 
 @pytest.mark.parametrize("name", ALLOCATIONS)
-def test_every_example_fits_some_payment(name):
+def test_every_market_and_example_fits_some_payment(name):
     rule = ALLOCATIONS[name]
+    assert {each.market.name for each in random_scenarios(name, np.random.default_rng(0))} == set(
+        rule.markets
+    )
     for example in rule.examples:
         assert list(claims.variants(name, rule.markets[0], example, claims.TRIAL)), example
 
