@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import truthlab
 from tests.helpers import ENGINES, audit, market, means, run, winners
@@ -28,6 +28,14 @@ NORMAL = {"distribution": {"name": "normal", "sd": 0.3}}
 )
 def test_the_kl_index(mean, pulls, t, expected):
     assert numerics.bernoulli_limit(mean, math.log(t) / pulls) == pytest.approx(expected, abs=1e-7)
+
+
+def test_the_bernoulli_index_on_either_side_of_a_half():
+    for mean, budget in itertools.product([0, 1e-4, 0.2, 0.49, 0.5, 0.9, 0.999], [1e-7, 1e-3, 0.02]):
+        root = optimize.brentq(
+            lambda q, m=mean, b=budget: stats.entropy([m, 1 - m], [q, 1 - q]) - b, mean, 1 - 1e-15, xtol=1e-15
+        )
+        assert numerics.bernoulli_limit(mean, budget) == pytest.approx(root, abs=1e-11), (mean, budget)
 
 
 @pytest.mark.parametrize(("mean", "budget"), list(itertools.product([0.01, 0.7, 40], [1e-6, 0.3, 15])))

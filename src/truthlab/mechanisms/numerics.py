@@ -23,13 +23,20 @@ def poisson_kl(p: float, q: float) -> float:
 def bernoulli_limit(mean: float, budget: float) -> float:
     if mean >= 1.0 or budget <= 0.0:
         return mean
-    entropy = -mean * math.log(mean) if mean > 0.0 else 0.0
-    near_one = 1.0 - (1.0 - mean) * math.exp(-(budget + entropy) / (1.0 - mean))
-    q = min(mean + math.sqrt(budget / 2.0), near_one)
-    step = 1.0
-    while mean < q < 1.0 and step > _CLOSE:
+    # KL is at least (q - mean)^2 over twice the largest variance between the two.
+    spread = 2.0 * budget
+    q = (mean + budget + math.sqrt(budget * budget + spread * mean * (1.0 - mean))) / (1.0 + spread)
+    if q > 0.5:
+        entropy = -mean * math.log(mean) if mean > 0.0 else 0.0
+        near_one = 1.0 - (1.0 - mean) * math.exp(-(budget + entropy) / (1.0 - mean))
+        widest = max(mean, 0.5)
+        q = min(mean + math.sqrt(spread * widest * (1.0 - widest)), near_one)
+    while mean < q < 1.0:
         step = (bernoulli_kl(mean, q) - budget) * q * (1.0 - q) / (q - mean)
+        done = step * step <= _CLOSE * min(q - mean, 1.0 - q) or step <= _CLOSE  # the error is squared
         q -= step
+        if done:
+            break
     return q
 
 
@@ -55,6 +62,10 @@ def beta_quantile(a: float, b: float, tail: float) -> float:
     """The point that a Beta(a, b) variable exceeds with chance `tail`."""
     if tail >= 1.0:
         return 0.0
+    if a == 1.0:  # exact ties are common among these first posteriors, so keep root finding out of them
+        return float(1.0 - tail ** (1.0 / b))
+    if b == 1.0:
+        return float((1.0 - tail) ** (1.0 / a))
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     low, high, x = 0.0, 1.0, _beta_guess(a, b, tail)
     for _ in range(_MOST_STEPS):
@@ -75,17 +86,18 @@ def beta_quantile(a: float, b: float, tail: float) -> float:
         bend = (a - 1.0) / x - (b - 1.0) / (1.0 - x) + hazard
         step = excess / hazard / min(max(1.0 + excess / hazard * bend / 2.0, 0.5), 2.0)
         x += step
-        if abs(excess) < 1e-4 and abs(step) < 1e-4 * min(x, 1.0 - x):
+        if abs(excess) < 3e-3 and abs(step) < 1e-3 * min(x, 1.0 - x):
             break  # the error is now the cube of that
     return min(max(x, 0.0), 1.0)
 
 
 def _beta_guess(a: float, b: float, tail: float) -> float:
-    """Abramowitz and Stegun, 26.2.22 and 26.5.22."""
+    """Abramowitz and Stegun, 26.2.23 and 26.5.22."""
     if a < 1.0 or b < 1.0:
         return a / (a + b)
     root = math.sqrt(-2.0 * math.log(min(tail, 1.0 - tail)))
-    z = root - (2.30753 + 0.27061 * root) / (1.0 + root * (0.99229 + 0.04481 * root))
+    top = 2.515517 + root * (0.802853 + 0.010328 * root)
+    z = root - top / (1.0 + root * (1.432788 + root * (0.189269 + 0.001308 * root)))
     y = -z if tail < 0.5 else z
     spread = (y * y - 3.0) / 6.0
     from_a, from_b = 1.0 / (2.0 * a - 1.0), 1.0 / (2.0 * b - 1.0)
@@ -106,5 +118,5 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
         scale = 1.0 / (bottom + even)
         before, value = value, (top + even * value) * scale
         earlier_top, earlier_bottom = top * scale, bottom * scale
-        if not abs(value - before) > _CLOSE * abs(value):
+        if not abs(value - before) > 1e-11 * abs(value):
             return value

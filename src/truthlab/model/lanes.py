@@ -16,7 +16,17 @@ from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.payments import PlainPayment
-from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws, Outcomes, Request, signed
+from truthlab.model.plays import (
+    ALLOCATIONS,
+    EXPECTED,
+    NOBODY,
+    PAYMENT,
+    REWARD,
+    Draws,
+    Outcomes,
+    Request,
+    signed,
+)
 from truthlab.scenarios.scenario import Scenario
 
 LANES = 64
@@ -30,8 +40,8 @@ def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
 # Records, not separate arrays: fixed offsets show LLVM that the fields cannot overlap.
 SEAT = np.dtype(_fields(float, "stated bid pulls total squares expected payment"), align=True)
 ROUND = np.dtype(
-    _fields(np.int64, "realization coins signature winner")
-    + _fields(float, "best runner_up estimate stated pulls rate reward charge fault"),
+    _fields(np.int64, "realization coins signature winner owed")
+    + _fields(float, "best runner_up estimate stated pulls rate reward charge expected fault"),
     align=True,
 )
 
@@ -68,7 +78,7 @@ def play_abreast(
             _take_seats(auction, seats, lane)
             now["realization"][lane] = draws.realizations[first + lane]
             now["coins"][lane] = draws.coins[first + lane]
-            now["signature"][lane], now["fault"][lane] = 0, 0.0
+            now["signature"][lane], now["fault"][lane], now["owed"][lane] = 0, 0.0, NOBODY
         mark = 0
         for t in range(1, auction.rounds + 1):
             exploring = t <= rule.opening
@@ -79,8 +89,8 @@ def play_abreast(
                 _rank(rule, market, rewards.rates, seats, now, width, t, rule.clock(auction, t))
             _draw(rewards, draws.tables, now, width, t)
             _charge(mechanism.payment, market, now, width, t, exploring, auction.agents == 1)
-            for agent in range(auction.agents):
-                _credit(seats[agent], agent, now, width)
+            if exploring or t == request.marks[mark]:
+                _credit_all(seats, now, width)
             if t == request.marks[mark]:
                 for lane in range(width):
                     _write_ledgers(seats, lane, out.ledgers[first + lane, mark])
@@ -119,7 +129,10 @@ def _explore(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
 def _rank(
     rule: LearningRule, market: Market, rates: Floats, seats: Any, now: Any, width: int, t: int, clock: int
 ) -> None:
-    """Find the two best scores. The leader's facts are carried along, since a gather is slow."""
+    """Find the two best scores. The leader's facts are carried along, since a gather is slow.
+
+    The last round's winner is credited on the way, while the index waits for the divider.
+    """
     for lane in range(width):
         now["best"][lane] = now["runner_up"][lane] = -math.inf
     for agent in range(len(seats)):
@@ -129,6 +142,7 @@ def _rank(
             if now["coins"][lane] != coins:
                 coins = now["coins"][lane]
                 luck = rule.luck(coins, t, agent)
+            _credit(seat, agent, now, lane)
             pulls, stated = seat["pulls"][lane], seat["stated"][lane]
             estimate = rule.index(Record(seat["total"][lane], pulls, seat["squares"][lane]), clock, luck)
             now["fault"][lane] += estimate - estimate
@@ -166,17 +180,25 @@ def _charge(
         price = payment.unit_price(market, now["stated"][lane], critical, exploring)
         now["charge"][lane] = price * market.units(1.0, now["reward"][lane])
         now["signature"][lane] = signed(now["signature"][lane], t, now["winner"][lane], exploring)
+        now["owed"][lane], now["expected"][lane] = now["winner"][lane], now["rate"][lane]
 
 
-def _credit(seat: Any, agent: int, now: Any, width: int) -> None:
+def _credit_all(seats: Any, now: Any, width: int) -> None:
+    for agent in range(len(seats)):
+        for lane in range(width):
+            _credit(seats[agent], agent, now, lane)
     for lane in range(width):
-        won = now["winner"][lane] == agent
-        reward = _pick(won, now["reward"][lane], 0.0)
-        seat["pulls"][lane] += _pick(won, 1.0, 0.0)
-        seat["total"][lane] += reward
-        seat["squares"][lane] += reward * reward
-        seat["expected"][lane] += _pick(won, now["rate"][lane], 0.0)
-        seat["payment"][lane] += _pick(won, now["charge"][lane], 0.0)
+        now["owed"][lane] = NOBODY
+
+
+def _credit(seat: Any, agent: int, now: Any, lane: int) -> None:
+    won = now["owed"][lane] == agent
+    reward = _pick(won, now["reward"][lane], 0.0)
+    seat["pulls"][lane] += _pick(won, 1.0, 0.0)
+    seat["total"][lane] += reward
+    seat["squares"][lane] += reward * reward
+    seat["expected"][lane] += _pick(won, now["expected"][lane], 0.0)
+    seat["payment"][lane] += _pick(won, now["charge"][lane], 0.0)
 
 
 def _write_ledgers(seats: Any, lane: int, ledgers: Floats) -> None:
