@@ -9,10 +9,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from pathlib import Path
 
 from peers.workload import RATES, ROUNDS, VALUES
 from timing import measure, peer
+
+import truthlab
+from truthlab.markets.streams import Purpose
+from truthlab.model.player import Player
 
 LIES = 21
 PLUGIN = f"{Path(__file__).with_name('index_plugin.py')}:estimate"
@@ -88,24 +94,32 @@ def crowded(agents, rounds, clock, realizations, **more):
     return market(rule, rounds, realizations, types, rates, rewards={"indexing": "pull"}, **more)
 
 
+def one_round(agents):
+    """Nanoseconds a round in one play, without the loading and reporting that `run` adds for each agent."""
+    player = Player(truthlab.load(crowded(agents, 100_000, "horizon", 1)), workers=1)
+    play = functools.partial(
+        player.play, player.draws(Purpose.PLAY, 0, 1), player.own_bids(1), player.request()
+    )
+    return min(timeit.repeat(play, timer=time.process_time, number=1, repeat=15)) / 100_000 * 1e9
+
+
 def large_markets():
-    table("Job, on rewards by pull", "Agents", "Rounds", "Seconds", "Peak MB")
+    few, many = one_round(10), one_round(1_000)
+    print(
+        f"\nA round takes {few:.0f} ns with 10 agents and {many:.0f} ns with 1,000: {many / few:.1f} times."
+    )
+    table("Job, on 100,000 rounds by pull", "Agents", "Seconds", "Peak MB")
     one_agent = {"bids": LIES, "agents": ["a999"]}
-    for label, verb, scenario in (
-        ("One play, horizon clock", "run", crowded(10, 100_000, "horizon", 1)),
-        ("One play, horizon clock", "run", crowded(1_000, 100_000, "horizon", 1)),
-        ("One play, horizon clock", "run", crowded(10, 10_000_000, "horizon", 1)),
-        ("100 plays, horizon clock", "run", crowded(1_000, 100_000, "horizon", 100)),
-        ("One play, round clock", "run", crowded(1_000, 100_000, "round", 1)),
-        (
-            "Audit of one agent, 20 realizations",
-            "audit",
-            crowded(1_000, 100_000, "horizon", 20, audit=one_agent),
-        ),
+    for label, verb, agents, clock, realizations in (
+        ("`run`, 1 realization, horizon clock", "run", 10, "horizon", 1),
+        ("`run`, 1 realization, horizon clock", "run", 1_000, "horizon", 1),
+        ("`run`, 1 realization, round clock", "run", 1_000, "round", 1),
+        ("`run`, 100 realizations, horizon clock", "run", 1_000, "horizon", 100),
+        ("`audit` of one agent, 20 realizations, horizon clock", "audit", 1_000, "horizon", 20),
     ):
-        cost = measure(verb, scenario, {"realizations": 1})
-        sizes = f"{len(scenario['agents']):,}", f"{scenario['rounds']:,}"
-        row(label, *sizes, f"{cost.seconds:.3g}", f"{cost.megabytes:.0f}")
+        more = {"audit": one_agent} if verb == "audit" else {}
+        cost = measure(verb, crowded(agents, 100_000, clock, realizations, **more), {"rounds": 2_000})
+        row(label, f"{agents:,}", f"{cost.seconds:.3g}", f"{cost.megabytes:.0f}")
 
 
 def learners():
@@ -148,7 +162,7 @@ def second_run():
     with tempfile.TemporaryDirectory() as cache:
         for label in ("First run", "Second run"):
             variables = os.environ | {"NUMBA_CACHE_DIR": cache, "NUMBA_DEBUG_CACHE": "1"}
-            log = subprocess.check_output(command, text=True, env=variables)
+            log = subprocess.check_output(command, text=True, env=variables, stderr=subprocess.STDOUT)
             row(label, log.count("data saved to"), log.count("data loaded from"))
 
 

@@ -108,7 +108,7 @@ class Contenders(Shortcut):
     """Scores only the agents that might be ranked, found in a tournament tree of ceilings.
 
     An agent's ceiling bounds its score until it is next pulled or, if estimates rise with the
-    round, until `expiry`. Node n of the tree names the highest ceiling among nodes 2n and 2n + 1.
+    round, until `expiry`. Node n holds the higher ceiling of nodes 2n and 2n + 1, and names its agent.
     """
 
     def __init__(self, scenario: Scenario) -> None:
@@ -116,7 +116,7 @@ class Contenders(Shortcut):
         rule: Any = scenario.mechanism.rule
         self.timeless = bool(rule.ignores_the_round())
         self.leaves = 1 << (scenario.terms.agents - 1).bit_length()
-        self.ceilings = np.full(self.leaves, -math.inf)
+        self.ceilings = np.full(2 * self.leaves, -math.inf)
         self.tree = np.tile(np.arange(self.leaves), 2)
         self.expiry = np.zeros(1, dtype=np.int64)
         self.stack = np.zeros(self.leaves, dtype=np.int64)
@@ -135,7 +135,7 @@ class Contenders(Shortcut):
             agent = self.scored[i]
             if auction.is_winner(agent):
                 self.cap(agent, math.inf)  # its record is about to change
-            elif self.ceilings[agent] == math.inf and agent != auction.ranking[-1]:
+            elif self.ceilings[self.leaves + agent] == math.inf and agent != auction.ranking[-1]:
                 self.cap(agent, self.ceiling(rule, auction, agent))
         if watched != NOBODY:
             rule.score(auction, watched, t)
@@ -144,9 +144,10 @@ class Contenders(Shortcut):
     def renew(self, rule: LearningRule, auction: Auction, t: int) -> None:
         self.expiry[0] = auction.rounds if self.timeless else t + t // _LOOK_AHEAD + 4
         for agent in range(auction.agents):
-            self.ceilings[agent] = self.ceiling(rule, auction, agent)
+            self.ceilings[self.leaves + agent] = self.ceiling(rule, auction, agent)
         for node in range(self.leaves - 1, 0, -1):
-            self.play_off(node)
+            higher = 2 * node + (self.ceilings[2 * node + 1] > self.ceilings[2 * node])
+            self.ceilings[node], self.tree[node] = self.ceilings[higher], self.tree[higher]
 
     def ceiling(self, rule: LearningRule, auction: Auction, agent: int) -> float:
         estimate = rule.estimate(auction, agent, self.expiry[0])
@@ -154,29 +155,29 @@ class Contenders(Shortcut):
         return auction.market.score(auction.bids[agent], estimate + margin)
 
     def cap(self, agent: int, ceiling: float) -> None:
-        if self.ceilings[agent] != ceiling:
-            self.ceilings[agent] = ceiling
-            node = (self.leaves + agent) >> 1
-            while node:
-                self.play_off(node)
-                node >>= 1
-
-    def play_off(self, node: int) -> None:
-        left, right = self.tree[2 * node], self.tree[2 * node + 1]
-        self.tree[node] = right if self.ceilings[right] > self.ceilings[left] else left
+        node = self.leaves + agent
+        if self.ceilings[node] == ceiling:
+            return
+        while node:
+            self.ceilings[node], self.tree[node] = ceiling, agent
+            other, rival = self.ceilings[node ^ 1], self.tree[node ^ 1]
+            # Arithmetic in place of a branch, which would be mispredicted half of the time.
+            agent += (rival - agent) * int((other > ceiling) | ((other == ceiling) & (rival < agent)))
+            ceiling = max(ceiling, other)
+            node >>= 1
 
     def rank(self, rule: LearningRule, auction: Auction, t: int) -> int:
         """As `Auction.rank`, by branch and bound. Lists in `scored` those it scores, and counts them."""
         ranking, scores, stack = auction.ranking, auction.scores, self.stack
         places, last = len(ranking), len(ranking) - 1
-        stack[0], depth, scored = 1, 1, 0
+        stack[0], depth, scored, bar = 1, 1, 0, -math.inf
         while depth:
             depth -= 1
             node = stack[depth]
             agent = self.tree[node]
-            if agent >= auction.agents:
+            if self.ceilings[node] < bar or agent >= auction.agents:
                 continue
-            if scored >= places and not _beats(self.ceilings[agent], agent, scores, ranking[last]):
+            if scored >= places and not _beats(self.ceilings[node], agent, scores, ranking[last]):
                 continue
             rule.score(auction, agent, t)
             place = min(scored, places)
@@ -188,17 +189,19 @@ class Contenders(Shortcut):
                 ranking[place] = agent
             self.scored[scored] = agent
             scored += 1
-            depth = self.push_beaten(agent, node, depth)
+            if scored >= places:
+                bar = scores[ranking[last]]
+            depth = self.push_beaten(agent, node, depth, bar)
         return scored
 
-    def push_beaten(self, agent: int, top: int, depth: int) -> int:
-        """Stack the subtrees that `agent` beat on its way up to node `top`, the best one last."""
-        stack, best, node = self.stack, depth, self.leaves + agent
+    def push_beaten(self, agent: int, top: int, depth: int, bar: float) -> int:
+        """Stack the subtrees that reach `bar` and lost to `agent` below node `top`, the best one last."""
+        stack, best, highest, node = self.stack, depth, -math.inf, self.leaves + agent
         while node != top:
-            stack[depth] = node ^ 1
-            if self.ceilings[self.tree[node ^ 1]] > self.ceilings[self.tree[stack[best]]]:
-                best = depth
-            depth += 1
+            stack[depth], ceiling = node ^ 1, self.ceilings[node ^ 1]
+            best += (depth - best) * int((ceiling > highest) & (ceiling >= bar))
+            highest = max(highest, ceiling)
+            depth += int(ceiling >= bar)
             node >>= 1
         if best < depth:
             stack[best], stack[depth - 1] = stack[depth - 1], stack[best]
