@@ -25,4 +25,4 @@ class Estimate(NamedTuple):
         if self.stderr < 1e-9:
             return f"{round(self.mean, 2) + 0:g}"
         digits = max(0, -math.floor(math.log10(self.stderr)))
-        return f"{self.mean:,.{digits}f} ± {self.stderr:,.{digits}f}"
+        return f"{self.mean:z,.{digits}f} ± {self.stderr:,.{digits}f}"
