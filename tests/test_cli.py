@@ -206,3 +206,10 @@ def test_the_wheel_alone_runs_a_bundled_scenario(tmp_path):
     )
     assert done.stdout.startswith(str(tmp_path / "site"))
     assert (tmp_path / "site/truthlab/cli/starters/scenario.toml").is_file()
+
+
+def test_a_terminal_that_is_not_unicode_still_gets_the_result(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = in_new_process("run", "first-price", "--set", "rounds=5", "--set", "agents.b.name=Zo\xeb")
+    assert done.returncode == 0
+    assert r"Zo\xeb" in done.stdout

@@ -41,6 +41,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, saved):
     [
         (CLEAN.encode("utf-16"), "not UTF-8; save it"),
         (CLEAN.replace("0.8", "0,8").encode(), "not valid TOML.*line 7"),
+        (CLEAN.replace("= ", "=\xa0").encode(), "line 1.*replace the no-break space"),
+        (CLEAN.replace('"', "\u201c").encode(), "line 1.*replace the left double quotation mark"),
         (b"", "market: is missing"),
     ],
 )

@@ -1,5 +1,6 @@
 """The command line: arguments and screens, and no arithmetic."""
 
+import io
 import logging
 import sys
 import traceback
@@ -18,6 +19,8 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a name's letters
     log = logging.getLogger("truthlab")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)

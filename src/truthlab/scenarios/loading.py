@@ -3,7 +3,9 @@
 import inspect
 import json
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -126,9 +128,19 @@ def _read(path: Path) -> Any:
         raise ScenarioError("", "the file is not UTF-8; save it in that encoding") from None
     except (ValueError, RecursionError) as error:
         kind = "JSON" if is_json else "TOML"
-        raise ScenarioError("", f"not valid {kind}: {error}; correct it there") from None
+        raise ScenarioError("", f"not valid {kind}: {error}; {_cure(text, str(error))}") from None
     # A stored result stands for the scenario inside it.
     return data["scenario"] if is_json and isinstance(data, dict) and "format" in data else data
+
+
+def _cure(text: str, error: str) -> str:
+    """A no-break space or a curly quote, as word processors leave them, is hard to see."""
+    if place := re.search(r"line (\d+),? column (\d+)", error):
+        line, column = map(int, place.groups())
+        char = text.split("\n")[line - 1][column - 1 : column]
+        if not char.isascii():
+            return f"replace the {unicodedata.name(char, 'character').lower()} there with a plain one"
+    return "correct it there"
 
 
 def _plain(data: Any, catalogue: Catalogue) -> Any:

@@ -64,6 +64,8 @@ def _lie(opening: str, verdict: Data, result: Data) -> Iterator[Sentence]:
         )
     elif found["on_average"]:
         yield Sentence("The gain is exact: every realization was played.")
+    elif "rows" not in verdict["witness"]["rewards"]:
+        yield Sentence("The gain is exact on that realization, which is too large for the reference model.")
     else:
         yield Sentence("The gain is certain on that realization: it was replayed in the reference model.")
 
