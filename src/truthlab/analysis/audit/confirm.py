@@ -29,14 +29,12 @@ def confirm(player: Player, leads: list[Lead]) -> list[Lead]:
     # A witness's `realizations` is the size that convicted, so its audit convicts at once.
     size, left, going = max(scenario.spec.realizations, FIRST_SAMPLES), budget(scenario), trials
     while going:
-        for trial in going:
-            trial.extend(size)
-        if any(trial.lead.convicts for trial in going):
+        if any(trial.extend(size).convicts for trial in going):
             break
         going = sorted((t for t in going if t.is_promising()), key=lambda t: -t.lead.gain)
         going = going[: left // size]
         left, size = left - size * len(going), size * 2
-    return [trial.lead for trial in trials]
+    return [trial.lead for trial in trials if trial.batches]
 
 
 class Trial:
