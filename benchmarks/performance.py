@@ -4,8 +4,10 @@
 only some, name their functions: `python benchmarks/performance.py peers scaling`.
 """
 
+import cProfile
 import functools
 import os
+import pstats
 import subprocess
 import sys
 import tempfile
@@ -70,6 +72,26 @@ def peers():
         f"{mesa / 1e6:.3g} M",
         f"{ours / mesa:,.0f}",
     )
+
+
+def profile():
+    """Where the time of `ucb1`'s audit goes, by the function that starts each phase."""
+    truthlab.audit(market(realizations=25), workers=1)
+    with cProfile.Profile() as profiler:
+        truthlab.audit(market(), workers=1)
+    spent = {
+        (Path(file).stem, name): each[3] for (file, _, name), each in pstats.Stats(profiler).stats.items()
+    }
+    table("Phase, under cProfile", "Seconds")
+    for label, function in {
+        "Playing the lies, and their statistics": ("surveys", "survey"),
+        "The guided search": ("inquiry", "_search"),
+        "Confirming suspects on fresh samples": ("confirm", "confirm"),
+        "Shrinking witnesses": ("shrink", "shrink"),
+        "Replaying witnesses in Mesa": ("witness", "write"),
+        "The whole audit": ("verbs", "audit"),
+    }.items():
+        row(label, f"{spent[function]:.1f}")
 
 
 def scaling():
@@ -167,7 +189,7 @@ def second_run():
 
 
 if __name__ == "__main__":
-    sections = peers, scaling, large_markets, learners, exact, second_run
+    sections = peers, profile, scaling, large_markets, learners, exact, second_run
     for section in sections:
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()
