@@ -15,6 +15,7 @@ import time
 import timeit
 from pathlib import Path
 
+import numpy as np
 from peers.workload import RATES, ROUNDS, VALUES
 from timing import measure, peer
 
@@ -23,6 +24,7 @@ from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
 
 LIES = 21
+WARM_UP = {"bids": LIES, "agents": ["a0"], "search": 0, "max_samples": 1}
 PLUGIN = f"{Path(__file__).with_name('index_plugin.py')}:estimate"
 
 
@@ -36,7 +38,7 @@ def market(rule="ucb1", rounds=ROUNDS, realizations=1_000, types=VALUES, rates=R
 @functools.cache
 def audited(rule, rounds, realizations, workers):
     """The cost of a whole audit, and its rounds a second. Only the lies' own rounds are counted."""
-    warm_up = {"realizations": 25, "rounds": ROUNDS, "audit": {"bids": LIES, "agents": ["a0"], "search": 0}}
+    warm_up = {"realizations": 25, "rounds": ROUNDS, "audit": WARM_UP}
     cost = measure("audit", market(rule, rounds, realizations), warm_up, workers=workers)
     return cost, len(VALUES) * LIES * rounds * realizations / cost.seconds
 
@@ -74,24 +76,30 @@ def peers():
     )
 
 
-def profile():
-    """Where the time of `ucb1`'s audit goes, by the function that starts each phase."""
-    truthlab.audit(market(realizations=25), workers=1)
+def phases(rule, realizations):
+    """The seconds in each phase of an audit, found by the function that starts it."""
+    truthlab.audit(market(rule, realizations=25, audit=WARM_UP), workers=1)
     with cProfile.Profile() as profiler:
-        truthlab.audit(market(), workers=1)
-    spent = {
-        (Path(file).stem, name): each[3] for (file, _, name), each in pstats.Stats(profiler).stats.items()
+        truthlab.audit(market(rule, realizations=realizations), workers=1)
+    calls = pstats.Stats(profiler).stats
+    spent = {(Path(file).stem, name): each[3] for (file, _, name), each in calls.items()}
+    lies = spent["bids", "refined"]
+    return {
+        "Playing the 5 x 21 lies, and their statistics": lies,
+        "Averaging suspect realizations over coins": spent["surveys", "survey"] - lies,
+        "The guided search": spent["inquiry", "_search"],
+        "Confirming suspects on fresh samples": spent["inquiry", "_confirmed"],
+        "Shrinking witnesses": spent["shrink", "shrink"],
+        "Writing witnesses, with any replay in Mesa": spent["witness", "write"],
+        "The whole audit": spent["verbs", "audit"],
     }
-    table("Phase, under cProfile", "Seconds")
-    for label, function in {
-        "Playing the lies, and their statistics": ("surveys", "survey"),
-        "The guided search": ("inquiry", "_search"),
-        "Confirming suspects on fresh samples": ("confirm", "confirm"),
-        "Shrinking witnesses": ("shrink", "shrink"),
-        "Replaying witnesses in Mesa": ("witness", "write"),
-        "The whole audit": ("verbs", "audit"),
-    }.items():
-        row(label, f"{spent[function]:.1f}")
+
+
+def profile():
+    ucb1, thompson = phases("ucb1", 1_000), phases("thompson", 300)
+    table("Seconds under cProfile", "`ucb1`", "`thompson`")
+    for label in ucb1:
+        row(label, f"{ucb1[label]:.1f}", f"{thompson[label]:.1f}")
 
 
 def scaling():
@@ -119,9 +127,8 @@ def crowded(agents, rounds, clock, realizations, **more):
 def one_round(agents):
     """Nanoseconds a round in one play, without the loading and reporting that `run` adds for each agent."""
     player = Player(truthlab.load(crowded(agents, 100_000, "horizon", 1)), workers=1)
-    play = functools.partial(
-        player.play, player.draws(Purpose.PLAY, 0, 1), player.own_bids(1), player.request()
-    )
+    draw, bids = player.draws(Purpose.PLAY, 0, 1), player.scenario.types[None]
+    play = functools.partial(player.play, draw, bids, player.request())
     return min(timeit.repeat(play, timer=time.process_time, number=1, repeat=15)) / 100_000 * 1e9
 
 
@@ -160,8 +167,10 @@ def learners():
 
 
 def exact():
-    _, rate = audited("ucb1", ROUNDS, 1_000, 1)
-    print(f"\nA billion rounds take {1e9 / rate:.1f} seconds in an audit of `ucb1`.")
+    player = Player(truthlab.load(market()), workers=1)
+    play = functools.partial(player.deviate, player.draws(Purpose.PLAY, 0, 500), 0, np.linspace(0, 1, 20))
+    tenth = min(timeit.repeat(play, timer=time.process_time, number=1, repeat=3))
+    print(f"\nThe compiled driver alone takes {10 * tenth:.1f} seconds for a billion rounds of `ucb1`.")
     table("Agents", "Rounds", "Indexing", "Bids", "Seconds", "Peak MB")
     for agents, rounds, bids, indexing in (
         (2, 30, (0.55,), "round"),

@@ -3,7 +3,7 @@
 import json
 import multiprocessing
 import os
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -30,7 +30,8 @@ def _measure(verb, scenario, warm_up, options):
     job(scenario | warm_up, **options)
     cpu, wall = time.process_time(), time.perf_counter()
     job(scenario, **options)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would count the parent's peak as well.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     return Cost(time.process_time() - cpu, time.perf_counter() - wall, peak)
 
 
