@@ -174,8 +174,8 @@ def exact():
     table("Agents", "Rounds", "Indexing", "Bids", "Seconds", "Peak MB")
     for agents, rounds, bids, indexing in (
         (2, 30, (0.55,), "round"),
-        (2, 48, (0.55,), "round"),
-        (2, 26, (0.55,), "pull"),
+        (2, 42, (0.55,), "round"),
+        (2, 24, (0.55,), "pull"),
         (3, 25, (0.55,), "round"),
         (2, 27, None, "round"),
         (2, 13, "all", "round"),
@@ -183,12 +183,8 @@ def exact():
         audit = {"method": "exact", "agents": ["a0"], "bids": bids}
         scenario = market("ucb1", rounds, 1, (0.8, 0.61, 0.5)[:agents], (0.7, 0.4, 0.5)[:agents], audit=audit)
         tried = {None: "the default grid", "all": "all"}.get(bids, "one lie")
-        try:
-            cost = measure("audit", scenario | {"rewards": {"indexing": indexing}}, {"rounds": 9})
-        except truthlab.ScenarioError as refusal:
-            row(agents, rounds, indexing, tried, refusal, "")
-        else:
-            row(agents, rounds, indexing, tried, f"{cost.wall:.1f}", f"{cost.megabytes:.0f}")
+        cost = measure("audit", scenario | {"rewards": {"indexing": indexing}}, {"rounds": 9})
+        row(agents, rounds, indexing, tried, f"{cost.wall:.1f}", f"{cost.megabytes:.0f}")
 
 
 def second_run():

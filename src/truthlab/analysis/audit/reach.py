@@ -7,7 +7,7 @@ from truthlab.errors import ScenarioError
 
 # In branches, of which a core follows about ten million a second.
 MAX_WORK = 600_000_000
-MAX_ROUND_WORK = 40_000_000  # what memory allows
+MAX_ROUND_WORK = 17_000_000  # which takes about 4 GB
 ROUND_OVERHEAD = 1_500
 TRUSTED_WORK = 300_000  # growth is not extrapolated from less
 
