@@ -11,12 +11,10 @@ import pstats
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
 from pathlib import Path
 
 import numpy as np
-from peers.workload import RATES, ROUNDS, VALUES
+from peers.workload import RATES, ROUNDS, VALUES, fastest
 from timing import measure, peer
 
 import truthlab
@@ -53,6 +51,7 @@ def row(*cells):
 
 def peers():
     jax = peer("reinforced.py")
+    mesa = 20 * ROUNDS / measure("run", market(realizations=20), {"realizations": 1}, engine="mesa").seconds
     table("Rule", "Realizations", "truthlab", "Peer", "Its rate", "Ratio")
     for label, rule, realizations, name, (theirs, setting) in (
         ("`ucb1`", "ucb1", 1_000, "reinforced-lib", jax["ucb1"]),
@@ -60,20 +59,11 @@ def peers():
         ("`thompson`", "thompson", 300, "reinforced-lib", jax["thompson"]),
         ("`kl_ucb`", "kl_ucb", 300, "SMPyBandits", peer("smpy.py")["kl_ucb"]),
         ("`bayes_ucb`", "bayes_ucb", 150, "river", peer("river_bayes.py")["bayes_ucb"]),
+        ("`ucb1`", "ucb1", 1_000, "the Mesa model", (mesa, "round by round")),
     ):
         _, ours = audited(rule, ROUNDS, realizations, 1)
         rates = f"{ours / 1e6:.3g} M", f"{name}, {setting}", f"{theirs / 1e6:.3g} M"
-        row(label, f"{realizations:,}", *rates, f"{ours / theirs:.1f}")
-    mesa = 20 * ROUNDS / measure("run", market(realizations=20), {"realizations": 1}, engine="mesa").seconds
-    ours = audited("ucb1", ROUNDS, 1_000, 1)[1]
-    row(
-        "`ucb1`",
-        "1,000",
-        f"{ours / 1e6:.3g} M",
-        "the Mesa model",
-        f"{mesa / 1e6:.3g} M",
-        f"{ours / mesa:,.0f}",
-    )
+        row(label, f"{realizations:,}", *rates, f"{ours / theirs:,.1f}")
 
 
 def phases(rule, realizations):
@@ -129,7 +119,7 @@ def one_round(agents):
     player = Player(truthlab.load(crowded(agents, 100_000, "horizon", 1)), workers=1)
     draw, bids = player.draws(Purpose.PLAY, 0, 1), player.scenario.types[None]
     play = functools.partial(player.play, draw, bids, player.request())
-    return min(timeit.repeat(play, timer=time.process_time, number=1, repeat=15)) / 100_000 * 1e9
+    return fastest(play, 15) / 100_000 * 1e9
 
 
 def large_markets():
@@ -169,7 +159,7 @@ def learners():
 def exact():
     player = Player(truthlab.load(market()), workers=1)
     play = functools.partial(player.deviate, player.draws(Purpose.PLAY, 0, 500), 0, np.linspace(0, 1, 20))
-    tenth = min(timeit.repeat(play, timer=time.process_time, number=1, repeat=3))
+    tenth = fastest(play)
     print(f"\nThe compiled driver alone takes {10 * tenth:.1f} seconds for a billion rounds of `ucb1`.")
     table("Agents", "Rounds", "Indexing", "Bids", "Seconds", "Peak MB")
     for agents, rounds, bids, indexing in (

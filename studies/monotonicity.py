@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 import truthlab
 from studies.methods import counts, posteriors, rational, stacks
 from studies.methods.markets import Data, ads
-from studies.methods.page import BLUE, GREY, VERMILION, Row, listed, publish
+from studies.methods.page import Row, listed, publish
+from truthlab.report.plots.style import BLUE, GREY, VERMILION
 
 
 class Counterexample(NamedTuple):

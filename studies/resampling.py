@@ -9,12 +9,13 @@ import truthlab
 from studies.methods.counts import Floats
 from studies.methods.estimates import Estimate
 from studies.methods.markets import RATES, VALUES, Data, ads
-from studies.methods.page import BLUE, GREEN, VERMILION, Row, publish
+from studies.methods.page import Row, publish
 
 # Results hold means only. Spreads and tails need single runs, which the public API does not offer.
 from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
 from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, TAILS
+from truthlab.report.plots.style import BLUE, GREEN, VERMILION
 
 ROUNDS = 300
 RULE = {"name": "ucb1", "clock": "horizon"}  # monotone on average, so both payments are truthful on average

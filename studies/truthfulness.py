@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 import truthlab
 from studies.methods.estimates import Estimate
 from studies.methods.markets import RATES, VALUES, Data, ads
-from studies.methods.page import BLUE, GREY, VERMILION, Row, publish
+from studies.methods.page import Row, publish
+from truthlab.report.plots.style import BLUE, GREY, VERMILION
 
 ROUNDS = 500
 GRID = [n / 20 for n in range(1, 21)]

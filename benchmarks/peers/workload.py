@@ -2,18 +2,19 @@
 
 import json
 import time
+import timeit
 
 VALUES, RATES, ROUNDS = (1, 0.9, 0.8, 0.6, 0.5), (0.30, 0.25, 0.20, 0.15, 0.10), 10_000
 
 
+def fastest(play, calls=3):
+    """The CPU seconds of the best of so many calls."""
+    return min(timeit.repeat(play, "gc.enable()", timer=time.process_time, number=1, repeat=calls))
+
+
 def rate(play, plays=1):
-    """Rounds a CPU second, in the best of three calls of `play`."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        play()
-        seconds.append(time.process_time() - start)
-    return plays * ROUNDS / min(seconds)
+    """Rounds a CPU second."""
+    return plays * ROUNDS / fastest(play)
 
 
 def report(**rates):

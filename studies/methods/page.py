@@ -9,8 +9,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 PAGES = Path(__file__).resolve().parents[2] / "docs" / "studies"
-# From Okabe and Ito's palette. Series also differ in dash or marker, so that they survive greyscale.
-BLUE, VERMILION, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 
 Row = Mapping[str, object]
 

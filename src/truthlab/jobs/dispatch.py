@@ -27,10 +27,8 @@ class SharingDispatcher(Dispatcher):
 
     def cut(self, player: Player, plays: int) -> list[slice]:
         terms, driver = player.scenario.terms, player.driver.name
-        fitting, lanes = (
-            PART_WORK[driver] / (terms.agents * terms.rounds),
-            LANES if driver == "compiled" else 1,
-        )
+        fitting = PART_WORK[driver] / (terms.agents * terms.rounds)
+        lanes = LANES if driver == "compiled" else 1
         if plays < SLIGHT * fitting:
             return []
         wanted = fitting
