@@ -17,8 +17,8 @@ from truthlab.analysis.deviations import sides
 from truthlab.analysis.profiles import replications
 from truthlab.errors import ScenarioError
 from truthlab.markets.streams import Purpose
-from truthlab.model import lanes
 from truthlab.model.drivers import LANES_WORK
+from truthlab.model.lanes import layout
 from truthlab.model.player import BATCH_NUMBERS, Player
 from truthlab.scenarios.scenario import Scenario
 
@@ -124,7 +124,7 @@ def _timed(plays_per_draw: int, in_bulk: bool, player: Player) -> float:
             trial.play(draws, profiles, trial.request())
         return (time.process_time() - began) / (plays * scenario.terms.rounds)
 
-    in_bulk = in_bulk and driver == "compiled" and player.scenario.is_plain() and lanes.fits(scenario)
+    in_bulk = in_bulk and driver == "compiled" and player.scenario.is_plain() and layout.fits(scenario)
     plays = math.ceil(min((LANES_WORK if in_bulk else 2 * work) / cells, BATCH_NUMBERS / 4 / agents))
     return min(pace(plays), pace(plays))  # the first may load or compile code
 

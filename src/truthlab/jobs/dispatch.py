@@ -11,7 +11,7 @@ from truthlab.jobs.cluster import Cluster
 from truthlab.jobs.worker import timed
 from truthlab.model.dispatch import Arrays, Dispatcher, Part
 from truthlab.model.drivers import LANES_WORK
-from truthlab.model.lanes import LANES
+from truthlab.model.lanes.layout import LANES
 from truthlab.model.player import Player
 
 SLIGHT = 1 / 12  # of a part: less is not worth a message or a file

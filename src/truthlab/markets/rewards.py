@@ -103,9 +103,9 @@ class Rewards(Portable):
         """A cell of one realization: `key` indexes `tables` or, if there are none, keys a draw."""
         if len(tables):
             return float(tables[key, agent, position])
-        if self.are_tosses:
-            return self.toss(key, agent, position, rate)
         row = child(key, agent)
+        if self.are_tosses:
+            return self.toss(row, position, rate)
         if len(self.pool):
             start, stop = self.pool_starts[agent], self.pool_starts[agent + 1]
             pick = uniform(child(key, 0) if self.whole_rounds else row, position)
@@ -127,8 +127,9 @@ class Rewards(Portable):
                 mask += 1 << slot
         return float(mask)
 
-    def toss(self, key: int, agent: int, position: int, rate: float) -> float:
-        return 1.0 if uniform(child(key, agent), position) < rate else 0.0
+    def toss(self, row: int, position: int, rate: float) -> float:
+        """A Bernoulli cell. `row` is the agent's child of the realization's key."""
+        return 1.0 if uniform(row, position) < rate else 0.0
 
     def reward(self, cell: float, slot: int, prominence: float) -> float:
         if self.clicks == ONE_SLOT:

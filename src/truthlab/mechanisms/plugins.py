@@ -1,6 +1,8 @@
 """Decorators that turn a user's functions into allocation and payment rules."""
 
+import dis
 import inspect
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -73,6 +75,7 @@ def index_rule(function: F) -> F:
         class UserIndexRule(LearningRule):
             plugin_functions = (function,)
             learning_ignores_bids = None
+            only_divides_by_pulls = _only_divides_by(function, 1)
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Floats | None) -> None:
@@ -92,6 +95,20 @@ def index_rule(function: F) -> F:
         return UserIndexRule
 
     return mark(function, build)
+
+
+def _only_divides_by(function: Hook, argument: int) -> bool:
+    """Whether every mention of the argument at that place is as in `x / argument`."""
+    if not inspect.isfunction(function) or argument >= function.__code__.co_argcount:
+        return False
+    name = function.__code__.co_varnames[argument]
+    for step, following in itertools.pairwise(dis.get_instructions(function)):
+        # From Python 3.13, one step can name two variables.
+        *others, last = step.argval if isinstance(step.argval, tuple) and step.argval else [step.argval]
+        divides = "LOAD_FAST" in step.opname and following.argrepr == "/" and not following.is_jump_target
+        if name in others or (last == name and not divides):
+            return False
+    return True
 
 
 @overload

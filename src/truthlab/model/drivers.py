@@ -9,9 +9,10 @@ import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.markets.portable import Floats, Ints
-from truthlab.model import lanes, shortcuts
+from truthlab.model import shortcuts
 from truthlab.model.faults import guarded, mechanism_plugins
 from truthlab.model.kernel import play_all
+from truthlab.model.lanes import layout
 from truthlab.model.plays import Draws, Outcomes, Request, signed
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
@@ -101,7 +102,7 @@ class CompiledDriver:
         play_rows, size = self._play, max(1, CHUNK_WORK // work)
         if self._suits_lanes(draws.size, request):
             self._abreast = self._abreast or self._compile_lanes(draws, bids, request, out)
-            play_rows, size = self._play_abreast, lanes.LANES * -(-8 * size // lanes.LANES)
+            play_rows, size = self._play_abreast, layout.LANES * -(-8 * size // layout.LANES)
 
         def play_chunk(rows: slice) -> None:
             play_rows(draws.take(rows), bids[rows], request, out.take(rows))
@@ -134,13 +135,14 @@ class CompiledDriver:
         if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
             return False
         worthwhile = self._abreast is not None or plays * terms.agents * terms.rounds >= LANES_WORK
-        return worthwhile and plays >= lanes.FEWEST and lanes.fits(self.scenario)
+        return worthwhile and plays >= layout.VECTOR and layout.fits(self.scenario)
 
     def _compile_lanes(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> Any:
         from truthlab.model.compiler import compile_kernel
+        from truthlab.model.lanes.kernel import play_abreast
 
         mechanism = self._mirror(self.scenario.mechanism, vectorised=True)
-        kernel = compile_kernel(lanes.play_abreast, mechanism, *self._seated(draws, bids, request, out))
+        kernel = compile_kernel(play_abreast, mechanism, *self._seated(draws, bids, request, out))
         return functools.partial(kernel, mechanism)
 
     def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
@@ -152,8 +154,11 @@ class CompiledDriver:
             self._play(draws, bids, request, out)
 
     def _seated(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> tuple[Any, ...]:
-        seats = lanes.blank(lanes.SEAT, self.scenario.terms.agents)
-        return *self._common(draws, bids, request, out), seats, lanes.blank(lanes.ROUND, 1)
+        from truthlab.model.lanes.indexes import choose
+
+        indexes = self._mirror(choose(self.scenario.mechanism.rule)())
+        memory = layout.blank(layout.SEAT, self.scenario.terms.agents), layout.blank(layout.ROUND, 1)
+        return *self._common(draws, bids, request, out), indexes, *memory
 
     def _play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         at_play = np.zeros(1, dtype=np.int64)

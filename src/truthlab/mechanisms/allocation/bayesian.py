@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from truthlab.markets.portable import Floats
-from truthlab.markets.streams import child, gamma, gamma_luck
+from truthlab.markets.streams import Proposal, child, gamma, gamma_if_clear, gamma_proposal
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.numerics import beta_quantile
@@ -51,12 +51,21 @@ class Thompson(BetaRule):
 
     def luck(self, coins: int, t: int, agent: int) -> Any:
         stream = child(child(coins, t), agent)
-        return gamma_luck(child(stream, 0)), gamma_luck(child(stream, 1))
+        return child(stream, 0), child(stream, 1)
 
     def index(self, record: Record, clock: int, luck: Any) -> float:
         a, b = self.posterior(record)
         hits = gamma(luck[0], a)
         return hits / (hits + gamma(luck[1], b))
+
+    def first_proposals(self, luck: Any) -> tuple[Proposal, Proposal]:
+        return gamma_proposal(luck[0], 0), gamma_proposal(luck[1], 0)
+
+    def index_if_clear(self, record: Record, proposals: tuple[Proposal, Proposal]) -> float:
+        """`index` in a form that vectorises, or NaN in the rare case that it needs more of its luck."""
+        a, b = self.posterior(record)
+        hits = gamma_if_clear(proposals[0], a)
+        return hits / (hits + gamma_if_clear(proposals[1], b))
 
 
 class BayesUcb(BetaRule):

@@ -23,6 +23,7 @@ class Greedy(LearningRule):
     name = "greedy"
     source = "Jain et al., section 3.1"
     claimed = "monotone by pull and on average; not by round"
+    only_divides_by_pulls = True
 
     def ignores_the_round(self) -> bool:
         return True
@@ -37,6 +38,7 @@ class Ucb1(LearningRule):
     name = "ucb1"
     source = "Jain et al., Algorithms 2 and 9"
     examples = ("", "mechanism.allocation.clock=horizon", "mechanism.allocation.slots=[1,0.5]")
+    only_divides_by_pulls = True
 
     def index(self, record: Record, clock: int, luck: Any) -> float:
         total, pulls, _ = record
@@ -92,6 +94,7 @@ class PsiUcb(LearningRule):
     source = "Jain et al., equation 21 and Table 2"
     examples = ("", 'rewards.distribution={name="normal",sd=0.1}')
     function_option = "psi"
+    only_divides_by_pulls = True
 
     class Options(LearningRule.Options):
         psi: Annotated[str, AfterValidator(_psi_name)] | None = None

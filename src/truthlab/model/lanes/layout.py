@@ -1,0 +1,49 @@
+"""Which scenarios can be played in lanes, and the memory that they are played in."""
+
+from typing import Any
+
+import numpy as np
+
+from truthlab.mechanisms.allocation.learning import LearningRule
+from truthlab.mechanisms.payments import PlainPayment
+from truthlab.scenarios.scenario import Scenario
+
+LANES = 64
+VECTOR = 8  # plays that fill one
+
+
+def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
+    return [(name, kind, LANES) for name in names.split()]
+
+
+# Records, not separate arrays: fixed offsets show LLVM that the fields cannot overlap.
+SEAT = np.dtype(
+    _fields(np.int64, "row") + _fields(float, "stated bid pulls reciprocal total squares expected payment"),
+    align=True,
+)
+ROUND = np.dtype(
+    _fields(np.int64, "realization signature winner row owed")
+    + _fields(float, "best runner_up estimate stated pulls rate")  # of the round's leaders so far
+    + _fields(float, "reward charge expected reciprocal"),  # what the last winner is owed
+    align=True,
+)
+# One agent's proposals and samples. Neighbouring lanes with the same coins make a run.
+SAMPLING = np.dtype(
+    [(name, float, LANES + VECTOR) for name in ("x0", "u0", "x1", "u1")]
+    + _fields(float, "sample run_x0 run_u0 run_x1 run_u1")
+    + _fields(np.int64, "coins run_coins run_start run_vectors")
+    + [("runs", np.int64)],
+    align=True,
+)
+
+
+def blank(kind: np.dtype[Any], count: int) -> Any:
+    """Records that start on a cache line. A vector that straddles two is loaded at half the speed."""
+    spare = np.zeros(count * kind.itemsize + 64, dtype=np.uint8)
+    return np.frombuffer(spare, kind, count, offset=-spare.ctypes.data % 64)
+
+
+def fits(scenario: Scenario) -> bool:
+    mechanism, terms = scenario.mechanism, scenario.terms
+    parts_fit = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
+    return parts_fit and len(terms.slots) == 1 and terms.dimensions == 0

@@ -1,0 +1,44 @@
+"""Each agent's counts and ledger, in one lane."""
+
+from typing import Any
+
+from truthlab.markets.portable import Floats
+from truthlab.markets.streams import child
+from truthlab.mechanisms.allocation.learning import Record
+from truthlab.mechanisms.auction import Auction
+from truthlab.model.lanes.vectors import pick
+from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD
+
+
+def take_seats(auction: Auction, seats: Any, lane: int, realization: int) -> None:
+    for agent in range(auction.agents):
+        seat = seats[agent]
+        seat["row"][lane] = child(realization, agent)
+        seat["stated"][lane], seat["bid"][lane] = auction.stated_bids[agent], auction.bids[agent]
+        seat["pulls"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
+        seat["expected"][lane] = seat["payment"][lane] = 0.0
+
+
+def credit(seat: Any, agent: int, now: Any, lane: int, with_squares: bool) -> Record:
+    """Enter the last round, if the agent won it and is still owed. Returns its record."""
+    won = now["owed"][lane] == agent
+    reward = pick(won, now["reward"][lane], 0.0)
+    seat["pulls"][lane] += pick(won, 1.0, 0.0)
+    seat["reciprocal"][lane] = pick(won, now["reciprocal"][lane], seat["reciprocal"][lane])
+    seat["total"][lane] += reward
+    seat["expected"][lane] += pick(won, now["expected"][lane], 0.0)
+    seat["payment"][lane] += pick(won, now["charge"][lane], 0.0)
+    if with_squares:
+        seat["squares"][lane] += reward * reward
+    return record(seat, lane)
+
+
+def record(seat: Any, lane: int) -> Record:
+    return Record(seat["total"][lane], seat["pulls"][lane], seat["squares"][lane])
+
+
+def write_ledgers(seats: Any, lane: int, ledgers: Floats) -> None:
+    for agent in range(len(seats)):
+        seat, ledger = seats[agent], ledgers[agent]
+        ledger[ALLOCATIONS], ledger[REWARD] = seat["pulls"][lane], seat["total"][lane]
+        ledger[EXPECTED], ledger[PAYMENT] = seat["expected"][lane], seat["payment"][lane]

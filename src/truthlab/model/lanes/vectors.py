@@ -1,0 +1,66 @@
+"""What the vectorised kernel asks of the processor beyond Numba's defaults."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+from numba import float64, types
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, overload
+
+
+class Count(NamedTuple):
+    """A whole number from 1 to 2^40, for compiled code to divide by without waiting for the divider."""
+
+    value: float
+    reciprocal: float
+
+
+def pick(condition: bool, yes: Any, no: Any) -> Any:
+    """A conditional whose two values are both computed, which LLVM makes a select."""
+    return yes if condition else no
+
+
+@functools.cache
+def has_fused_multiply_add() -> bool:
+    return "+fma" in get_host_cpu_features().split(",")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def use_widest_vectors(typing: Any) -> Any:
+    """In the calling function. Left alone, LLVM uses half of the width of AVX-512 on Intel chips."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite's `add` lacks it
+        return context.get_dummy_value()
+
+    return types.none(), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a x b + c, rounded once."""
+    return float64(float64, float64, float64), lambda context, builder, signature, abc: builder.fma(*abc)
+
+
+@overload(operator.truediv, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+def _divide(x: Any, count: Any) -> Any:
+    """`x / count`, equal to true division bit for bit unless the quotient is subnormal.
+
+    The remainder of the rough quotient is exact, so the corrected one is off by under 2^-51 of a
+    unit in the last place before it is rounded. A quotient by a whole number n is at least 1 / 4n
+    of a unit from where rounding changes.
+    """
+    if getattr(count, "instance_class", None) is not Count:
+        return None
+    if not isinstance(x, types.Integer | types.Float):
+        return lambda x, count: x / count.value
+
+    def corrected(x: Any, count: Any) -> Any:
+        rough = x * count.reciprocal
+        left = _multiply_add(-rough, count.value, x)
+        better = _multiply_add(left, count.reciprocal, rough)
+        # A zero keeps its sign, and an infinity, whose remainder is NaN, stays one.
+        return better if (left < 0.0) | (left > 0.0) else rough
+
+    return corrected
