@@ -96,19 +96,20 @@ def poisson(key: int, position: int, mean: float) -> float:
     return count
 
 
-def gamma(key: int, shape: float) -> float:
-    """Gamma with scale 1, by Marsaglia and Tsang. It uses up the whole stream."""
+def gamma(key: int, first: Proposal, shape: float) -> float:
+    """Gamma with scale 1, by Marsaglia and Tsang. It uses up the stream, whose `first` proposal is given."""
     boost = 1.0
     if shape < 1.0:
         boost = uniform(key, 0) ** (1.0 / shape)
         shape += 1.0
     d, attempt = shape - 1.0 / 3.0, 0
+    x, u = first
     while True:
-        x, u = gamma_proposal(key, attempt)
         v, clear = _squeeze(x, u, d)
         if clear or (v > 0.0 and math.log(u) < 0.5 * x * x + d * (1.0 - v + math.log(v))):
             return boost * d * v
         attempt += 1
+        x, u = gamma_proposal(key, attempt)
 
 
 def gamma_proposal(key: int, attempt: int) -> Proposal:

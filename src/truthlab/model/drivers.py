@@ -135,7 +135,7 @@ class CompiledDriver:
         if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
             return False
         worthwhile = self._abreast is not None or plays * terms.agents * terms.rounds >= LANES_WORK
-        return worthwhile and plays >= layout.VECTOR and layout.fits(self.scenario)
+        return worthwhile and plays >= layout.FEWEST and layout.fits(self.scenario)
 
     def _compile_lanes(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> Any:
         from truthlab.model.compiler import compile_kernel

@@ -127,6 +127,8 @@ class Player:
 
         `own` has a row of bids for each draw, or one for all. `bids` are everyone else's.
         """
+        if own.ndim == 1 and len(distinct := np.unique(own)) < len(own):
+            return self.deviate(draws, agent, distinct, side, bids).take(np.searchsorted(distinct, own), 1)
         own = np.broadcast_to(own, (draws.size, np.shape(own)[-1]))
         bids = self.own_bids(draws.size) if bids is None else bids
         ledgers = np.empty((own.size, 4))

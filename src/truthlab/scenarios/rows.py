@@ -10,6 +10,7 @@ from truthlab.markets.portable import Floats
 from truthlab.scenarios.schema import FILE_KEYS, Spec
 
 _SEPARATORS = str.maketrans("", "", " _")
+_DIGITS = bytes.maketrans(b"01", bytes([0, 1]))
 
 
 def read_table(spec: Spec, masked_slots: int) -> Floats | None:
@@ -55,11 +56,11 @@ def with_table(spec: Spec, table: Floats, masked_slots: int, rates: Floats) -> d
 
 
 def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:
-    if isinstance(row, str):
+    if is_text := isinstance(row, str):
         digits = row.translate(_SEPARATORS)
         if set(digits) - {"0", "1"}:
             raise ValueError("as text, a row holds only 0 and 1; write other rewards as a list")
-        row = [int(digit) for digit in digits]
+        row = list(digits.encode().translate(_DIGITS))
     if not isinstance(row, list | tuple):
         raise ValueError('write the row as text, such as "0101", or as a list of numbers')
     if len(row) != spec.rounds:
@@ -68,7 +69,7 @@ def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:
         return [_read_mask(cell, masked_slots, spec.rewards.clicks) for cell in row]
     name = spec.rewards.distribution.name
     low, high = reward_range(name)
-    for position, cell in enumerate(row, 1):
+    for position, cell in enumerate(() if is_text else row, 1):  # any distribution allows 0 and 1
         if not isinstance(cell, int | float) or not math.isfinite(cell):
             raise ValueError(f"reward {position} is {cell!r}; write a finite number")
         if not low <= cell <= high:
@@ -90,7 +91,7 @@ def _read_mask(cell: Any, slots: int, clicks: str) -> float:
 
 def _write_row(row: Floats, masked_slots: int) -> str | list[Any]:
     if np.isin(row, (0, 2**masked_slots - 1)).all():
-        return "".join("1" if cell else "0" for cell in row)
+        return np.where(row, b"1", b"0").tobytes().decode()
     if masked_slots > 1:
         return [f"{int(cell):0{masked_slots}b}"[::-1] for cell in row]
     return list(row.tolist())

@@ -133,13 +133,13 @@ class Search:
     def _scan(self, tables: Floats, lies: Floats, profiles: Floats) -> Scan:
         """The candidates' mean payoffs. A loss is taken from the first draw, which a witness can name."""
         count = coin_draws(self.scenario)
-        rows = np.repeat(np.arange(len(tables)), count)
-        draws = Draws(rows, np.tile(self.player.draws(Purpose.PLAY, 0, count).coins, len(tables)), tables)
-        bids = np.column_stack([profiles[:, self.agent], lies])
+        rows = np.tile(np.arange(len(tables)), count)  # neighbours with the same coins play faster
+        draws = Draws(rows, np.repeat(self.player.draws(Purpose.PLAY, 0, count).coins, len(tables)), tables)
+        bids, first = np.column_stack([profiles[:, self.agent], lies]), slice(len(tables))
         each = deviate(self.player, draws, self.agent, bids[rows], profiles[rows])
-        utility, amount = (field.reshape(len(tables), count, -1).mean(axis=1) for field in each[:2])
-        played = Deviations(utility, amount, each.lowest[::count])
-        return Scan(self.scenario, self.agent, draws.take(slice(None, None, count)), bids, played)
+        utility, amount = (field.reshape(count, len(tables), -1).mean(axis=0) for field in each[:2])
+        played = Deviations(utility, amount, each.lowest[first])
+        return Scan(self.scenario, self.agent, draws.take(first), bids, played)
 
     def _on_own_profile(self, lead: Lead, profile: Floats) -> Lead:
         scenario = self.scenario.with_types(profile) if self.freedom.profile else self.scenario

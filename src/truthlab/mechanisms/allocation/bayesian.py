@@ -13,6 +13,7 @@ from truthlab.mechanisms.numerics import beta_quantile
 from truthlab.mechanisms.parts import Number
 from truthlab.mechanisms.protocol import Monotone
 
+Proposals = tuple[Proposal, Proposal]  # for the gamma draws of hits and of misses
 PriorCount = Annotated[Number, Field(ge=0.1, le=1e6)]
 SHORTEST_KNOWN_FALL = 300  # rounds; see docs/studies/monotonicity.md
 
@@ -54,18 +55,21 @@ class Thompson(BetaRule):
         return child(stream, 0), child(stream, 1)
 
     def index(self, record: Record, clock: int, luck: Any) -> float:
-        a, b = self.posterior(record)
-        hits = gamma(luck[0], a)
-        return hits / (hits + gamma(luck[1], b))
+        return self.sample(record, self.first_proposals(luck), luck)
 
-    def first_proposals(self, luck: Any) -> tuple[Proposal, Proposal]:
+    def first_proposals(self, luck: Any) -> Proposals:
         return gamma_proposal(luck[0], 0), gamma_proposal(luck[1], 0)
 
-    def index_if_clear(self, record: Record, proposals: tuple[Proposal, Proposal]) -> float:
-        """`index` in a form that vectorises, or NaN in the rare case that it needs more of its luck."""
+    def sample(self, record: Record, first: Proposals, luck: Any) -> float:
         a, b = self.posterior(record)
-        hits = gamma_if_clear(proposals[0], a)
-        return hits / (hits + gamma_if_clear(proposals[1], b))
+        hits = gamma(luck[0], first[0], a)
+        return hits / (hits + gamma(luck[1], first[1], b))
+
+    def sample_if_clear(self, record: Record, first: Proposals) -> float:
+        """`sample` in a form that vectorises, or NaN in the rare case that it needs a closer look."""
+        a, b = self.posterior(record)
+        hits = gamma_if_clear(first[0], a)
+        return hits / (hits + gamma_if_clear(first[1], b))
 
 
 class BayesUcb(BetaRule):

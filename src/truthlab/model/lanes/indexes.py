@@ -7,9 +7,9 @@ import math
 from typing import Any
 
 from truthlab.markets.portable import Ints, Portable
-from truthlab.mechanisms.allocation.bayesian import Thompson
+from truthlab.mechanisms.allocation.bayesian import Proposals, Thompson
 from truthlab.mechanisms.allocation.learning import LearningRule, Record
-from truthlab.model.lanes.layout import LANES, SAMPLING, VECTOR, blank
+from truthlab.model.lanes.layout import SAMPLING, blank
 from truthlab.model.lanes.seats import credit, record
 from truthlab.model.lanes.vectors import Count, has_fused_multiply_add, use_widest_vectors
 
@@ -45,26 +45,29 @@ class Samples(Indexes):
     def open(self, coins: Ints, width: int) -> None:
         own, run = self.sampling[0], -1
         for lane in range(width):
-            own["coins"][lane] = coins[lane]
-            if lane == 0 or coins[lane] != coins[lane - 1]:
-                run += 1
-                own["run_coins"][run], own["run_start"][run] = coins[lane], lane
-            own["run_vectors"][run] = (lane - own["run_start"][run]) // VECTOR + 1
+            run += lane == 0 or coins[lane] != coins[lane - 1]
+            own["run"][lane], own["run_coins"][run] = run, coins[lane]
         own["runs"] = run + 1
 
     def prepare(self, rule: Thompson, seat: Any, agent: int, now: Any, width: int, t: int) -> None:
         use_widest_vectors()
         own, unclear = self.sampling[0], False
-        _propose(rule, own, agent, t)
+        for run in range(own["runs"]):
+            hits, misses = rule.first_proposals(rule.luck(own["run_coins"][run], t, agent))
+            own["run_x0"][run], own["run_u0"][run] = hits
+            own["run_x1"][run], own["run_u1"][run] = misses
         for lane in range(width):
-            proposals = (own["x0"][lane], own["u0"][lane]), (own["x1"][lane], own["u1"][lane])
-            sample = rule.index_if_clear(credit(seat, agent, now, lane, False), proposals)
+            run = own["run"][lane]
+            own["x0"][lane], own["u0"][lane] = own["run_x0"][run], own["run_u0"][run]
+            own["x1"][lane], own["u1"][lane] = own["run_x1"][run], own["run_u1"][run]
+        for lane in range(width):
+            sample = rule.sample_if_clear(credit(seat, agent, now, lane, False), _proposals(own, lane))
             own["sample"][lane] = sample
             unclear |= math.isnan(sample)
         for lane in range(width if unclear else 0):
             if math.isnan(own["sample"][lane]):
-                luck = rule.luck(own["coins"][lane], t, agent)
-                own["sample"][lane] = rule.index(record(seat, lane), t, luck)
+                luck = rule.luck(own["run_coins"][own["run"][lane]], t, agent)
+                own["sample"][lane] = rule.sample(record(seat, lane), _proposals(own, lane), luck)
 
     def estimate(self, rule: LearningRule, seat: Any, agent: int, now: Any, lane: int, clock: int) -> float:
         return float(self.sampling[0]["sample"][lane])
@@ -77,15 +80,5 @@ def choose(rule: Any) -> type[Indexes]:
     return WithoutDivision if plain and has_fused_multiply_add() else Indexes
 
 
-def _propose(rule: Thompson, own: Any, agent: int, t: int) -> None:
-    use_widest_vectors()
-    for run in range(own["runs"]):
-        hits, misses = rule.first_proposals(rule.luck(own["run_coins"][run], t, agent))
-        own["run_x0"][run], own["run_u0"][run] = hits
-        own["run_x1"][run], own["run_u1"][run] = misses
-    # Whole vectors are quickest to fill. What spills past a run's end, the next run writes over.
-    for run in range(own["runs"]):
-        x0, u0, x1, u1 = own["run_x0"][run], own["run_u0"][run], own["run_x1"][run], own["run_u1"][run]
-        start = own["run_start"][run] % LANES  # shows LLVM that it is not negative
-        for lane in range(start, start + VECTOR * own["run_vectors"][run]):
-            own["x0"][lane], own["u0"][lane], own["x1"][lane], own["u1"][lane] = x0, u0, x1, u1
+def _proposals(own: Any, lane: int) -> Proposals:
+    return (own["x0"][lane], own["u0"][lane]), (own["x1"][lane], own["u1"][lane])

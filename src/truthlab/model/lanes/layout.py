@@ -9,7 +9,7 @@ from truthlab.mechanisms.payments import PlainPayment
 from truthlab.scenarios.scenario import Scenario
 
 LANES = 64
-VECTOR = 8  # plays that fill one
+FEWEST = 8  # plays that fill one vector
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
@@ -29,9 +29,9 @@ ROUND = np.dtype(
 )
 # One agent's proposals and samples. Neighbouring lanes with the same coins make a run.
 SAMPLING = np.dtype(
-    [(name, float, LANES + VECTOR) for name in ("x0", "u0", "x1", "u1")]
-    + _fields(float, "sample run_x0 run_u0 run_x1 run_u1")
-    + _fields(np.int64, "coins run_coins run_start run_vectors")
+    _fields(float, "run_x0 run_u0 run_x1 run_u1 x0 u0 x1 u1 sample")
+    + _fields(np.int64, "run_coins")
+    + _fields(np.uint8, "run")
     + [("runs", np.int64)],
     align=True,
 )
