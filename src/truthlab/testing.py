@@ -33,7 +33,9 @@ def assert_truthful(
         if witness := verdict["smallest"] or verdict["witness"]:
             shown = load(witness, given=loaded.catalogue.given)
             heading = "The smallest case found:" if verdict["smallest"] else "The case:"
-            report += [heading, witness_files.as_toml(witness), str(replay(shown, engine=engine))]
+            report += [heading, witness_files.as_toml(witness)]
+            if shown.can_be_replayed():
+                report.append(str(replay(shown, engine=engine)))
     if report:
         raise AssertionError("\n\n".join(report))
     return result

@@ -23,7 +23,7 @@ EXAMPLES = 200  # draws among which a typical one is picked to show
 def replay(player: Player) -> dict[str, Any]:
     player = player.of(player.scenario.as_one_auction())
     scenario = player.scenario
-    if scenario.table is None and not scenario.rewards.can_be_written_out:
+    if not scenario.can_be_replayed():
         problem = f"agents x rounds is past {MAX_WRITTEN_CELLS:,}, too many to replay"
         raise ScenarioError("rounds", f"{problem}; audit this file, or replay the smallest witness")
     if scenario.spec.witness and scenario.spec.witness.profiles:

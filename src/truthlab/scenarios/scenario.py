@@ -99,6 +99,9 @@ class Scenario:
         """Whether every play is the same."""
         return self.table is not None and not (self.tosses_coins() or self.redrawn)
 
+    def can_be_replayed(self) -> bool:
+        return self.table is not None or self.rewards.can_be_written_out
+
     def is_plain(self) -> bool:
         """Whether there is one auction, in which everyone makes one bid and an honest effort."""
         return not self.spec.auctions and all(strategy.is_plain for strategy in self.strategies)
