@@ -1,5 +1,8 @@
 """The vectorised kernel and the shortcuts, against the Mesa model, which takes neither."""
 
+import math
+
+import numba
 import numpy as np
 import pytest
 
@@ -7,8 +10,10 @@ import truthlab
 from tests.helpers import audit, market
 from truthlab.markets.streams import Purpose
 from truthlab.model import drivers, shortcuts
+from truthlab.model.lanes.vectors import Count
 from truthlab.model.player import Player
 from truthlab.model.plays import HEADS, Request
+from truthlab.testing import assert_truthful
 
 INDEX = """
 @index_rule
@@ -71,6 +76,58 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
         fast, slow = both(scenario, plays, rng, agent=0, side=HEADS)
         np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
         np.testing.assert_array_equal(fast.signatures, slow.signatures)
+
+
+@pytest.mark.usefixtures("only_lanes")
+def test_thompsons_lanes_equal_the_mesa_model_under_a_prior_below_one():
+    scenario = market({"name": "thompson", "prior": [0.3, 0.5]}, rounds=40, types=[0.5] * 3)
+    fast, slow = both(scenario, 20, np.random.default_rng(4))
+    np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
+
+
+def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
+    @numba.njit
+    def divided(numerators, counts):
+        return [x / Count(n, 1.0 / n) for x, n in zip(numerators, counts)]  # noqa: B905
+
+    rng, size = np.random.default_rng(5), 300_000
+    counts = np.floor(2 ** rng.uniform(0, 40, size))
+    any_size = rng.normal(size=size) * 10 ** rng.uniform(-250, 300, size)
+    # The hardest cases lie next to halfway between two floats.
+    quotients = rng.uniform(1, 2, size)
+    near_ties = counts * quotients + counts * np.spacing(quotients) / 2
+    special = np.resize([0.0, -0.0, np.inf, -np.inf, np.finfo(float).max], size)
+    for numerators in (any_size, near_ties, special, rng.integers(10**6, size=size)):
+        assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (lambda total, pulls, t, rounds: total / pulls + math.sqrt(math.log(t) / pulls), True),
+        (lambda hits, n, t, rounds: (hits + 1) / n + 1 / n / n, True),
+        (lambda total, pulls, t, rounds: total / (pulls + 1), False),
+        (lambda total, pulls, t, rounds: total / math.sqrt(pulls), False),
+        (lambda total, pulls, t, rounds: total // pulls, False),
+        (lambda total, pulls, t, rounds: pulls / t, False),
+        (lambda total, pulls, t, rounds: pulls / pulls, False),
+        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls) + 1, False),
+        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls), False),
+        (lambda total, pulls, t, rounds: (pulls := t) and total / pulls, False),
+        (lambda total, pulls, t, rounds: (lambda: total / pulls)(), False),
+    ],
+)
+def test_a_plug_in_gets_the_reciprocal_only_if_it_just_divides_by_its_pulls(index, expected):
+    rule = truthlab.load(market(truthlab.index_rule(index))).mechanism.rule
+    assert rule.only_divides_by_pulls is expected
+
+
+def test_a_repeated_bid_gets_what_it_would_alone():
+    player = Player(truthlab.load(market(rounds=30)))
+    draws, bids = player.draws(Purpose.PLAY, 0, 5), np.array([0.8, 0.3, 0.8, 1.0, 0.3])
+    alone = np.hstack([player.deviate(draws, 0, bid) for bid in bids[:, None]])
+    assert not np.array_equal(alone[:, 0], alone[:, 1])
+    np.testing.assert_array_equal(player.deviate(draws, 0, bids), alone)
 
 
 def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monkeypatch):
@@ -147,3 +204,11 @@ def test_a_market_too_large_to_write_out_still_has_witnesses(monkeypatch):
     assert truthlab.replay(verdict["smallest"]).to_dict()["gain"]["mean"] > 0
     with pytest.raises(truthlab.ScenarioError, match="too many to replay"):
         truthlab.replay(verdict["witness"])
+
+
+def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypatch):
+    monkeypatch.setattr("truthlab.markets.rewards.MAX_WRITTEN_CELLS", 1_000)
+    monkeypatch.setattr("truthlab.analysis.audit.verdicts.shrink", lambda *_: None)
+    scenario = market(rounds=600, types=[0.8, 0.7, 0.6], realizations=20, audit={"agents": ["a"]})
+    with pytest.raises(AssertionError, match=r"(?s)ex_post_ic is violated.*rounds = 600"):
+        assert_truthful(scenario, require="ex_post_ic")

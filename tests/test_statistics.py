@@ -6,6 +6,10 @@ from truthlab.analysis.statistics import Moments, interval
 from truthlab.markets import streams
 
 
+def gamma(key, shape):
+    return streams.gamma(key, streams.gamma_proposal(key, 0), shape)
+
+
 def test_the_generator_is_splitmix64():
     # The reference implementation's first outputs from the seed 1234567, less their top bit.
     expected = [x % 2**63 for x in (6457827717110365317, 3203168211198807973, 9817491932198370423)]
@@ -19,12 +23,32 @@ def test_the_generator_is_splitmix64():
     [
         (lambda i: streams.uniform(1, i), stats.uniform()),
         (lambda i: streams.normal(2, i), stats.norm()),
-        (lambda i: streams.gamma(streams.gamma_luck(streams.child(3, i)), 0.4), stats.gamma(0.4)),
-        (lambda i: streams.gamma(streams.gamma_luck(streams.child(4, i)), 7.5), stats.gamma(7.5)),
+        (lambda i: gamma(streams.child(3, i), 0.4), stats.gamma(0.4)),
+        (lambda i: gamma(streams.child(4, i), 7.5), stats.gamma(7.5)),
     ],
 )
 def test_draws_follow_their_laws(draw, law):
     assert stats.kstest([draw(i) for i in range(20_000)], law.cdf).pvalue > 0.001
+
+
+def test_normal_draws_are_box_and_mullers():
+    pairs = streams.children(2, 0, 5_000).tolist()
+    radii, turns = np.array([streams.uniforms(pair, 0, 2) for pair in pairs]).T
+    expected = np.sqrt(-2 * np.log(radii)) * np.cos(2 * np.pi * turns)
+    np.testing.assert_allclose([streams.normal(2, i) for i in range(5_000)], expected, rtol=0, atol=5e-15)
+
+
+@pytest.mark.parametrize("shape", [1.0, 1.5, 8.0, 3_000.0])
+def test_a_gamma_proposal_is_clear_only_if_marsaglia_and_tsang_accept_it(shape):
+    d, normals = shape - 1 / 3, np.linspace(-6, 6, 600)
+    v = (1 + normals / np.sqrt(9 * d)) ** 3
+    with np.errstate(invalid="ignore"):
+        limits = np.where(v > 0, np.exp(normals**2 / 2 + d * (1 - v + np.log(v))), 0.0)
+    for x, limit in zip(normals, limits, strict=True):
+        assert np.isnan(streams.gamma_if_clear((x, limit + 1e-10), shape))
+    middle = slice(250, 350)
+    clear = [streams.gamma_if_clear((x, 0.9), shape) for x in normals[middle]]
+    np.testing.assert_allclose(clear, d * v[middle], rtol=1e-14)
 
 
 def test_moments_add_up_across_batches():

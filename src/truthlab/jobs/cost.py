@@ -88,7 +88,8 @@ def check_audit(scenario: Scenario) -> None:
 def _surveyed(scenario: Scenario, agent: int) -> int:
     """The plays of one agent's bids."""
     finer = bids.is_open(scenario) * bids.REFINEMENTS * (2 * bids.FINER - 1)
-    lies = (1 + len(bids.first_bids(scenario, agent)) + finer) * len(sides(scenario))
+    first = {scenario.types[agent], *bids.first_bids(scenario, agent)}
+    lies = (len(first) + finer) * len(sides(scenario))
     draws = 1 if is_exhaustive(scenario, agent) else scenario.spec.realizations
     return (
         lies * draws * (1 + len(bids.lower_capacities(scenario, agent))) * (1 + scenario.spec.audit.profiles)

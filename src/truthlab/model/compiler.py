@@ -24,6 +24,7 @@ from truthlab.model.translation import Translation, digest, own_sources
 
 NamedTupleType = numba.types.BaseNamedTuple
 _mirrors: MutableMapping[type, dict[bool, Any]] = weakref.WeakKeyDictionary()
+_signatures: dict[Any, tuple[Any, ...]] = {}
 
 
 def mirror(value: Any, vectorised: bool = False) -> Any:
@@ -40,10 +41,21 @@ def mirror(value: Any, vectorised: bool = False) -> Any:
 
 def compile_kernel(kernel: Callable[..., None], *arguments: Any) -> Callable[..., None]:
     """`kernel`, compiled for the types of `arguments` or loaded from the disk cache."""
-    signature = tuple(numba.typeof(argument) for argument in arguments)
+    if (outline := _outline(arguments)) not in _signatures:
+        _signatures[outline] = tuple(numba.typeof(argument) for argument in arguments)
+    signature = _signatures[outline]
     # Skipping Numba's dispatch saves typing the nested tuples anew on every call.
     entry_point: Callable[..., None] = _compile(kernel, signature).overloads[signature].entry_point
     return entry_point
+
+
+def _outline(value: Any) -> Any:
+    """All that decides a value's Numba type, which takes far longer to find."""
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return type(value), isinstance(value, int) and value.bit_length() > 63
 
 
 @functools.cache

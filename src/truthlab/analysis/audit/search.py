@@ -71,7 +71,8 @@ class Search:
             kept = new_scores >= scores
             scores[kept] = new_scores[kept]
             for old, new in zip(state, tried, strict=True):
-                old[kept] = new[kept]
+                for chain in np.flatnonzero(kept):  # a mask would copy the large tables twice
+                    old[chain] = new[chain]
             for lead in scan.worst_draws():
                 best = strongest(worst, lead.case.name)
                 if lead.case.name in names and (best is None or lead.gain > best.gain):
@@ -115,10 +116,10 @@ class Search:
         A fifth are empty and a fifth are full.
         """
         rng, per_row = self.rng, (*shape[:-1], 1)
-        cells = np.where(
-            rng.random(per_row) < 0.5, rng.choice(self.palette, per_row), rng.choice(self.palette, shape)
-        )
-        return np.where(rng.random(shape) < rng.uniform(-1 / 3, 4 / 3, per_row), cells, 0.0)
+        uniform, kind = rng.random(per_row) < 0.5, rng.choice(self.palette, per_row)
+        if len(self.palette) > 1:
+            kind = np.where(uniform, kind, rng.choice(self.palette, shape))
+        return np.where(rng.random(shape) < rng.uniform(-1 / 3, 4 / 3, per_row), kind, 0.0)
 
     def _bids(self, shape: tuple[int, ...]) -> Floats:
         if self.freedom.lies is not None:

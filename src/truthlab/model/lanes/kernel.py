@@ -11,7 +11,6 @@ from typing import Any
 from truthlab.markets.market import Market
 from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards
-from truthlab.mechanisms.allocation.learning import LearningRule
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.payments import PlainPayment
 from truthlab.model.lanes.indexes import Indexes
@@ -59,7 +58,7 @@ def play_abreast(
                 agent = (t - 1) % auction.agents
                 _explore(seats[agent], agent, rewards.rates[agent], now, width)
             else:
-                _rank(rule, indexes, auction, rewards.rates, seats, now, width, t)
+                _rank(mechanism, indexes, auction, rewards.rates, seats, now, width, t)
             free = exploring or auction.agents == 1
             _serve(mechanism.payment, market, rewards, draws.tables, now, width, t, exploring, free)
             if exploring or t == request.marks[mark]:
@@ -90,7 +89,7 @@ def _explore(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
 
 
 def _rank(
-    rule: LearningRule,
+    mechanism: Any,
     indexes: Indexes,
     auction: Auction,
     rates: Floats,
@@ -101,7 +100,8 @@ def _rank(
 ) -> None:
     """Find the two best scores. The leader's facts are carried along, since a gather is slow."""
     use_widest_vectors()
-    market, clock, finite = auction.market, rule.clock(auction, t), True
+    rule, market = mechanism.rule, auction.market
+    clock, finite = rule.clock(auction, t), True
     for lane in range(width):
         now["best"][lane] = now["runner_up"][lane] = -math.inf
     for agent in range(len(seats)):
@@ -119,9 +119,10 @@ def _rank(
             now["winner"][lane] = pick(leads, agent, now["winner"][lane])
             now["row"][lane] = pick(leads, row, now["row"][lane])
             now["estimate"][lane] = pick(leads, estimate, now["estimate"][lane])
-            now["stated"][lane] = pick(leads, stated, now["stated"][lane])
             now["pulls"][lane] = pick(leads, pulls, now["pulls"][lane])
             now["rate"][lane] = pick(leads, rate, now["rate"][lane])
+            if mechanism.payment.reads_bid():  # stores limit this loop as much as the divider does
+                now["stated"][lane] = pick(leads, stated, now["stated"][lane])
     if not finite:
         raise ValueError("an index was NaN or infinite")
 

@@ -38,9 +38,14 @@ SAMPLING = np.dtype(
 
 
 def blank(kind: np.dtype[Any], count: int) -> Any:
-    """Records that start on a cache line. A vector that straddles two is loaded at half the speed."""
-    spare = np.zeros(count * kind.itemsize + 64, dtype=np.uint8)
-    return np.frombuffer(spare, kind, count, offset=-spare.ctypes.data % 64)
+    """Records that start at a multiple of a field's size.
+
+    A vector that straddles two cache lines loads at half the speed. And unless all fields are in step,
+    a load waits for the store of an earlier lane whose address ends in the same 12 bits.
+    """
+    field = LANES * np.dtype(float).itemsize
+    spare = np.zeros(count * kind.itemsize + field, dtype=np.uint8)
+    return np.frombuffer(spare, kind, count, offset=-spare.ctypes.data % field)
 
 
 def fits(scenario: Scenario) -> bool:
