@@ -4,20 +4,23 @@
 only some, name their functions: `python benchmarks/performance.py peers scaling`.
 """
 
-import cProfile
+import contextlib
 import functools
 import os
-import pstats
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from peers.workload import RATES, ROUNDS, VALUES, fastest
 from timing import measure, peer
 
 import truthlab
+from truthlab.analysis.audit import bids as bid_choice
+from truthlab.analysis.audit import inquiry, search, surveys, verdicts, witness
 from truthlab.markets.streams import Purpose
 from truthlab.model.player import Player
 
@@ -56,6 +59,8 @@ def peers():
     for label, rule, realizations, name, (theirs, setting) in (
         ("`ucb1`", "ucb1", 1_000, "reinforced-lib", jax["ucb1"]),
         ("plug-in", PLUGIN, 1_000, "reinforced-lib", jax["ucb1"]),
+        ("`ucb1`", "ucb1", 10_000, "reinforced-lib", jax["ucb1"]),
+        ("plug-in", PLUGIN, 10_000, "reinforced-lib", jax["ucb1"]),
         ("`thompson`", "thompson", 300, "reinforced-lib", jax["thompson"]),
         ("`kl_ucb`", "kl_ucb", 300, "SMPyBandits", peer("smpy.py")["kl_ucb"]),
         ("`bayes_ucb`", "bayes_ucb", 150, "river", peer("river_bayes.py")["bayes_ucb"]),
@@ -66,28 +71,43 @@ def peers():
         row(label, f"{realizations:,}", *rates, f"{ours / theirs:,.1f}")
 
 
+PHASES = {
+    "Playing the 5 x 21 lies, and their statistics": (bid_choice, "refined"),
+    "Averaging suspect realizations over coins": (surveys, "weigh"),
+    "The guided search": (search.Search, "run"),
+    "Confirming suspects on fresh samples": (inquiry, "confirm"),
+    "Shrinking witnesses": (verdicts, "shrink"),
+    "Writing witnesses, with any replay in Mesa": (witness, "write"),
+}
+
+
 def phases(rule, realizations):
-    """The seconds in each phase of an audit, found by the function that starts it."""
+    """The CPU seconds in each phase of an audit. cProfile would triple those that run in Python."""
+    spent, running = dict.fromkeys(PHASES, 0.0), []
+
+    def timed(label, function):
+        def call(*arguments):
+            began = time.process_time()
+            running.append(label)
+            result = function(*arguments)
+            running.pop()
+            if not running:  # a phase within another counts for the outer one
+                spent[label] += time.process_time() - began
+            return result
+
+        return call
+
     truthlab.audit(market(rule, realizations=25, audit=WARM_UP), workers=1)
-    with cProfile.Profile() as profiler:
-        truthlab.audit(market(rule, realizations=realizations), workers=1)
-    calls = pstats.Stats(profiler).stats
-    spent = {(Path(file).stem, name): each[3] for (file, _, name), each in calls.items()}
-    lies = spent["bids", "refined"]
-    return {
-        "Playing the 5 x 21 lies, and their statistics": lies,
-        "Averaging suspect realizations over coins": spent["surveys", "survey"] - lies,
-        "The guided search": spent["inquiry", "_search"],
-        "Confirming suspects on fresh samples": spent["inquiry", "_confirmed"],
-        "Shrinking witnesses": spent["shrink", "shrink"],
-        "Writing witnesses, with any replay in Mesa": spent["witness", "write"],
-        "The whole audit": spent["verbs", "audit"],
-    }
+    with contextlib.ExitStack() as stack:
+        for label, (owner, name) in PHASES.items():
+            stack.enter_context(mock.patch.object(owner, name, timed(label, getattr(owner, name))))
+        whole = fastest(lambda: truthlab.audit(market(rule, realizations=realizations), workers=1), 1)
+    return spent | {"The whole audit": whole}
 
 
 def profile():
     ucb1, thompson = phases("ucb1", 1_000), phases("thompson", 300)
-    table("Seconds under cProfile", "`ucb1`", "`thompson`")
+    table("CPU seconds", "`ucb1`", "`thompson`")
     for label in ucb1:
         row(label, f"{ucb1[label]:.1f}", f"{thompson[label]:.1f}")
 

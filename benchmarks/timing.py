@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import truthlab
 
+SHORT = 15  # seconds. A shorter job gets the best of three runs, as a peer does.
+
 
 class Cost(NamedTuple):
     seconds: float  # of CPU time
@@ -28,6 +30,11 @@ def measure(verb, scenario, warm_up=None, **options):
 def _measure(verb, scenario, warm_up, options):
     job = getattr(truthlab, verb)
     job(scenario | warm_up, **options)
+    first = _run(job, scenario, options)
+    return min([first, *(_run(job, scenario, options) for _ in range(2 if first.wall < SHORT else 0))])
+
+
+def _run(job, scenario, options):
     cpu, wall = time.process_time(), time.perf_counter()
     job(scenario, **options)
     # getrusage would count the parent's peak as well.

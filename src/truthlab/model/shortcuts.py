@@ -175,7 +175,7 @@ class Contenders(Shortcut):
             depth -= 1
             node = stack[depth]
             agent = self.tree[node]
-            if self.ceilings[node] < bar or agent >= auction.agents:
+            if agent >= auction.agents:
                 continue
             if scored >= places and not _beats(self.ceilings[node], agent, scores, ranking[last]):
                 continue

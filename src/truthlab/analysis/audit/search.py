@@ -3,6 +3,7 @@
 Ex-post properties range over all tables, however unlikely, so the search ignores the true rates.
 """
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,23 +62,24 @@ class Search:
         if chains == 0:
             return []
         aims = np.arange(chains) % len(names)
-        state = self._first(chains)
+        tables, *bids = self._first(chains)
         scores, worst = np.full(chains, -np.inf), list[Lead]()
         for generation in range(candidates // chains):
-            tried = self._mutated(*state) if generation else state
-            scan = self._scan(*tried)
-            breaches = scan.breaches()
-            new_scores = np.choose(aims, [breaches[name][0] for name in names])
-            kept = new_scores >= scores
-            scores[kept] = new_scores[kept]
-            for old, new in zip(state, tried, strict=True):
-                for chain in np.flatnonzero(kept):  # a mask would copy the large tables twice
-                    old[chain] = new[chain]
+            redrawn = self._redraw(tables) if generation and self.freedom.rewards else []
+            lies, profiles = self._varied(*bids) if generation else bids
+            scan = self._scan(tables, lies, profiles)
             for lead in scan.worst_draws():
                 best = strongest(worst, lead.case.name)
                 if lead.case.name in names and (best is None or lead.gain > best.gain):
                     worst = [x for x in worst if x is not best]
-                    worst.append(self._on_own_profile(lead, tried[2][lead.case.draw]))
+                    worst.append(self._on_own_profile(lead, profiles[lead.case.draw]))
+            breaches = scan.breaches()
+            new_scores = np.choose(aims, [breaches[name][0] for name in names])
+            kept = new_scores >= scores
+            for old, new in zip((scores, *bids), (new_scores, lies, profiles), strict=True):
+                old[kept] = new[kept]
+            for stretch, before in itertools.compress(redrawn, ~kept):
+                stretch[:] = before
         return worst
 
     def _first(self, chains: int) -> tuple[Floats, Floats, Floats]:
@@ -91,24 +93,28 @@ class Search:
         profiles[:, varied] = scenario.types[varied]
         return tables, self._bids((chains, 2)), profiles
 
-    def _mutated(self, tables: Floats, lies: Floats, profiles: Floats) -> tuple[Floats, Floats, Floats]:
+    def _redraw(self, tables: Floats) -> list[tuple[Floats, Floats]]:
+        """Draw a stretch of one row of each table again, in place. Returns each, with what it held."""
         rng, terms, chains = self.rng, self.scenario.terms, len(tables)
-        tables = tables.copy()
-        if self.freedom.rewards:
-            # A stretch of one row is drawn again. Early rounds steer the most, so favour them.
-            start, length = ((terms.rounds + 1) ** rng.random((2, chains))).astype(int)
-            start = np.where(rng.random(chains) < 0.5, start - 1, rng.integers(terms.rounds, size=chains))
-            rows = np.where(rng.random(chains) < 0.5, self.agent, rng.integers(terms.agents, size=chains))
-            cells = self._cells(chains, length.max())
-            for chain in range(chains):
-                stretch = tables[chain, rows[chain], start[chain] : start[chain] + length[chain]]
-                stretch[:] = cells[chain, : len(stretch)]
+        # Early rounds steer the most, so favour them.
+        start, length = ((terms.rounds + 1) ** rng.random((2, chains))).astype(int)
+        start = np.where(rng.random(chains) < 0.5, start - 1, rng.integers(terms.rounds, size=chains))
+        rows = np.where(rng.random(chains) < 0.5, self.agent, rng.integers(terms.agents, size=chains))
+        cells, redrawn = self._cells(chains, length.max()), []
+        for chain in range(chains):
+            stretch = tables[chain, rows[chain], start[chain] : start[chain] + length[chain]]
+            redrawn.append((stretch, stretch.copy()))
+            stretch[:] = cells[chain, : len(stretch)]
+        return redrawn
+
+    def _varied(self, lies: Floats, profiles: Floats) -> tuple[Floats, Floats]:
+        rng = self.rng
         lies = np.where(rng.random(lies.shape) < 0.15, self._bids(lies.shape), lies)
         if self.freedom.lies is None:
             lies = np.where(rng.random(lies.shape) < 0.2, self._nudged(lies), lies)
         if self.freedom.profile:
             profiles = np.where(rng.random(profiles.shape) < 0.15, self._nudged(profiles), profiles)
-        return tables, lies, profiles
+        return lies, profiles
 
     def _cells(self, *shape: int) -> Floats:
         """Rows of cells, each with a density of its own, and half of them of one kind of cell.
@@ -119,7 +125,9 @@ class Search:
         uniform, kind = rng.random(per_row) < 0.5, rng.choice(self.palette, per_row)
         if len(self.palette) > 1:
             kind = np.where(uniform, kind, rng.choice(self.palette, shape))
-        return np.where(rng.random(shape) < rng.uniform(-1 / 3, 4 / 3, per_row), kind, 0.0)
+        cells = rng.random(shape)
+        np.multiply(cells < rng.uniform(-1 / 3, 4 / 3, per_row), kind, out=cells)  # far quicker than `where`
+        return np.add(cells, 0.0, out=cells)  # clears negative zeros
 
     def _bids(self, shape: tuple[int, ...]) -> Floats:
         if self.freedom.lies is not None:
