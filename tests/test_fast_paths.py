@@ -85,6 +85,14 @@ def test_thompsons_lanes_equal_the_mesa_model_under_a_prior_below_one():
     np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("only_lanes")
+def test_a_plug_in_that_divides_a_truth_value_by_its_pulls_still_plays_in_lanes(plugin):
+    name = plugin(INDEX.replace("total / pulls", "(total > 1) / pulls"))
+    fast, slow = both(market(name, types=[0.5] * 3), 9, np.random.default_rng(4))
+    np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
+
+
 def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
     @numba.njit
     def divided(numerators, counts):
@@ -97,7 +105,8 @@ def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
     quotients = rng.uniform(1, 2, size)
     near_ties = counts * quotients + counts * np.spacing(quotients) / 2
     special = np.resize([0.0, -0.0, np.inf, -np.inf, np.finfo(float).max], size)
-    for numerators in (any_size, near_ties, special, rng.integers(10**6, size=size)):
+    wholes = rng.integers(-(2**62), 2**62, size)
+    for numerators in (any_size, near_ties, special, wholes):
         assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
 
 
@@ -111,8 +120,8 @@ def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
         (lambda total, pulls, t, rounds: total // pulls, False),
         (lambda total, pulls, t, rounds: pulls / t, False),
         (lambda total, pulls, t, rounds: pulls / pulls, False),
-        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls) + 1, False),
-        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls), False),
+        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls) + math.sqrt(math.log(t)), False),
+        (lambda total, pulls, t, rounds: total / (pulls if t < 5 else t) + math.sqrt(math.log(t)), False),
         (lambda total, pulls, t, rounds: (pulls := t) and total / pulls, False),
         (lambda total, pulls, t, rounds: (lambda: total / pulls)(), False),
     ],

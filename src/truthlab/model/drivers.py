@@ -1,6 +1,5 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
-import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -139,26 +138,32 @@ class CompiledDriver:
 
     def _compile_lanes(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> Any:
         from truthlab.model.compiler import compile_kernel
-        from truthlab.model.lanes.kernel import play_abreast
+        from truthlab.model.lanes import indexes, kernel
 
-        mechanism = self._mirror(self.scenario.mechanism, vectorised=True)
-        kernel = compile_kernel(play_abreast, mechanism, *self._seated(draws, bids, request, out))
-        return functools.partial(kernel, mechanism)
+        scenario, mechanism = self.scenario, self._mirror(self.scenario.mechanism, vectorised=True)
+
+        def compiled(kind: type[indexes.Indexes]) -> Callable[..., None]:
+            def seated(*call: Any) -> tuple[Any, ...]:
+                memory = layout.blank(layout.SEAT, scenario.terms.agents), layout.blank(layout.ROUND, 1)
+                return mechanism, *self._common(*call), self._mirror(kind()), *memory
+
+            play = compile_kernel(kernel.play_abreast, *seated(draws, bids, request, out))
+            return lambda *call: play(*seated(*call))
+
+        try:
+            return compiled(indexes.choose(scenario.mechanism.rule))
+        except Exception:
+            if not scenario.mechanism.rule.plugin_functions:
+                raise
+            return compiled(indexes.Indexes)  # it divides an array or the like by its pulls
 
     def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         assert self._abreast
         try:
-            self._abreast(*self._seated(draws, bids, request, out))
+            self._abreast(draws, bids, request, out)
         except Exception:  # a plug-in failed in some lane; playing one by one finds which
             out.ledgers[:] = 0.0
             self._play(draws, bids, request, out)
-
-    def _seated(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> tuple[Any, ...]:
-        from truthlab.model.lanes.indexes import choose
-
-        indexes = self._mirror(choose(self.scenario.mechanism.rule)())
-        memory = layout.blank(layout.SEAT, self.scenario.terms.agents), layout.blank(layout.ROUND, 1)
-        return *self._common(draws, bids, request, out), indexes, *memory
 
     def _play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         at_play = np.zeros(1, dtype=np.int64)

@@ -51,10 +51,8 @@ def _divide(x: Any, count: Any) -> Any:
     unit in the last place before it is rounded. A quotient by a whole number n is at least 1 / 4n
     of a unit from where rounding changes.
     """
-    if getattr(count, "instance_class", None) is not Count:
+    if getattr(count, "instance_class", None) is not Count or x not in (float64, types.int64):
         return None
-    if not isinstance(x, types.Integer | types.Float):
-        return lambda x, count: x / count.value
 
     def corrected(x: Any, count: Any) -> Any:
         rough = x * count.reciprocal
