@@ -31,7 +31,8 @@ def _measure(verb, scenario, warm_up, options):
     job = getattr(truthlab, verb)
     job(scenario | warm_up, **options)
     first = _run(job, scenario, options)
-    return min([first, *(_run(job, scenario, options) for _ in range(2 if first.wall < SHORT else 0))])
+    more = [_run(job, scenario, options) for _ in range(2 if first.wall < SHORT else 0)]
+    return min([first, *more], key=lambda cost: cost.wall)
 
 
 def _run(job, scenario, options):
