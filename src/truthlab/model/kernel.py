@@ -37,9 +37,7 @@ def play_all(
     for play in range(len(bids)):
         at_play[0] = play
         key, ledger = draws.realizations[play], out.ledgers[play, -1]
-        for agent in range(auction.agents):
-            auction.stated_bids[agent] = bids[play, agent]
-        mechanism.open(auction, draws.coins[play], request.agent, request.side)
+        open_play(mechanism, auction, draws, bids, request, play)
         signature, mark, t = 0, 0, 0
         while t < auction.rounds:
             t += 1
@@ -72,7 +70,20 @@ def play_all(
                     for column in range(4):
                         out.ledgers[play, mark, agent, column] = ledger[agent, column]
                 mark += 1
-        for agent in range(auction.agents):
-            units = market.units(ledger[agent, ALLOCATIONS], ledger[agent, REWARD])
-            ledger[agent, PAYMENT] += mechanism.payment.settle(auction, agent, units)
+        settle_play(mechanism, auction, ledger)
         out.signatures[play] = signature
+
+
+def open_play(
+    mechanism: Mechanism, auction: Auction, draws: Draws, bids: Floats, request: Request, play: int
+) -> None:
+    for agent in range(auction.agents):
+        auction.stated_bids[agent] = bids[play, agent]
+    mechanism.open(auction, draws.coins[play], request.agent, request.side)
+
+
+def settle_play(mechanism: Mechanism, auction: Auction, ledger: Floats) -> None:
+    """Enter the payments that follow the last round."""
+    for agent in range(auction.agents):
+        units = auction.market.units(ledger[agent, ALLOCATIONS], ledger[agent, REWARD])
+        ledger[agent, PAYMENT] += mechanism.payment.settle(auction, agent, units)

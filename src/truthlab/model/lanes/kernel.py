@@ -13,20 +13,12 @@ from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.payments import PlainPayment
+from truthlab.model.kernel import open_play, settle_play
 from truthlab.model.lanes.indexes import Indexes
 from truthlab.model.lanes.layout import LANES
 from truthlab.model.lanes.seats import credit, take_seats, write_ledgers
 from truthlab.model.lanes.vectors import pick, use_widest_vectors
-from truthlab.model.plays import (
-    ALLOCATIONS,
-    NOBODY,
-    PAYMENT,
-    REWARD,
-    Draws,
-    Outcomes,
-    Request,
-    signed,
-)
+from truthlab.model.plays import NOBODY, Draws, Outcomes, Request, signed
 
 
 def play_abreast(
@@ -46,7 +38,7 @@ def play_abreast(
     for first in range(0, len(bids), LANES):
         width = min(LANES, len(bids) - first)
         for lane in range(width):
-            _open(mechanism, auction, draws, bids, request, first + lane)
+            open_play(mechanism, auction, draws, bids, request, first + lane)
             take_seats(auction, seats, lane, draws.realizations[first + lane])
             now["realization"][lane] = draws.realizations[first + lane]
             now["signature"][lane], now["owed"][lane] = 0, NOBODY
@@ -68,18 +60,9 @@ def play_abreast(
                     write_ledgers(seats, lane, out.ledgers[first + lane, mark])
                 mark += 1
         for lane in range(width):
-            _open(mechanism, auction, draws, bids, request, first + lane)
-            ledger = out.ledgers[first + lane, -1]
-            for agent in range(auction.agents):
-                units = market.units(ledger[agent, ALLOCATIONS], ledger[agent, REWARD])
-                ledger[agent, PAYMENT] += mechanism.payment.settle(auction, agent, units)
+            open_play(mechanism, auction, draws, bids, request, first + lane)
+            settle_play(mechanism, auction, out.ledgers[first + lane, -1])
             out.signatures[first + lane] = now["signature"][lane]
-
-
-def _open(mechanism: Any, auction: Auction, draws: Draws, bids: Floats, request: Request, play: int) -> None:
-    for agent in range(auction.agents):
-        auction.stated_bids[agent] = bids[play, agent]
-    mechanism.open(auction, draws.coins[play], request.agent, request.side)
 
 
 def _explore(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
