@@ -24,7 +24,7 @@ from truthlab.model.translation import Translation, digest, own_sources
 
 NamedTupleType = numba.types.BaseNamedTuple
 _mirrors: MutableMapping[type, dict[bool, Any]] = weakref.WeakKeyDictionary()
-_signatures: dict[Any, tuple[Any, ...]] = {}
+_entry_points: dict[Any, Callable[..., None]] = {}
 
 
 def mirror(value: Any, vectorised: bool = False) -> Any:
@@ -41,12 +41,11 @@ def mirror(value: Any, vectorised: bool = False) -> Any:
 
 def compile_kernel(kernel: Callable[..., None], *arguments: Any) -> Callable[..., None]:
     """`kernel`, compiled for the types of `arguments` or loaded from the disk cache."""
-    if (outline := _outline(arguments)) not in _signatures:
-        _signatures[outline] = tuple(numba.typeof(argument) for argument in arguments)
-    signature = _signatures[outline]
-    # Skipping Numba's dispatch saves typing the nested tuples anew on every call.
-    entry_point: Callable[..., None] = _compile(kernel, signature).overloads[signature].entry_point
-    return entry_point
+    if (key := (kernel, _outline(arguments))) not in _entry_points:
+        signature = tuple(numba.typeof(argument) for argument in arguments)
+        # Skipping Numba's dispatch saves typing the nested tuples anew on every call.
+        _entry_points[key] = _compile(kernel, signature).overloads[signature].entry_point
+    return _entry_points[key]
 
 
 def _outline(value: Any) -> Any:

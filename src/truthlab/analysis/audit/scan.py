@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from truthlab.analysis.audit.leads import (
+    EX_POST,
     EX_POST_IC,
     EX_POST_IR,
-    EX_POST_MONOTONE,
     ON_AVERAGE,
     Case,
     Lead,
@@ -23,6 +24,15 @@ from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario
 
 MAX_SCAN = 50_000_000  # draws x bids, for one agent
+
+
+class Breach(NamedTuple):
+    """The largest breach of an ex-post property in each draw, with the columns of its two bids."""
+
+    name: str
+    sizes: Floats
+    base: Ints
+    other: Ints
 
 
 @dataclass(frozen=True)
@@ -47,28 +57,31 @@ class Scan:
         gains = self.played.utility[:, 1:] - self.played.utility[:, :1]
         return np.where(abs(gains) > rounding_error(self.scenario), gains, 0.0)
 
-    def breaches(self) -> dict[str, tuple[Floats, Ints, Ints]]:
-        """For each ex-post property and draw: the largest breach, and its two bids' columns."""
+    def breach(self, name: str) -> Breach:
         rows, truth = np.arange(self.draws.size), np.zeros(self.draws.size, dtype=np.int64)
-        lie = self.gains.argmax(axis=1)
+        if name == EX_POST_IR:
+            return Breach(name, -self.played.lowest[:, 0], truth, truth)
+        if name == EX_POST_IC:
+            lie = self.gains.argmax(axis=1)
+            return Breach(name, self.gains[rows, lie], truth, lie + 1)
         drops, worse = self._drops(self.played.amount)
         better = drops.argmax(axis=1)
-        return {
-            EX_POST_IC: (self.gains[rows, lie], truth, lie + 1),
-            EX_POST_IR: (-self.played.lowest[:, 0], truth, truth),
-            EX_POST_MONOTONE: (drops[rows, better], better, worse[rows, better]),
-        }
+        return Breach(name, drops[rows, better], better, worse[rows, better])
+
+    def lead(self, breach: Breach, row: int) -> Lead:
+        """The breach in one draw, taken at face value."""
+        bids = self.bids if self.bids.ndim == 1 else self.bids[row]
+        pair = float(bids[breach.base[row]]), float(bids[breach.other[row]])
+        case = Case(breach.name, self.scenario, self.agent, *pair, self.draws.realization(row), row)
+        return Lead(case, float(breach.sizes[row]))
 
     def worst_draws(self, count: int = 1) -> list[Lead]:
-        """The draws that breach each ex-post property most, taken at face value."""
-        bids = np.broadcast_to(self.bids, self.played.utility.shape)
-        leads = []
-        for name, (sizes, base, other) in self.breaches().items():
-            for row in np.argsort(-sizes, kind="stable")[:count].tolist():
-                pair = float(bids[row, base[row]]), float(bids[row, other[row]])
-                case = Case(name, self.scenario, self.agent, *pair, self.draws.realization(row), row)
-                leads.append(Lead(case, float(sizes[row])))
-        return leads
+        """The draws that breach each ex-post property most."""
+        return [
+            self.lead(breach, row)
+            for breach in map(self.breach, EX_POST)
+            for row in np.argsort(-breach.sizes, kind="stable")[:count].tolist()
+        ]
 
     def exactly(self, chances: Floats | None = None) -> Survey:
         """The survey of all realizations at their `chances`, or of the only one."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from truthlab.analysis.audit.leads import EX_POST, Lead, strongest
+from truthlab.analysis.audit.leads import EX_POST, EX_POST_IR, Lead
 from truthlab.analysis.audit.scan import Scan
 from truthlab.analysis.deviations import Deviations, cost_of_play, deviate
 from truthlab.markets.portable import Floats
@@ -63,24 +63,24 @@ class Search:
             return []
         aims = np.arange(chains) % len(names)
         tables, *bids = self._first(chains)
-        scores, worst = np.full(chains, -np.inf), list[Lead]()
+        scores, worst = np.full(chains, -np.inf), dict[str, tuple[Lead, Floats]]()
         for generation in range(candidates // chains):
             redrawn = self._redraw(tables) if generation and self.freedom.rewards else []
             lies, profiles = self._varied(*bids) if generation else bids
-            scan = self._scan(tables, lies, profiles)
-            for lead in scan.worst_draws():
-                best = strongest(worst, lead.case.name)
-                if lead.case.name in names and (best is None or lead.gain > best.gain):
-                    worst = [x for x in worst if x is not best]
-                    worst.append(self._on_own_profile(lead, profiles[lead.case.draw]))
-            breaches = scan.breaches()
-            new_scores = np.choose(aims, [breaches[name][0] for name in names])
+            # A loss is the truthful agent's, so looking for one alone needs no lies.
+            scan = self._scan(tables, lies[:, :0] if names == (EX_POST_IR,) else lies, profiles)
+            breaches = [scan.breach(name) for name in names]
+            for breach in breaches:
+                row = int(breach.sizes.argmax())
+                if breach.name not in worst or breach.sizes[row] > worst[breach.name][0].gain:
+                    worst[breach.name] = scan.lead(breach, row), profiles[row].copy()
+            new_scores = np.choose(aims, [breach.sizes for breach in breaches])
             kept = new_scores >= scores
             for old, new in zip((scores, *bids), (new_scores, lies, profiles), strict=True):
                 old[kept] = new[kept]
             for stretch, before in itertools.compress(redrawn, ~kept):
                 stretch[:] = before
-        return worst
+        return [self._on_own_profile(*each) for each in worst.values()]
 
     def _first(self, chains: int) -> tuple[Floats, Floats, Floats]:
         scenario, rounds = self.scenario, self.scenario.terms.rounds
