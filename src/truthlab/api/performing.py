@@ -15,8 +15,9 @@ from truthlab.errors import naming
 from truthlab.jobs import cluster, fingerprints
 from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.dispatch import SharingDispatcher
+from truthlab.jobs.processes import Processes
 from truthlab.model.dispatch import Arrays, Dispatcher, Part
-from truthlab.model.player import Player
+from truthlab.model.player import Player, cores
 from truthlab.progress import track
 from truthlab.scenarios import loading
 from truthlab.scenarios.scenario import Scenario
@@ -47,6 +48,7 @@ def perform(
 
     with naming(loaded.source), contextlib.ExitStack() as stack:
         job = fingerprints.of_job(verb, loaded) if out else ""  # before any plug-in has run
+        processes = stack.enter_context(contextlib.closing(Processes(loaded.catalogue, workers or cores())))
         shared = None
         if scheduler is not None:
             shared = stack.enter_context(cluster.connected(scheduler, loaded.catalogue))
@@ -56,7 +58,7 @@ def perform(
         checkpoint = (
             Checkpoint(out, fingerprints.digest(job, [each.probe() for each in players])) if out else None
         )
-        dispatcher = SharingDispatcher(checkpoint, shared) if checkpoint or shared else Dispatcher()
+        dispatcher = SharingDispatcher(checkpoint, shared, processes)
         for player in players:
             player.dispatcher = dispatcher
         if isinstance(loaded, Sweep):

@@ -13,7 +13,6 @@ from typing import Any
 from truthlab.errors import ScenarioError
 from truthlab.jobs import fingerprints, parcels, worker
 from truthlab.model.dispatch import Arrays, Part
-from truthlab.model.player import Player
 from truthlab.scenarios.catalogue import Catalogue
 
 CONNECT_SECONDS = 10
@@ -25,7 +24,7 @@ class Cluster:
     def __init__(self, client: Any, catalogue: Catalogue) -> None:
         self._client = client
         self._pending: set[Any] = set()
-        self._setting = functools.lru_cache(maxsize=4)(_setting)
+        self._setting = functools.lru_cache(maxsize=4)(worker.setting_of)
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError:
@@ -113,10 +112,3 @@ def _close(client: Any) -> None:
         client.close()
     finally:
         log.disabled = disabled
-
-
-def _setting(player: Player) -> worker.Setting:
-    scenario = player.scenario
-    return worker.Setting(
-        pickle.dumps(scenario.spec), scenario.lie_capacity, player.driver.name, player.probe()
-    )

@@ -39,15 +39,14 @@ def announce(verb: str, players: Sequence[Player], threads: int | None) -> None:
 
     def seconds(pace: Callable[[Player], float]) -> float:
         paces: dict[tuple[object, ...], float] = {}
-        total = len(players) * POINT_SECONDS.get(verb, 0.01) / (threads or 1)
+        total = 0.0
         for player, count in zip(players, counts, strict=True):
             scenario, mechanism = player.scenario, player.scenario.mechanism
             kind = mechanism.rule.name, mechanism.payment.name, scenario.terms.agents, _driver(player)
             if kind not in paces:
                 paces[kind] = pace(player)
             each = paces[kind] + (not scenario.is_plain()) * AUCTION_SECONDS / scenario.terms.rounds
-            cores = player.workers if _driver(player) == "compiled" and scenario.is_plain() else 1
-            total += count * each / (threads or cores)
+            total += (POINT_SECONDS.get(verb, 0.01) + count * each) / (threads or _cores(player))
         return total
 
     # Each guess is dearer than the last, and is made only if the job still looks long.
@@ -99,6 +98,14 @@ def _surveyed(scenario: Scenario, agent: int) -> int:
 def _driver(player: Player) -> str:
     by_round = any(each.each_round or each.withholds for each in player.scenario.strategies)
     return "mesa" if by_round else player.driver.name
+
+
+def _cores(player: Player) -> int:
+    """How many of this machine's a long job keeps busy."""
+    scenario = player.scenario
+    if _driver(player) == "compiled" and scenario.is_plain():
+        return player.workers
+    return 1 if scenario.catalogue.given else min(player.workers, scenario.spec.realizations)
 
 
 def _slowest(player: Player) -> float:

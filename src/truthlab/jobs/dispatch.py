@@ -1,13 +1,17 @@
 """Cuts a job's plays into parts, and finds each in the checkpoint or has it done."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from truthlab.jobs import fingerprints
 from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.cluster import Cluster
+from truthlab.jobs.processes import Processes
 from truthlab.jobs.worker import timed
 from truthlab.model.dispatch import Arrays, Dispatcher, Part
 from truthlab.model.drivers import LANES_WORK
@@ -18,46 +22,67 @@ SLIGHT = 1 / 12  # of a part: less is not worth a message or a file
 # Agents x rounds in a part, by driver. Even a slight one has to be enough for the vectorised kernel.
 PART_WORK = {"compiled": LANES_WORK / SLIGHT, "mesa": 1_000_000}
 THREADS = 4  # that one part keeps busy
-AHEAD = 16  # parts that are sent before their turn, for each of the cluster's threads
+AHEAD = 16  # parts that are sent before their turn, for each of the workers' threads
+SHARES = 16  # parts for each local core, so that the two that are timed first are a small share
 
 
 class SharingDispatcher(Dispatcher):
-    def __init__(self, checkpoint: Checkpoint | None, cluster: Cluster | None) -> None:
-        self.checkpoint, self.cluster = checkpoint, cluster
+    def __init__(self, checkpoint: Checkpoint | None, cluster: Cluster | None, processes: Processes) -> None:
+        self.checkpoint, self.cluster, self.processes = checkpoint, cluster, processes
 
     def cut(self, player: Player, plays: int) -> list[slice]:
-        terms, driver = player.scenario.terms, player.driver.name
-        fitting = PART_WORK[driver] / (terms.agents * terms.rounds)
-        lanes = LANES if driver == "compiled" else 1
-        if plays < SLIGHT * fitting:
+        terms, compiled = player.scenario.terms, player.driver.name == "compiled"
+        fitting = PART_WORK[player.driver.name] / (terms.agents * terms.rounds)
+        if plays < SLIGHT * fitting or (compiled and not (self.cluster or self.checkpoint)):
             return []
-        wanted = fitting
-        if self.cluster:
-            wanted = min(fitting, max(plays / (2 * self.cluster.threads), SLIGHT * fitting))
-        elif driver == "compiled":
-            wanted = max(fitting, THREADS * lanes) * math.ceil(player.workers / THREADS)
-        size = lanes * math.ceil(wanted / lanes)
+        if compiled and not self.cluster:
+            wanted = max(fitting, THREADS * LANES) * math.ceil(player.workers / THREADS)
+        else:
+            shares = 2 * self.cluster.threads if self.cluster else SHARES * player.workers
+            wanted = min(fitting, max(plays / shares, SLIGHT * fitting))
+        size = LANES * math.ceil(wanted / LANES) if compiled else math.ceil(wanted)
         return [slice(start, start + size) for start in range(0, plays, size)]
 
     def results(self, parts: Sequence[Part], divisible: bool) -> Iterator[Arrays]:
+        if not self.cluster:
+            return self._on_this_machine(parts)
         # Too few parts to go round stay here, and send out their own plays instead.
-        shared = self.cluster and len(parts) >= max(2, self.cluster.threads * divisible)
-        cluster = self.cluster if shared else None
+        if len(parts) < max(2, self.cluster.threads * divisible):
+            return (self._start(part, None)() for part in parts)
+        return self._shared(parts, self.cluster)
+
+    def _on_this_machine(self, parts: Sequence[Part]) -> Iterator[Arrays]:
+        """Do parts here until two in a row show that processes would pay. One may have been compiling."""
+        sizes, done, paying = np.array([_size(part) for part in parts]), 0, 0
+        while done < len(parts):
+            elapsed, cpu = time.perf_counter(), time.process_time()
+            arrays = self._start(parts[done], None)()
+            elapsed, cpu = time.perf_counter() - elapsed, time.process_time() - cpu
+            yield arrays
+            # A far larger point of a sweep stays here, where it has threads and saves parts of its own.
+            alike = int(np.append(sizes[done + 1 :] <= 10 * sizes[done], False).argmin())
+            done += 1
+            paying = paying + 1 if self.processes.would_save(alike, elapsed, cpu) else 0
+            if paying > 1:
+                yield from self._shared(parts[done : done + alike], self.processes)
+                done += alike
+
+    def _shared(self, parts: Sequence[Part], workers: Cluster | Processes) -> Iterator[Arrays]:
         waiting: deque[Callable[[], Arrays]] = deque()
         for part in parts:
-            waiting.append(self._start(part, cluster))
-            if len(waiting) > (AHEAD * cluster.threads if cluster else 0):
+            waiting.append(self._start(part, workers))
+            if len(waiting) > AHEAD * workers.threads:
                 yield waiting.popleft()()
         while waiting:
             yield waiting.popleft()()
 
-    def _start(self, part: Part, cluster: Cluster | None) -> Callable[[], Arrays]:
+    def _start(self, part: Part, workers: Cluster | Processes | None) -> Callable[[], Arrays]:
         """What to call for the part's result."""
         checkpoint = self.checkpoint
         name = fingerprints.of_part(part) if checkpoint else ""
         if checkpoint and (saved := checkpoint.read(name)) is not None:
             return lambda: saved
-        do = cluster.submit(part) if cluster else partial(timed, part)
+        do = workers.submit(part) if workers else partial(timed, part)
 
         def finish() -> Arrays:
             since = len(checkpoint.used) if checkpoint else 0
@@ -67,3 +92,10 @@ class SharingDispatcher(Dispatcher):
             return arrays
 
         return finish
+
+
+def _size(part: Part) -> float:
+    """Of its scenario. An exact audit has none, since it may take gigabytes on each core."""
+    spec = part.player.scenario.spec
+    plays = spec.realizations * (spec.auctions or 1)
+    return math.nan if spec.audit.method == "exact" else float(len(spec.agents) * spec.rounds * plays)

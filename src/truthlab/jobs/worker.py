@@ -1,4 +1,4 @@
-"""What a cluster's worker is sent for each part, and what it does with it."""
+"""What a worker is sent for each part, and what it does with it."""
 
 import functools
 import pickle
@@ -34,20 +34,28 @@ class Order(NamedTuple):
     arguments: tuple[Any, ...]
 
 
+def setting_of(player: Player) -> Setting:
+    scenario = player.scenario
+    return Setting(pickle.dumps(scenario.spec), scenario.lie_capacity, player.driver.name, player.probe())
+
+
 def timed(part: Part) -> tuple[Arrays, float]:
     began = time.perf_counter()
     return tuple(part.do()), time.perf_counter() - began
 
 
+def carry_out(order: Order, catalogue: Catalogue) -> tuple[Arrays, float]:
+    with _setting_up:
+        player = _player(catalogue, order.setting)
+    return timed(Part(player, order.task, order.arguments))
+
+
 def fulfil(parcel: bytes, order: bytes) -> tuple[Arrays, float]:
-    """Both come pickled, so that the scheduler and Dask's walk through arguments leave them alone."""
-    setting, task, arguments = pickle.loads(order)
+    """On a cluster. Both come pickled, so that Dask's walk through arguments leaves them alone."""
     with _setting_up:
         catalogue, _folder = _unpacked(parcel)
     try:
-        with _setting_up:
-            player = _player(catalogue, setting)
-        return timed(Part(player, task, arguments))
+        return carry_out(pickle.loads(order), catalogue)
     except ScenarioError as error:
         problem = error.problem.replace(str(catalogue.copies), "")
         raise ScenarioError(error.key, f"on a worker: {problem}") from None

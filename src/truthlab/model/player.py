@@ -45,7 +45,7 @@ class Player:
             raise ScenarioError("workers", f"is {workers}; make it at least 1")
         self.scenario = scenario
         self.engine = engine
-        self.workers = workers or _cores()
+        self.workers = workers or cores()
         self.dispatcher = dispatcher or Dispatcher()
         self.driver = MesaDriver(scenario) if engine == "mesa" else self._compiled(engine)
         self._bulk: Player | None = None  # who serves hindsight, if not this player
@@ -222,5 +222,5 @@ def _reason(error: Exception) -> str:
     return next(telling, type(error).__name__)[:120].rstrip(".:")
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

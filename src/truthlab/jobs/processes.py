@@ -1,0 +1,102 @@
+"""Further processes on this machine, for long work that runs in Python and so cannot use threads."""
+
+import contextlib
+import functools
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from truthlab.jobs import worker
+from truthlab.model.dispatch import Arrays, Part
+from truthlab.scenarios.catalogue import Catalogue
+
+START_SECONDS = 4.0  # to import truthlab and load its kernels
+WAKE_SECONDS = 0.2  # for processes that have done so
+OVERHEAD = 1.25  # of a part that is sent, against one that stays
+
+
+class Processes:
+    """They start with the first part that they are sent, and end with the job.
+
+    They only ever save time: once anything goes wrong in one, the job's own process does the rest.
+    """
+
+    def __init__(self, catalogue: Catalogue, workers: int) -> None:
+        self.threads = workers
+        self._catalogue, self._stamps = catalogue, _stamps(catalogue)
+        self._setting = functools.lru_cache(maxsize=4)(worker.setting_of)
+        self._executor: Any = None
+        self._running = contextlib.ExitStack()
+        # A function in memory may differ from anything that another process could import.
+        self._usable = not catalogue.given and not multiprocessing.current_process().daemon
+
+    def would_save(self, parts: int, elapsed: float, cpu: float) -> bool:
+        """On so many parts, each of which takes these seconds here."""
+        shared = OVERHEAD * math.ceil(parts / self.threads) * cpu
+        delay = WAKE_SECONDS if self._executor else START_SECONDS
+        return self._usable and delay + shared < parts * min(elapsed, cpu)
+
+    def submit(self, part: Part) -> Callable[[], tuple[Arrays, float]]:
+        """Send a part, and return what waits for its result and the seconds that it took."""
+        future = None
+        with contextlib.suppress(Exception):
+            if self._usable:
+                self._executor = self._executor or self._start()
+                order = worker.Order(self._setting(part.player), part.task, part.arguments)
+                future = self._executor.submit(_fulfil, self._catalogue.folder, order)
+
+        def wait() -> tuple[Arrays, float]:
+            with contextlib.suppress(Exception):
+                if future and self._usable:
+                    done: tuple[Arrays, float] = future.result()
+                    if _stamps(self._catalogue) == self._stamps:
+                        return done
+            self.close()
+            return worker.timed(part)
+
+        return wait
+
+    def close(self) -> None:
+        self._usable = False
+        self._running.close()
+
+    def _start(self) -> Any:
+        import loky
+
+        self.threads = min(self.threads, loky.cpu_count())
+        lifeline, _ = map(self._running.enter_context, multiprocessing.Pipe(duplex=False))
+        # Unlike the standard library's, loky's processes do not run the user's script again.
+        executor = loky.ProcessPoolExecutor(self.threads, initializer=_prepare, initargs=(lifeline,))
+        self._running.callback(executor.shutdown, kill_workers=True)
+        return executor
+
+
+def _stamps(catalogue: Catalogue) -> dict[Path, int]:
+    """The processes read the job's files for themselves, so those must not have been edited."""
+    return {path: path.stat().st_mtime_ns for path in catalogue.files if path.is_file()}
+
+
+def _prepare(lifeline: Any) -> None:
+    """Leave Ctrl-C and standard output to the job, and end if it is killed."""
+
+    def end_with_the_job() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
+    threading.Thread(target=end_with_the_job, daemon=True).start()
+
+
+_catalogue = functools.cache(Catalogue)
+
+
+def _fulfil(folder: Path, order: worker.Order) -> tuple[Arrays, float]:
+    return worker.carry_out(order, _catalogue(folder))
