@@ -27,7 +27,7 @@ def only_lanes(monkeypatch):
     def scalar(*_):
         raise AssertionError("the scalar kernel was used")
 
-    monkeypatch.setattr(drivers, "LANES_WORK", 0)
+    monkeypatch.setattr(drivers.CompiledDriver, "_repays_lanes", lambda *_: True)
     monkeypatch.setattr(drivers.CompiledDriver, "_play", scalar)
 
 
@@ -140,7 +140,7 @@ def test_a_repeated_bid_gets_what_it_would_alone():
 
 
 def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monkeypatch):
-    monkeypatch.setattr(drivers, "LANES_WORK", 0)
+    monkeypatch.setattr(drivers.CompiledDriver, "_repays_lanes", lambda *_: True)
     name = plugin(INDEX.replace("math.sqrt(math.log(t) / pulls)", "1 / (t - 7)"))
     with pytest.raises(truthlab.ScenarioError, match="round 7"):
         truthlab.run(market(name), engine="compiled")

@@ -1,6 +1,8 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
-from collections.abc import Callable
+import weakref
+from collections import Counter
+from collections.abc import Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +20,17 @@ from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Strategy
 
 if TYPE_CHECKING:
+    from truthlab.model.lanes.compiled import Lanes
     from truthlab.model.mesa_model import MarketModel
 
 # Agents x rounds in one call of the kernel: long enough to pay for a thread, short enough for Ctrl-C.
 CHUNK_WORK = 2_000_000
-# The vectorised kernel is some ten times faster, but takes seconds to compile. Less work is not worth it.
-LANES_WORK = 20_000_000
+# The vectorised kernel is some ten times faster, but takes seconds to compile. That is worth it for:
+LANES_WORK = 20_000_000  # one call of this much work, since more will follow;
+LANES_TOTAL_WORK = 500_000_000  # or smaller ones, as in a sweep, that have taken as long as compiling would.
+LANES_LEAST_WORK = 100_000  # Less does not even repay finding the compiled kernel.
+
+_work_so_far: MutableMapping[type, Counter[type]] = weakref.WeakKeyDictionary()  # by rule and payment
 
 
 class MesaDriver:
@@ -84,7 +91,7 @@ class CompiledDriver:
         self._mirror = mirror
         self._mechanism, self._rewards = mirror(scenario.mechanism), mirror(scenario.rewards)
         self._shortcut = shortcuts.choose(scenario)
-        self._abreast: Callable[..., None] | None = None
+        self._lanes: Lanes | None = None
         nothing, request = np.empty(0, dtype=np.int64), Request(np.ones(1, dtype=np.int64))
         draws, out = Draws(nothing, nothing, np.empty((0, 0, 0))), Outcomes.blank(0, 1, 1, request)
         example = self._arguments(draws, np.empty((0, 1)), request, out, nothing)
@@ -100,7 +107,9 @@ class CompiledDriver:
         work = terms.agents * terms.rounds
         play_rows, size = self._play, max(1, CHUNK_WORK // work)
         if self._suits_lanes(draws.size, request):
-            self._abreast = self._abreast or self._compile_lanes(draws, bids, request, out)
+            from truthlab.model.lanes.compiled import Lanes
+
+            self._lanes = self._lanes or Lanes(scenario, self._common(draws, bids, request, out))
             play_rows, size = self._play_abreast, layout.LANES * -(-8 * size // layout.LANES)
 
         def play_chunk(rows: slice) -> None:
@@ -130,37 +139,23 @@ class CompiledDriver:
             MesaDriver(self.scenario).run(kernel, t, *arguments)
 
     def _suits_lanes(self, plays: int, request: Request) -> bool:
-        terms = self.scenario.terms
         if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
             return False
-        worthwhile = self._abreast is not None or plays * terms.agents * terms.rounds >= LANES_WORK
-        return worthwhile and plays >= layout.FEWEST and layout.fits(self.scenario)
+        return plays >= layout.FEWEST and layout.fits(self.scenario) and self._repays_lanes(plays)
 
-    def _compile_lanes(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> Any:
-        from truthlab.model.compiler import compile_kernel
-        from truthlab.model.lanes import indexes, kernel
-
-        scenario, mechanism = self.scenario, self._mirror(self.scenario.mechanism, vectorised=True)
-
-        def compiled(kind: type[indexes.Indexes]) -> Callable[..., None]:
-            def seated(*call: Any) -> tuple[Any, ...]:
-                memory = layout.blank(layout.SEAT, scenario.terms.agents), layout.blank(layout.ROUND, 1)
-                return mechanism, *self._common(*call), self._mirror(kind()), *memory
-
-            play = compile_kernel(kernel.play_abreast, *seated(draws, bids, request, out))
-            return lambda *call: play(*seated(*call))
-
-        try:
-            return compiled(indexes.choose(scenario.mechanism.rule))
-        except Exception:
-            if not scenario.mechanism.rule.plugin_functions:
-                raise
-            return compiled(indexes.Indexes)  # it divides an array or the like by its pulls
+    def _repays_lanes(self, plays: int) -> bool:
+        terms, mechanism = self.scenario.terms, self.scenario.mechanism
+        work = plays * terms.agents * terms.rounds
+        if self._lanes or work < LANES_LEAST_WORK:
+            return self._lanes is not None
+        so_far, payment = _work_so_far.setdefault(type(mechanism.rule), Counter()), type(mechanism.payment)
+        so_far[payment] += LANES_TOTAL_WORK if work >= LANES_WORK else work
+        return so_far[payment] >= LANES_TOTAL_WORK
 
     def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
-        assert self._abreast
+        assert self._lanes
         try:
-            self._abreast(draws, bids, request, out)
+            self._lanes.play(self._common(draws, bids, request, out))
         except Exception:  # a plug-in failed in some lane; playing one by one finds which
             out.ledgers[:] = 0.0
             self._play(draws, bids, request, out)
