@@ -1,5 +1,6 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
+import math
 import weakref
 from collections import Counter
 from collections.abc import Callable, MutableMapping
@@ -110,7 +111,10 @@ class CompiledDriver:
             from truthlab.model.lanes.compiled import Lanes
 
             self._lanes = self._lanes or Lanes(scenario, self._common(draws, bids, request, out))
-            play_rows, size = self._play_abreast, layout.LANES * -(-8 * size // layout.LANES)
+            # Full rows of lanes play fastest, but not by enough to leave a core idle.
+            share = max(math.ceil(draws.size / self.workers), size / 2)
+            size = min(_whole(8 * size, layout.LANES), _whole(share, layout.FEWEST))
+            play_rows = self._play_abreast
 
         def play_chunk(rows: slice) -> None:
             play_rows(draws.take(rows), bids[rows], request, out.take(rows))
@@ -185,6 +189,10 @@ class CompiledDriver:
         auction = self._mirror(self.scenario.mechanism.new_auction(self.scenario.terms))
         # A kernel is called without Numba's checks, so the layout has to be the compiled one.
         return auction, self._rewards, Draws._make(map(np.ascontiguousarray, draws)), bids, request, out
+
+
+def _whole(plays: float, multiple: int) -> int:
+    return multiple * math.ceil(plays / multiple)
 
 
 def bids_of(scenario: Scenario, agent: int, strategy: Strategy, coins: Ints) -> Floats:
