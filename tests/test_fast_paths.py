@@ -221,3 +221,12 @@ def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypa
     scenario = market(rounds=600, types=[0.8, 0.7, 0.6], realizations=20, audit={"agents": ["a"]})
     with pytest.raises(AssertionError, match=r"(?s)ex_post_ic is violated.*rounds = 600"):
         assert_truthful(scenario, require="ex_post_ic")
+
+
+def test_middling_calls_add_up_to_the_vectorised_kernel_across_scenarios(monkeypatch):
+    monkeypatch.setattr(drivers, "_work_so_far", {})
+    first, second = (Player(truthlab.load(market(rounds=1000, seed=seed))).driver for seed in (1, 2))
+    # 5,000 plays of 2 agents x 1,000 rounds are a fiftieth of the total that repays compiling.
+    assert [first._repays_lanes(5000) for _ in range(50)] == [False] * 49 + [True]
+    assert second._repays_lanes(50)
+    assert not second._repays_lanes(49)

@@ -4,6 +4,7 @@ from truthlab.analysis.audit import bids as bid_choice
 from truthlab.analysis.audit import search, surveys
 from truthlab.analysis.audit.confirm import confirm
 from truthlab.analysis.audit.leads import EX_POST, MONOTONE, ON_AVERAGE, Lead, Survey, strongest
+from truthlab.analysis.audit.replays import Replays
 from truthlab.analysis.audit.shrink import tidy
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model import pieces
@@ -13,18 +14,22 @@ from truthlab.scenarios.scenario import Scenario
 
 
 class Inquiry:
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, replays: Replays | None = None) -> None:
         scenario = player.scenario
         self.player, self.scenario = player, scenario
         self.coins = any(scenario.tosses_coins(agent) for agent in scenario.deviators)
         self.exhaustive = all(surveys.is_exhaustive(scenario, agent) for agent in scenario.deviators)
         self.sampled = scenario.table is None and scenario.spec.audit.method == "sample"
         seats = [(profile, agent) for profile in _profiles(scenario) for agent in scenario.deviators]
-        self.surveys: list[Survey] = [
-            surveys.survey(player.of(profile), agent)
-            for profile, agent in track(seats, "Surveying bids", len(seats))
-        ]
-        self.leads = [lead for found in self.surveys for lead in found.leads]
+        self.surveys: list[Survey] = []
+        self.leads: list[Lead] = []
+        for profile, agent in track(seats, "Surveying bids", len(seats)):
+            if replays and 0 < len(self.surveys) == len(seats) - 1:
+                # The proofs so far will be the witnesses, unless this last survey betters them.
+                plays = scenario.spec.realizations * len(self.surveys[-1].curve["bid"])
+                replays.begin([lead for name in EX_POST if (lead := self._exact_proof(name))], plays)
+            self.surveys.append(surveys.survey(player.of(profile), agent))
+            self.leads += self.surveys[-1].leads
         self.tested: dict[str, list[Lead]] = {}  # suspects, as fresh samples showed them
         self.searched: tuple[str, ...] = ()
         if search.budget(scenario) and (self.sampled or scenario.spec.audit.profiles):

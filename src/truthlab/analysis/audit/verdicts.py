@@ -15,6 +15,7 @@ from truthlab.analysis.audit.leads import (
     Lead,
     verdict,
 )
+from truthlab.analysis.audit.replays import Replays
 from truthlab.analysis.audit.shrink import shrink, tidy
 from truthlab.analysis.audit.structure import probe_structure
 from truthlab.analysis.statistics import number
@@ -29,8 +30,11 @@ def audit(player: Player) -> dict[str, Any]:
     player = player.of(player.scenario.as_one_auction())
     scenario = player.scenario
     structure, influential_rounds = probe_structure(player)
-    inquiry = Inquiry(player)
-    verdicts = {name: _judge(inquiry, name) for name in track(PROPERTIES, "Judging", len(PROPERTIES))}
+    replays = Replays(player)
+    inquiry = Inquiry(player, replays)
+    verdicts = {
+        name: _judge(inquiry, replays, name) for name in track(PROPERTIES, "Judging", len(PROPERTIES))
+    }
     # The claims join only now, so that no verdict can depend on them.
     for name, claim in scenario.mechanism.claims(scenario.terms).items():
         verdicts[name]["claim"] = claim
@@ -50,7 +54,7 @@ def audit(player: Player) -> dict[str, Any]:
     }
 
 
-def _judge(inquiry: Inquiry, name: str) -> dict[str, Any]:
+def _judge(inquiry: Inquiry, replays: Replays, name: str) -> dict[str, Any]:
     if not inquiry.applies(name):
         return verdict("not_applicable", _scope(inquiry, name, clean=False))
     player, proof, bound = inquiry.player, inquiry.proof(name), inquiry.bound(name)
@@ -64,13 +68,13 @@ def _judge(inquiry: Inquiry, name: str) -> dict[str, Any]:
         if proof.stderr is None and inquiry.scenario.spec.audit.bids == "all":
             proof = tidy(player, proof)
         if small := shrink(player, proof):
-            smallest = witness.write(player, small).to_dict()
+            smallest = witness.write(replays, small).to_dict()
     return verdict(
         "violated",
         scope,
         gain=number(proof.gain),
         bound=None if bound is None else number(max(bound, proof.gain)),
-        witness=witness.write(player, proof).to_dict(),
+        witness=witness.write(replays, proof).to_dict(),
         smallest=smallest,
         finding=_finding(proof),
     )

@@ -1,19 +1,18 @@
 """Writes a violation as a scenario whose own audit shows it, and reads one back."""
 
 from truthlab.analysis.audit.leads import EX_POST_IR, MONOTONE, Case, Lead
+from truthlab.analysis.audit.replays import Replays
 from truthlab.errors import ScenarioError
-from truthlab.markets.streams import Purpose
-from truthlab.model.player import Player
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import AuditSpec, WitnessSpec
 
 
-def write(player: Player, lead: Lead) -> Scenario:
+def write(replays: Replays, lead: Lead) -> Scenario:
     case = lead.case.written_out()
     scenario, table = case.scenario, case.table
     if table is not None:
         if lead.stderr is None:
-            _check_in_mesa(player.of(scenario), case, lead)
+            replays.check(lead, case)
         scenario = scenario.with_table(table)
     audit = AuditSpec(
         method="exact" if case.realization is None and lead.stderr is None else "sample",
@@ -44,15 +43,3 @@ def read(scenario: Scenario) -> Case:
     other, base = sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
     scenario = scenario.understating(scenario.spec.witness.capacity if scenario.spec.witness else None)
     return Case(name, scenario, agent, base, other, scenario.table)
-
-
-def _check_in_mesa(player: Player, case: Case, lead: Lead) -> None:
-    """No exact violation is reported until the reference model has shown it too."""
-    draw = player.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization)
-    replayed = float(case.gains(player.in_mesa(), draw)[0])
-    if abs(replayed - lead.gain) > 10 * case.tolerance + 1e-9 * abs(lead.gain):
-        raise ScenarioError(
-            "mechanism",
-            f"a breach of {case.name} by {lead.gain:g} replays as {replayed:g} in the Mesa model; "
-            "a plug-in must keep all its state in auction.memory and toss only auction.coin",
-        )
