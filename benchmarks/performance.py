@@ -36,12 +36,15 @@ def market(rule="ucb1", rounds=ROUNDS, realizations=1_000, types=VALUES, rates=R
     return scenario | {"mechanism": {"allocation": rule}, "audit": {"bids": LIES}} | more
 
 
-@functools.cache
-def audited(rule, rounds, realizations, workers):
-    """The cost of a whole audit, and its rounds a second. Only the lies' own rounds are counted."""
+def audited(rule, rounds, realizations, **options):
     warm_up = {"realizations": 25, "rounds": ROUNDS, "audit": WARM_UP}
-    cost = measure("audit", market(rule, rounds, realizations), warm_up, workers=workers)
-    return cost, len(VALUES) * LIES * rounds * realizations / cost.seconds
+    return measure("audit", market(rule, rounds, realizations), warm_up, **options)
+
+
+@functools.cache
+def pace(rule, realizations):
+    """Rounds a CPU second over a whole audit. Only the lies' own rounds are counted."""
+    return len(VALUES) * LIES * ROUNDS * realizations / audited(rule, ROUNDS, realizations).seconds
 
 
 def table(*columns):
@@ -62,11 +65,12 @@ def peers():
         ("`ucb1`", "ucb1", 10_000, "reinforced-lib", jax["ucb1"]),
         ("plug-in", PLUGIN, 10_000, "reinforced-lib", jax["ucb1"]),
         ("`thompson`", "thompson", 300, "reinforced-lib", jax["thompson"]),
+        ("`thompson`", "thompson", 1_000, "reinforced-lib", jax["thompson"]),
         ("`kl_ucb`", "kl_ucb", 300, "SMPyBandits", peer("smpy.py")["kl_ucb"]),
         ("`bayes_ucb`", "bayes_ucb", 150, "river", peer("river_bayes.py")["bayes_ucb"]),
         ("`ucb1`", "ucb1", 1_000, "the Mesa model", (mesa, "round by round")),
     ):
-        _, ours = audited(rule, ROUNDS, realizations, 1)
+        ours = pace(rule, realizations)
         rates = f"{ours / 1e6:.3g} M", f"{name}, {setting}", f"{theirs / 1e6:.3g} M"
         row(label, f"{realizations:,}", *rates, f"{ours / theirs:,.1f}")
 
@@ -113,18 +117,53 @@ def profile():
 
 
 def scaling():
-    table("Rounds", "Realizations", "Cores", "Seconds", "Against the first row", "Peak MB")
-    base = audited("ucb1", ROUNDS, 1_000, 1)[0]
-    for rounds, realizations, workers in (
+    """The rows take turns, so that a slow spell of the machine falls on them all."""
+    sizes = (
         (ROUNDS, 1_000, 1),
+        (ROUNDS, 1_000, 2),
         (10 * ROUNDS, 1_000, 1),
         (ROUNDS, 10_000, 1),
-        (ROUNDS, 1_000, 2),
         (ROUNDS, 10_000, 2),
+    )
+    passes = [[audited("ucb1", *size[:2], workers=size[2], once=True) for size in sizes] for _ in range(3)]
+    seconds = np.array([[cost.wall for cost in costs] for costs in passes]).T
+    medians = np.median(seconds, axis=1)
+    table("Rounds", "Realizations", "Cores", "Seconds", "Median", "Against the first row", "Peak MB")
+    for size, times, median, cost in zip(sizes, seconds, medians, passes[-1], strict=True):
+        figures = f"{median:.1f}", f"{median / medians[0]:.2f}", f"{cost.megabytes:.0f}"
+        row(*(f"{each:,}" for each in size), ", ".join(f"{each:.1f}" for each in times), *figures)
+    print(f"\nTwo cores give {medians[0] / medians[1]:.2f} and {medians[3] / medians[4]:.2f} times one.")
+
+
+def learning(**more):
+    scenario = market(rounds=1_000, **more)
+    return scenario | {"agents": [agent | {"strategy": "exp3"} for agent in scenario["agents"]]}
+
+
+def processes():
+    """Each time includes starting the processes."""
+    sweep = market(rounds=1_000, realizations=100, sweep={"seed": list(range(80))})
+    few = {"realizations": 1}
+    table("Job", "One core", "Two cores", "Ratio")
+    for label, verb, scenario, warm_up, engine in (
+        ("`run` in the Mesa model, 400 realizations", "run", market(realizations=400), few, "mesa"),
+        (
+            "150 realizations of 1,000 auctions of learners",
+            "run",
+            learning(auctions=1_000, realizations=150),
+            few,
+            "auto",
+        ),
+        (
+            "A sweep of 80 audits of 100 realizations",
+            "audit",
+            sweep,
+            {"sweep": {}, "realizations": 500},
+            "auto",
+        ),
     ):
-        cost, _ = audited("ucb1", rounds, realizations, workers)
-        figures = f"{cost.wall:.1f}", f"{cost.wall / base.wall:.2f}", f"{cost.megabytes:.0f}"
-        row(f"{rounds:,}", f"{realizations:,}", workers, *figures)
+        one, two = (measure(verb, scenario, warm_up, workers=n, engine=engine).wall for n in (1, 2))
+        row(label, f"{one:.0f}", f"{two:.0f}", f"{one / two:.2f}")
 
 
 def crowded(agents, rounds, clock, realizations, **more):
@@ -163,15 +202,11 @@ def large_markets():
 
 def learners():
     table("Job, with 5 agents and 1,000 rounds", "Seconds", "Peak MB")
-    scenario = market(rounds=1_000, realizations=1)
-    learning = scenario | {"agents": [agent | {"strategy": "exp3"} for agent in scenario["agents"]]}
+    stepped, few = market(rounds=1_000, realizations=50), {"auctions": 2}
     for label, cost in (
-        ("50 auctions stepped in Mesa", measure("run", scenario | {"realizations": 50}, engine="mesa")),
-        (
-            "1,000 auctions of `exp3` learners",
-            measure("run", learning | {"auctions": 1_000}, {"auctions": 2}),
-        ),
-        ("10,000 such auctions", measure("run", learning | {"auctions": 10_000}, {"auctions": 2})),
+        ("50 auctions stepped in Mesa", measure("run", stepped, engine="mesa")),
+        ("1,000 auctions of `exp3` learners", measure("run", learning(realizations=1, auctions=1_000), few)),
+        ("10,000 such auctions", measure("run", learning(realizations=1, auctions=10_000), few)),
     ):
         row(label, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}")
 
@@ -208,7 +243,7 @@ def second_run():
 
 
 if __name__ == "__main__":
-    sections = peers, profile, scaling, large_markets, learners, exact, second_run
+    sections = peers, profile, scaling, processes, large_markets, learners, exact, second_run
     for section in sections:
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,17 +22,17 @@ class Cost(NamedTuple):
     megabytes: float  # at the peak
 
 
-def measure(verb, scenario, warm_up=None, **options):
+def measure(verb, scenario, warm_up=None, once=False, **options):
     """The cost of a job. It is run once before, with `warm_up`'s changes, to leave compilation out."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_measure, (verb, scenario, warm_up or {}, {"workers": 1} | options))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, verb, scenario, warm_up or {}, once, {"workers": 1} | options).result()
 
 
-def _measure(verb, scenario, warm_up, options):
+def _measure(verb, scenario, warm_up, once, options):
     job = getattr(truthlab, verb)
     job(scenario | warm_up, **options)
     first = _run(job, scenario, options)
-    more = [_run(job, scenario, options) for _ in range(2 if first.wall < SHORT else 0)]
+    more = [_run(job, scenario, options) for _ in range(2 if first.wall < SHORT and not once else 0)]
     return min([first, *more], key=lambda cost: cost.wall)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import truthlab
 from tests.helpers import audit, market
+from truthlab.jobs import cost
 from truthlab.markets.streams import Purpose
 from truthlab.model import drivers, shortcuts
 from truthlab.model.lanes.vectors import Count
@@ -27,7 +28,7 @@ def only_lanes(monkeypatch):
     def scalar(*_):
         raise AssertionError("the scalar kernel was used")
 
-    monkeypatch.setattr(drivers.CompiledDriver, "_repays_lanes", lambda *_: True)
+    monkeypatch.setattr(drivers, "LANES_WORK", 0)
     monkeypatch.setattr(drivers.CompiledDriver, "_play", scalar)
 
 
@@ -140,7 +141,7 @@ def test_a_repeated_bid_gets_what_it_would_alone():
 
 
 def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monkeypatch):
-    monkeypatch.setattr(drivers.CompiledDriver, "_repays_lanes", lambda *_: True)
+    monkeypatch.setattr(drivers, "LANES_WORK", 0)
     name = plugin(INDEX.replace("math.sqrt(math.log(t) / pulls)", "1 / (t - 7)"))
     with pytest.raises(truthlab.ScenarioError, match="round 7"):
         truthlab.run(market(name), engine="compiled")
@@ -223,10 +224,12 @@ def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypa
         assert_truthful(scenario, require="ex_post_ic")
 
 
-def test_middling_calls_add_up_to_the_vectorised_kernel_across_scenarios(monkeypatch):
-    monkeypatch.setattr(drivers, "_work_so_far", {})
-    first, second = (Player(truthlab.load(market(rounds=1000, seed=seed))).driver for seed in (1, 2))
-    # 5,000 plays of 2 agents x 1,000 rounds are a fiftieth of the total that repays compiling.
-    assert [first._repays_lanes(5000) for _ in range(50)] == [False] * 49 + [True]
-    assert second._repays_lanes(50)
-    assert not second._repays_lanes(49)
+def test_a_long_job_plays_even_its_middling_calls_in_lanes(monkeypatch):
+    scenario, abreast = market(rounds=500, realizations=100, sweep={"seed": [1, 2]}), []
+    play = drivers.CompiledDriver._play_abreast
+    monkeypatch.setattr(drivers.CompiledDriver, "_play_abreast", lambda *call: abreast.append(play(*call)))
+    plainly = truthlab.run(scenario)._json
+    assert not abreast
+    monkeypatch.setattr(cost, "LONG_WORK", 2 * 2 * 500 * 100)  # points x agents x rounds x realizations
+    assert truthlab.run(scenario)._json == plainly
+    assert len(abreast) == 2

@@ -58,7 +58,7 @@ def perform(
         checkpoint = (
             Checkpoint(out, fingerprints.digest(job, [each.probe() for each in players])) if out else None
         )
-        dispatcher = SharingDispatcher(checkpoint, shared, processes)
+        dispatcher = SharingDispatcher(checkpoint, shared, processes, cost.is_long(verb, players))
         for player in players:
             player.dispatcher = dispatcher
         if isinstance(loaded, Sweep):

@@ -23,6 +23,7 @@ from truthlab.model.player import BATCH_NUMBERS, Player
 from truthlab.scenarios.scenario import Scenario
 
 LONG_SECONDS = 10  # from which a job says what it will cost
+LONG_WORK = 200_000_000  # agents x rounds, which with their leads take as long as compiling a kernel
 SLOWEST = {"compiled": 1e-7, "mesa": 1e-5}  # seconds for an agent and a round
 TRIAL_WORK = {"compiled": 200_000, "mesa": 10_000}  # agents x rounds in one timed play
 AUCTION_SECONDS = 3e-4  # that Mesa's agents spend between repeated auctions
@@ -57,6 +58,14 @@ def announce(verb: str, players: Sequence[Player], threads: int | None) -> None:
     points = f" over {len(players):,} points" * (len(players) > 1)
     further = " Following up leads adds to that." * (verb == "audit")
     log.info(f"About {_count(sum(counts))} rounds to play{points}: roughly {_time(guess)}.{further}")
+
+
+def is_long(verb: str, players: Sequence[Player]) -> bool:
+    """Whether the job has long work for each kernel. Going by sizes, a second run compiles no more."""
+    kernels = {(each.scenario.mechanism.rule.name, each.scenario.mechanism.payment.name) for each in players}
+    return sum(rounds(verb, each) * each.scenario.terms.agents for each in players) >= LONG_WORK * len(
+        kernels
+    )
 
 
 def rounds(verb: str, player: Player) -> int:

@@ -27,7 +27,10 @@ SHARES = 16  # parts for each local core, so that the two that are timed first a
 
 
 class SharingDispatcher(Dispatcher):
-    def __init__(self, checkpoint: Checkpoint | None, cluster: Cluster | None, processes: Processes) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint | None, cluster: Cluster | None, processes: Processes, long_job: bool
+    ) -> None:
+        super().__init__(long_job)
         self.checkpoint, self.cluster, self.processes = checkpoint, cluster, processes
 
     def cut(self, player: Player, plays: int) -> list[slice]:

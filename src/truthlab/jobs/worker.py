@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from truthlab.errors import ScenarioError
 from truthlab.jobs import parcels
-from truthlab.model.dispatch import Arrays, Part
+from truthlab.model.dispatch import Arrays, Dispatcher, Part
 from truthlab.model.player import Player
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.scenario import Scenario
@@ -25,6 +25,7 @@ class Setting(NamedTuple):
     spec: bytes
     lie_capacity: int | None
     driver: str
+    long_job: bool
     probe: bytes
 
 
@@ -36,7 +37,8 @@ class Order(NamedTuple):
 
 def setting_of(player: Player) -> Setting:
     scenario = player.scenario
-    return Setting(pickle.dumps(scenario.spec), scenario.lie_capacity, player.driver.name, player.probe())
+    how = player.driver.name, player.dispatcher.long_job
+    return Setting(pickle.dumps(scenario.spec), scenario.lie_capacity, *how, player.probe())
 
 
 def timed(part: Part) -> tuple[Arrays, float]:
@@ -73,7 +75,7 @@ def _unpacked(parcel: bytes) -> tuple[Catalogue, tempfile.TemporaryDirectory[str
 @functools.lru_cache(maxsize=8)
 def _player(catalogue: Catalogue, setting: Setting) -> Player:
     scenario = Scenario(pickle.loads(setting.spec), catalogue, "").understating(setting.lie_capacity)
-    player = Player(scenario, setting.driver, workers=1)
+    player = Player(scenario, setting.driver, 1, Dispatcher(setting.long_job))
     if player.probe() != setting.probe:
         problem = "the plug-ins play differently; give it the same installed plug-ins and files as here"
         raise ScenarioError("scheduler", problem)

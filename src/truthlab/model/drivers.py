@@ -1,9 +1,7 @@
 """The two drivers behind one call: play each row of bids on its draw."""
 
 import math
-import weakref
-from collections import Counter
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +24,10 @@ if TYPE_CHECKING:
 
 # Agents x rounds in one call of the kernel: long enough to pay for a thread, short enough for Ctrl-C.
 CHUNK_WORK = 2_000_000
-# The vectorised kernel is some ten times faster, but takes seconds to compile. That is worth it for:
-LANES_WORK = 20_000_000  # one call of this much work, since more will follow;
-LANES_TOTAL_WORK = 500_000_000  # or smaller ones, as in a sweep, that have taken as long as compiling would.
-LANES_LEAST_WORK = 100_000  # Less does not even repay finding the compiled kernel.
-
-_work_so_far: MutableMapping[type, Counter[type]] = weakref.WeakKeyDictionary()  # by rule and payment
+# The vectorised kernel is some ten times faster, but takes seconds to compile. Less work is not worth it,
+# unless it is one of a long job's many calls.
+LANES_WORK = 20_000_000
+LANES_WORK_IN_LONG_JOB = 100_000
 
 
 class MesaDriver:
@@ -40,7 +36,9 @@ class MesaDriver:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
 
-    def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
+    def play(
+        self, draws: Draws, bids: Floats, request: Request, out: Outcomes, long_job: bool = False
+    ) -> None:
         for row in track(range(draws.size), "Playing in Mesa", draws.size):
             one = slice(row, row + 1)
             self.play_one(draws.take(one), bids[row], request, out.take(one))
@@ -98,7 +96,9 @@ class CompiledDriver:
         example = self._arguments(draws, np.empty((0, 1)), request, out, nothing)
         self._kernels: dict[Any, Callable[..., None]] = {play_all: compile_kernel(play_all, *example)}
 
-    def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
+    def play(
+        self, draws: Draws, bids: Floats, request: Request, out: Outcomes, long_job: bool = False
+    ) -> None:
         scenario, terms = self.scenario, self.scenario.terms
         bids = np.array(bids, order="C")
         for agent in np.flatnonzero(np.isnan(bids).any(axis=0)).tolist():
@@ -107,7 +107,7 @@ class CompiledDriver:
 
         work = terms.agents * terms.rounds
         play_rows, size = self._play, max(1, CHUNK_WORK // work)
-        if self._suits_lanes(draws.size, request):
+        if self._suits_lanes(draws.size, request, long_job):
             from truthlab.model.lanes.compiled import Lanes
 
             self._lanes = self._lanes or Lanes(scenario, self._common(draws, bids, request, out))
@@ -142,19 +142,12 @@ class CompiledDriver:
         except Exception:
             MesaDriver(self.scenario).run(kernel, t, *arguments)
 
-    def _suits_lanes(self, plays: int, request: Request) -> bool:
+    def _suits_lanes(self, plays: int, request: Request, long_job: bool) -> bool:
+        terms, least = self.scenario.terms, LANES_WORK_IN_LONG_JOB if long_job else LANES_WORK
         if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
             return False
-        return plays >= layout.FEWEST and layout.fits(self.scenario) and self._repays_lanes(plays)
-
-    def _repays_lanes(self, plays: int) -> bool:
-        terms, mechanism = self.scenario.terms, self.scenario.mechanism
-        work = plays * terms.agents * terms.rounds
-        if self._lanes or work < LANES_LEAST_WORK:
-            return self._lanes is not None
-        so_far, payment = _work_so_far.setdefault(type(mechanism.rule), Counter()), type(mechanism.payment)
-        so_far[payment] += LANES_TOTAL_WORK if work >= LANES_WORK else work
-        return so_far[payment] >= LANES_TOTAL_WORK
+        worthwhile = self._lanes is not None or plays * terms.agents * terms.rounds >= least
+        return worthwhile and plays >= layout.FEWEST and layout.fits(self.scenario)
 
     def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         assert self._lanes

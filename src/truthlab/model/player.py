@@ -206,7 +206,7 @@ def _outcomes(player: Player, draws: Draws, bids: Floats, request: Request) -> O
     terms = player.scenario.terms
     out = Outcomes.blank(draws.size, terms.agents, len(terms.slots), request)
     if draws.size:
-        player.driver.play(draws, bids, request, out)
+        player.driver.play(draws, bids, request, out, player.dispatcher.long_job)
     return out
 
 
