@@ -11,9 +11,9 @@ from tests.helpers import audit, market
 from truthlab.jobs import cost
 from truthlab.markets.streams import Purpose
 from truthlab.model import drivers, shortcuts
-from truthlab.model.lanes.vectors import Count
+from truthlab.model.lanes.division import Count
 from truthlab.model.player import Player
-from truthlab.model.plays import HEADS, Request
+from truthlab.model.plays import HEADS, PAYMENT, Request
 from truthlab.testing import assert_truthful
 
 INDEX = """
@@ -77,6 +77,17 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
         fast, slow = both(scenario, plays, rng, agent=0, side=HEADS)
         np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
         np.testing.assert_array_equal(fast.signatures, slow.signatures)
+
+
+@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.parametrize("payment", ["second_price", "resampling"])
+def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment):
+    player = Player(truthlab.load(market("ucb1", payment, rounds=30, types=[0.8, 0.7, 0.6])), "compiled")
+    draws, lies = player.draws(Purpose.PLAY, 0, 3), np.array([0.2, 0.7, 1.0])
+    for agent in range(3):
+        fast, slow = (each.deviate(draws, agent, lies, HEADS) for each in (player, player.in_mesa()))
+        assert slow[..., PAYMENT].any()
+        np.testing.assert_array_equal(fast, slow)
 
 
 @pytest.mark.usefixtures("only_lanes")
@@ -145,6 +156,15 @@ def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monke
     name = plugin(INDEX.replace("math.sqrt(math.log(t) / pulls)", "1 / (t - 7)"))
     with pytest.raises(truthlab.ScenarioError, match="round 7"):
         truthlab.run(market(name), engine="compiled")
+
+
+def test_an_index_that_is_not_finite_is_noticed_in_lanes_though_it_loses(plugin, monkeypatch):
+    monkeypatch.setattr(drivers, "LANES_WORK", 0)
+    name = plugin(INDEX.replace("return total", "return -math.inf if t == 7 and total == 0 else total"))
+    for rows in (["0" * 9, "1" * 9], ["1" * 9, "0" * 9]):
+        player = Player(truthlab.load(market(name, rows=rows)), "compiled")
+        with pytest.raises(truthlab.ScenarioError, match="round 7"):
+            player.play(player.draws(Purpose.PLAY, 0, 8), player.own_bids(8), player.request())
 
 
 @pytest.mark.parametrize(

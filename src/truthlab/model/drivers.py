@@ -113,7 +113,7 @@ class CompiledDriver:
             self._lanes = self._lanes or Lanes(scenario, self._common(draws, bids, request, out))
             # Full rows of lanes play fastest, but not by enough to leave a core idle.
             share = max(math.ceil(draws.size / self.workers), size / 2)
-            size = min(_whole(8 * size, layout.LANES), _whole(share, layout.FEWEST))
+            size = min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
             play_rows = self._play_abreast
 
         def play_chunk(rows: slice) -> None:
@@ -147,7 +147,7 @@ class CompiledDriver:
         if request.watch or request.log or self._shortcut is not shortcuts.Shortcut:
             return False
         worthwhile = self._lanes is not None or plays * terms.agents * terms.rounds >= least
-        return worthwhile and plays >= layout.FEWEST and layout.fits(self.scenario)
+        return worthwhile and plays >= layout.VECTOR and layout.fits(self.scenario)
 
     def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         assert self._lanes

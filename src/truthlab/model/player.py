@@ -212,7 +212,8 @@ def _outcomes(player: Player, draws: Draws, bids: Floats, request: Request) -> O
 
 def _own_ledgers(player: Player, draws: Draws, bids: Floats, request: Request) -> Arrays:
     """All that `deviate` needs, and so all that has to be sent back or saved."""
-    return (_outcomes(player, draws, bids, request).ledgers[:, -1, request.agent].copy(),)
+    out = _outcomes(player, draws, bids, request._replace(alone=True))
+    return (out.ledgers[:, -1, request.agent].copy(),)
 
 
 def _reason(error: Exception) -> str:

@@ -6,12 +6,15 @@ Each also credits the last round's winner on the way, which is free while the in
 import math
 from typing import Any
 
+from truthlab.markets.market import Market
 from truthlab.markets.portable import Ints, Portable
 from truthlab.mechanisms.allocation.bayesian import Proposals, Thompson
-from truthlab.mechanisms.allocation.learning import LearningRule, Record
+from truthlab.mechanisms.allocation.learning import Record
+from truthlab.mechanisms.auction import Auction
+from truthlab.model.lanes.division import Count, has_fused_multiply_add
 from truthlab.model.lanes.layout import SAMPLING, blank
 from truthlab.model.lanes.seats import credit, record
-from truthlab.model.lanes.vectors import Count, has_fused_multiply_add, use_widest_vectors
+from truthlab.model.lanes.vectors import use_widest_vectors
 
 
 class Indexes(Portable):
@@ -23,20 +26,27 @@ class Indexes(Portable):
     def open(self, coins: Ints, width: int) -> None:
         """Called once the lanes have their draws."""
 
-    def prepare(self, rule: Any, seat: Any, agent: int, now: Any, width: int, t: int) -> None:
-        """Called for each agent in each round, before `estimate` is for each lane."""
+    def score(self, rule: Any, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
+        """Write every seat's estimate and score, in every lane."""
+        use_widest_vectors()
+        clock = rule.clock(auction, t)
+        for agent in range(len(seats)):
+            seat = seats[agent]
+            for lane in range(width):
+                estimate = rule.index(self.credited(seat, agent, now, lane), clock, 0.0)
+                _enter(estimate, auction.market, seat, lane)
 
-    def estimate(self, rule: LearningRule, seat: Any, agent: int, now: Any, lane: int, clock: int) -> float:
-        return rule.index(credit(seat, agent, now, lane, True), clock, 0.0)
+    def credited(self, seat: Any, agent: int, now: Any, lane: int) -> Record:
+        return credit(seat, agent, now, lane, True)
 
 
 class WithoutDivision(Indexes):
     """Divides by the pulls through their reciprocal, which leaves the divider to the square roots."""
 
-    def estimate(self, rule: LearningRule, seat: Any, agent: int, now: Any, lane: int, clock: int) -> float:
+    def credited(self, seat: Any, agent: int, now: Any, lane: int) -> Record:
         total, pulls, _ = credit(seat, agent, now, lane, False)
         count: Any = Count(pulls, seat["reciprocal"][lane])
-        return rule.index(Record(total, count, 0.0), clock, 0.0)
+        return Record(total, count, 0.0)
 
 
 class Samples(Indexes):
@@ -49,7 +59,13 @@ class Samples(Indexes):
             own["run"][lane], own["run_coins"][run] = run, coins[lane]
         own["runs"] = run + 1
 
-    def prepare(self, rule: Thompson, seat: Any, agent: int, now: Any, width: int, t: int) -> None:
+    def score(self, rule: Thompson, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
+        for agent in range(len(seats)):
+            self.sample(rule, auction.market, seats[agent], agent, now, width, t)
+
+    def sample(
+        self, rule: Thompson, market: Market, seat: Any, agent: int, now: Any, width: int, t: int
+    ) -> None:
         use_widest_vectors()
         own, unclear = self.sampling[0], False
         for run in range(own["runs"]):
@@ -62,15 +78,12 @@ class Samples(Indexes):
             own["x1"][lane], own["u1"][lane] = own["run_x1"][run], own["run_u1"][run]
         for lane in range(width):
             sample = rule.sample_if_clear(credit(seat, agent, now, lane, False), _proposals(own, lane))
-            own["sample"][lane] = sample
+            _enter(sample, market, seat, lane)
             unclear |= math.isnan(sample)
         for lane in range(width if unclear else 0):
-            if math.isnan(own["sample"][lane]):
+            if math.isnan(seat["estimate"][lane]):
                 luck = rule.luck(own["run_coins"][own["run"][lane]], t, agent)
-                own["sample"][lane] = rule.sample(record(seat, lane), _proposals(own, lane), luck)
-
-    def estimate(self, rule: LearningRule, seat: Any, agent: int, now: Any, lane: int, clock: int) -> float:
-        return float(self.sampling[0]["sample"][lane])
+                _enter(rule.sample(record(seat, lane), _proposals(own, lane), luck), market, seat, lane)
 
 
 def choose(rule: Any) -> type[Indexes]:
@@ -78,6 +91,10 @@ def choose(rule: Any) -> type[Indexes]:
         return Samples
     plain = rule.only_divides_by_pulls and not rule.memory_rows
     return WithoutDivision if plain and has_fused_multiply_add() else Indexes
+
+
+def _enter(estimate: float, market: Market, seat: Any, lane: int) -> None:
+    seat["estimate"][lane], seat["score"][lane] = estimate, market.score(seat["bid"][lane], estimate)
 
 
 def _proposals(own: Any, lane: int) -> Proposals:

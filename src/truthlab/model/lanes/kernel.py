@@ -1,6 +1,6 @@
 """The vectorised kernel.
 
-The innermost loops run over lanes and hold selects instead of branches, so that LLVM turns them,
+Most innermost loops run over lanes and hold selects instead of branches, so that LLVM turns them,
 with the inlined index, into vector instructions. The arithmetic is that of `model.kernel.play_all`,
 in the same order, so the outcomes are equal bit for bit.
 """
@@ -16,7 +16,8 @@ from truthlab.mechanisms.payments import PlainPayment
 from truthlab.model.kernel import open_play, settle_play
 from truthlab.model.lanes.indexes import Indexes
 from truthlab.model.lanes.layout import LANES
-from truthlab.model.lanes.seats import credit, take_seats, write_ledgers
+from truthlab.model.lanes.ranking import rank
+from truthlab.model.lanes.seats import book, credit, take_seats, write_ledgers
 from truthlab.model.lanes.vectors import pick, use_widest_vectors
 from truthlab.model.plays import NOBODY, Draws, Outcomes, Request, signed
 
@@ -35,13 +36,14 @@ def play_abreast(
 ) -> None:
     """Play each row of `bids` on its draw. `seats` holds a SEAT for each agent, `rounds` one ROUND."""
     rule, market, now = mechanism.rule, auction.market, rounds[0]
+    booked = range(request.agent, request.agent + 1) if request.alone else range(auction.agents)
     for first in range(0, len(bids), LANES):
         width = min(LANES, len(bids) - first)
         for lane in range(width):
             open_play(mechanism, auction, draws, bids, request, first + lane)
             take_seats(auction, seats, lane, draws.realizations[first + lane])
             now["realization"][lane] = draws.realizations[first + lane]
-            now["signature"][lane], now["owed"][lane] = 0, NOBODY
+            now["signature"][lane], now["winner"][lane], now["checksum"][lane] = 0, NOBODY, 0.0
         indexes.open(draws.coins[first:], width)
         mark = 0
         for t in range(1, auction.rounds + 1):
@@ -50,9 +52,14 @@ def play_abreast(
                 agent = (t - 1) % auction.agents
                 _explore(seats[agent], agent, rewards.rates[agent], now, width)
             else:
-                _rank(mechanism, indexes, auction, rewards.rates, seats, now, width, t)
+                indexes.score(rule, auction, seats, now, width, t)
+                rank(mechanism.payment, rewards.rates, seats, now, width)
             free = exploring or auction.agents == 1
             _serve(mechanism.payment, market, rewards, draws.tables, now, width, t, exploring, free)
+            for agent in booked:
+                book(seats[agent], agent, now, width)
+            if not request.alone:
+                _sign(now, width, t, exploring)
             if exploring or t == request.marks[mark]:
                 _credit_all(seats, now, width)
             if t == request.marks[mark]:
@@ -60,6 +67,8 @@ def play_abreast(
                     write_ledgers(seats, lane, out.ledgers[first + lane, mark])
                 mark += 1
         for lane in range(width):
+            if not math.isfinite(now["checksum"][lane]):
+                raise ValueError("an index was NaN or infinite")
             open_play(mechanism, auction, draws, bids, request, first + lane)
             settle_play(mechanism, auction, out.ledgers[first + lane, -1])
             out.signatures[first + lane] = now["signature"][lane]
@@ -69,45 +78,6 @@ def _explore(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
     for lane in range(width):
         now["winner"][lane], now["rate"][lane], now["row"][lane] = agent, rate, seat["row"][lane]
         now["stated"][lane], now["pulls"][lane] = seat["stated"][lane], seat["pulls"][lane]
-
-
-def _rank(
-    mechanism: Any,
-    indexes: Indexes,
-    auction: Auction,
-    rates: Floats,
-    seats: Any,
-    now: Any,
-    width: int,
-    t: int,
-) -> None:
-    """Find the two best scores. The leader's facts are carried along, since a gather is slow."""
-    use_widest_vectors()
-    rule, market = mechanism.rule, auction.market
-    clock, finite = rule.clock(auction, t), True
-    for lane in range(width):
-        now["best"][lane] = now["runner_up"][lane] = -math.inf
-    for agent in range(len(seats)):
-        seat, rate = seats[agent], rates[agent]
-        indexes.prepare(rule, seat, agent, now, width, t)
-        for lane in range(width):
-            estimate = indexes.estimate(rule, seat, agent, now, lane, clock)
-            finite &= math.isfinite(estimate)
-            row, stated, pulls = seat["row"][lane], seat["stated"][lane], seat["pulls"][lane]
-            score, best = market.score(seat["bid"][lane], estimate), now["best"][lane]
-            leads = score > best
-            beaten = pick(leads, best, score)
-            now["runner_up"][lane] = pick(beaten > now["runner_up"][lane], beaten, now["runner_up"][lane])
-            now["best"][lane] = pick(leads, score, best)
-            now["winner"][lane] = pick(leads, agent, now["winner"][lane])
-            now["row"][lane] = pick(leads, row, now["row"][lane])
-            now["estimate"][lane] = pick(leads, estimate, now["estimate"][lane])
-            now["pulls"][lane] = pick(leads, pulls, now["pulls"][lane])
-            now["rate"][lane] = pick(leads, rate, now["rate"][lane])
-            if mechanism.payment.reads_bid():  # stores limit this loop as much as the divider does
-                now["stated"][lane] = pick(leads, stated, now["stated"][lane])
-    if not finite:
-        raise ValueError("an index was NaN or infinite")
 
 
 def _serve(
@@ -127,29 +97,31 @@ def _serve(
         for lane in range(width):
             position = _position(rewards, now, lane, t)
             now["reward"][lane] = rewards.toss(now["row"][lane], position, now["rate"][lane])
-            _charge(payment, market, now, lane, t, exploring, free)
+            _charge(payment, market, now, lane, exploring, free)
         return
     for lane in range(width):
         key, agent, position = now["realization"][lane], now["winner"][lane], _position(rewards, now, lane, t)
         now["reward"][lane] = rewards.cell(tables, key, agent, position, now["rate"][lane])
     for lane in range(width):
-        _charge(payment, market, now, lane, t, exploring, free)
+        _charge(payment, market, now, lane, exploring, free)
 
 
 def _position(rewards: Rewards, now: Any, lane: int, t: int) -> int:
     return int(pick(rewards.by_pull, int(now["pulls"][lane]), t - 1))
 
 
-def _charge(
-    payment: PlainPayment, market: Market, now: Any, lane: int, t: int, exploring: bool, free: bool
-) -> None:
+def _charge(payment: PlainPayment, market: Market, now: Any, lane: int, exploring: bool, free: bool) -> None:
     rivalled = market.critical_bid(now["runner_up"][lane], now["estimate"][lane])
     critical = pick(free, market.kind_end, rivalled)
     price = payment.unit_price(market, now["stated"][lane], critical, exploring)
     now["charge"][lane] = price * market.units(1.0, now["reward"][lane])
-    now["signature"][lane] = signed(now["signature"][lane], t, now["winner"][lane], exploring)
-    now["owed"][lane], now["expected"][lane] = now["winner"][lane], now["rate"][lane]
     now["reciprocal"][lane] = 1.0 / (now["pulls"][lane] + 1.0)
+
+
+def _sign(now: Any, width: int, t: int, exploring: bool) -> None:
+    use_widest_vectors()
+    for lane in range(width):
+        now["signature"][lane] = signed(now["signature"][lane], t, now["winner"][lane], exploring)
 
 
 def _credit_all(seats: Any, now: Any, width: int) -> None:
@@ -157,4 +129,4 @@ def _credit_all(seats: Any, now: Any, width: int) -> None:
         for lane in range(width):
             credit(seats[agent], agent, now, lane, True)
     for lane in range(width):
-        now["owed"][lane] = NOBODY
+        now["winner"][lane] = NOBODY

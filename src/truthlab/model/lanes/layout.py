@@ -9,7 +9,7 @@ from truthlab.mechanisms.payments import PlainPayment
 from truthlab.scenarios.scenario import Scenario
 
 LANES = 64
-FEWEST = 8  # plays that fill one vector
+VECTOR = 8  # the lanes in one vector
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
@@ -18,18 +18,20 @@ def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
 
 # Records, not separate arrays: fixed offsets show LLVM that the fields cannot overlap.
 SEAT = np.dtype(
-    _fields(np.int64, "row") + _fields(float, "stated bid pulls reciprocal total squares expected payment"),
+    _fields(np.int64, "row")
+    + _fields(float, "stated bid estimate score pulls reciprocal total squares expected payment"),
     align=True,
 )
 ROUND = np.dtype(
-    _fields(np.int64, "realization signature winner row owed")
-    + _fields(float, "best runner_up estimate stated pulls rate")  # of the round's leaders so far
-    + _fields(float, "reward charge expected reciprocal"),  # what the last winner is owed
+    _fields(np.int64, "realization signature winner row")  # the winner is NOBODY once it has been credited
+    + _fields(float, "runner_up estimate stated pulls rate")  # the second score, and the winner's facts
+    + _fields(float, "reward charge reciprocal")  # what the winner is owed
+    + _fields(float, "checksum"),  # of all estimates so far, which is finite only if they all were
     align=True,
 )
-# One agent's proposals and samples. Neighbouring lanes with the same coins make a run.
+# One agent's proposals. Neighbouring lanes with the same coins make a run.
 SAMPLING = np.dtype(
-    _fields(float, "run_x0 run_u0 run_x1 run_u1 x0 u0 x1 u1 sample")
+    _fields(float, "run_x0 run_u0 run_x1 run_u1 x0 u0 x1 u1")
     + _fields(np.int64, "run_coins")
     + _fields(np.uint8, "run")
     + [("runs", np.int64)],

@@ -6,7 +6,7 @@ from truthlab.markets.portable import Floats
 from truthlab.markets.streams import child
 from truthlab.mechanisms.allocation.learning import Record
 from truthlab.mechanisms.auction import Auction
-from truthlab.model.lanes.vectors import pick
+from truthlab.model.lanes.vectors import pick, use_widest_vectors
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD
 
 
@@ -20,17 +20,24 @@ def take_seats(auction: Auction, seats: Any, lane: int, realization: int) -> Non
 
 
 def credit(seat: Any, agent: int, now: Any, lane: int, with_squares: bool) -> Record:
-    """Enter the last round, if the agent won it and is still owed. Returns its record."""
-    won = now["owed"][lane] == agent
+    """Count the last round, if the agent won it and is still owed. Returns its record."""
+    won = now["winner"][lane] == agent
     reward = pick(won, now["reward"][lane], 0.0)
     seat["pulls"][lane] += pick(won, 1.0, 0.0)
     seat["reciprocal"][lane] = pick(won, now["reciprocal"][lane], seat["reciprocal"][lane])
     seat["total"][lane] += reward
-    seat["expected"][lane] += pick(won, now["expected"][lane], 0.0)
-    seat["payment"][lane] += pick(won, now["charge"][lane], 0.0)
     if with_squares:
         seat["squares"][lane] += reward * reward
     return record(seat, lane)
+
+
+def book(seat: Any, agent: int, now: Any, width: int) -> None:
+    """Enter the part of this round that no later one depends on."""
+    use_widest_vectors()
+    for lane in range(width):
+        won = now["winner"][lane] == agent
+        seat["expected"][lane] += pick(won, now["rate"][lane], 0.0)
+        seat["payment"][lane] += pick(won, now["charge"][lane], 0.0)
 
 
 def record(seat: Any, lane: int) -> Record:
