@@ -1,6 +1,7 @@
 """Division by a count of pulls through its reciprocal, for the vectorised kernel."""
 
 import functools
+import math
 import operator
 from typing import Any, NamedTuple
 
@@ -40,9 +41,8 @@ def _divide(x: Any, count: Any) -> Any:
 
     def corrected(x: Any, count: Any) -> Any:
         rough = x * count.reciprocal
-        left = _multiply_add(-rough, count.value, x)
-        better = _multiply_add(left, count.reciprocal, rough)
-        # A zero keeps its sign, and an infinity, whose remainder is NaN, stays one.
-        return better if (left < 0.0) | (left > 0.0) else rough
+        excess = _multiply_add(rough, count.value, -float(x))  # this way round, a zero keeps its sign
+        better = _multiply_add(-excess, count.reciprocal, rough)
+        return better if abs(x) < math.inf else rough  # an infinity's excess is NaN
 
     return corrected
