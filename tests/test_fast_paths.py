@@ -9,7 +9,7 @@ import pytest
 import truthlab
 from tests.helpers import audit, market
 from truthlab.jobs import cost
-from truthlab.markets.streams import Purpose
+from truthlab.markets.streams import Purpose, falls_below, threshold, uniform
 from truthlab.model import drivers, shortcuts
 from truthlab.model.lanes.division import Count
 from truthlab.model.player import Player
@@ -103,6 +103,13 @@ def test_a_plug_in_that_divides_a_truth_value_by_its_pulls_still_plays_in_lanes(
     name = plugin(INDEX.replace("total / pulls", "(total > 1) / pulls"))
     fast, slow = both(market(name, types=[0.5] * 3), 9, np.random.default_rng(4))
     np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
+
+
+def test_a_threshold_tosses_as_the_uniform_number_does_even_at_the_very_edge():
+    for position in range(300):
+        u = uniform(7, position)
+        for chance in (0.0, 1e-300, np.nextafter(u, 0), u, np.nextafter(u, 1), 1.0, 1e30, math.nan):
+            assert falls_below(7, position, threshold(chance)) == (u < chance)
 
 
 def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():

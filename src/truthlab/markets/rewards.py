@@ -105,7 +105,7 @@ class Rewards(Portable):
             return float(tables[key, agent, position])
         row = child(key, agent)
         if self.are_tosses:
-            return self.toss(row, position, rate)
+            return 1.0 if uniform(row, position) < rate else 0.0
         if len(self.pool):
             start, stop = self.pool_starts[agent], self.pool_starts[agent + 1]
             pick = uniform(child(key, 0) if self.whole_rounds else row, position)
@@ -126,10 +126,6 @@ class Rewards(Portable):
             if u < self.slots[slot] * rate:
                 mask += 1 << slot
         return float(mask)
-
-    def toss(self, row: int, position: int, rate: float) -> float:
-        """A Bernoulli cell. `row` is the agent's child of the realization's key."""
-        return 1.0 if uniform(row, position) < rate else 0.0
 
     def reward(self, cell: float, slot: int, prominence: float) -> float:
         if self.clicks == ONE_SLOT:

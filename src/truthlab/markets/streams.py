@@ -66,6 +66,15 @@ def uniform(key: int, position: int) -> float:
     return ((child(key, position) >> 11) + 0.5) / 2.0**52
 
 
+def threshold(chance: float) -> int:
+    return math.ceil(min(chance, 1.0) * 2.0**52 - 0.5) if chance > 0.0 else 0
+
+
+def falls_below(key: int, position: int, limit: int) -> bool:
+    """`uniform(key, position) < chance`, given the chance's `threshold`. This form vectorises better."""
+    return child(key, position) >> 11 < limit
+
+
 def uniforms(key: int, start: int, stop: int) -> Floats:
     """`uniform` at a range of positions."""
     return ((children(key, start, stop) >> 11) + 0.5) / 2.0**52

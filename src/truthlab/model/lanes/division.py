@@ -1,7 +1,6 @@
 """Division by a count of pulls through its reciprocal, for the vectorised kernel."""
 
 import functools
-import math
 import operator
 from typing import Any, NamedTuple
 
@@ -43,6 +42,7 @@ def _divide(x: Any, count: Any) -> Any:
         rough = x * count.reciprocal
         excess = _multiply_add(rough, count.value, -float(x))  # this way round, a zero keeps its sign
         better = _multiply_add(-excess, count.reciprocal, rough)
-        return better if abs(x) < math.inf else rough  # an infinity's excess is NaN
+        is_finite = x - x == 0.0  # unlike `isfinite`, this loads no constant
+        return better if is_finite else rough  # an infinity's excess is NaN
 
     return corrected

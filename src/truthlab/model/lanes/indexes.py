@@ -6,7 +6,6 @@ Each also credits the last round's winner on the way, which is free while the in
 import math
 from typing import Any
 
-from truthlab.markets.market import Market
 from truthlab.markets.portable import Ints, Portable
 from truthlab.mechanisms.allocation.bayesian import Proposals, Thompson
 from truthlab.mechanisms.allocation.learning import Record
@@ -26,15 +25,14 @@ class Indexes(Portable):
     def open(self, coins: Ints, width: int) -> None:
         """Called once the lanes have their draws."""
 
-    def score(self, rule: Any, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
-        """Write every seat's estimate and score, in every lane."""
+    def estimate(self, rule: Any, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
+        """Write every seat's estimate, in every lane."""
         use_widest_vectors()
         clock = rule.clock(auction, t)
         for agent in range(len(seats)):
             seat = seats[agent]
             for lane in range(width):
-                estimate = rule.index(self.credited(seat, agent, now, lane), clock, 0.0)
-                _enter(estimate, auction.market, seat, lane)
+                seat["estimate"][lane] = rule.index(self.credited(seat, agent, now, lane), clock, 0.0)
 
     def credited(self, seat: Any, agent: int, now: Any, lane: int) -> Record:
         return credit(seat, agent, now, lane, True)
@@ -59,13 +57,11 @@ class Samples(Indexes):
             own["run"][lane], own["run_coins"][run] = run, coins[lane]
         own["runs"] = run + 1
 
-    def score(self, rule: Thompson, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
+    def estimate(self, rule: Thompson, auction: Auction, seats: Any, now: Any, width: int, t: int) -> None:
         for agent in range(len(seats)):
-            self.sample(rule, auction.market, seats[agent], agent, now, width, t)
+            self.sample(rule, seats[agent], agent, now, width, t)
 
-    def sample(
-        self, rule: Thompson, market: Market, seat: Any, agent: int, now: Any, width: int, t: int
-    ) -> None:
+    def sample(self, rule: Thompson, seat: Any, agent: int, now: Any, width: int, t: int) -> None:
         use_widest_vectors()
         own, unclear = self.sampling[0], False
         for run in range(own["runs"]):
@@ -78,12 +74,12 @@ class Samples(Indexes):
             own["x1"][lane], own["u1"][lane] = own["run_x1"][run], own["run_u1"][run]
         for lane in range(width):
             sample = rule.sample_if_clear(credit(seat, agent, now, lane, False), _proposals(own, lane))
-            _enter(sample, market, seat, lane)
+            seat["estimate"][lane] = sample
             unclear |= math.isnan(sample)
         for lane in range(width if unclear else 0):
             if math.isnan(seat["estimate"][lane]):
                 luck = rule.luck(own["run_coins"][own["run"][lane]], t, agent)
-                _enter(rule.sample(record(seat, lane), _proposals(own, lane), luck), market, seat, lane)
+                seat["estimate"][lane] = rule.sample(record(seat, lane), _proposals(own, lane), luck)
 
 
 def choose(rule: Any) -> type[Indexes]:
@@ -91,10 +87,6 @@ def choose(rule: Any) -> type[Indexes]:
         return Samples
     plain = rule.only_divides_by_pulls and not rule.memory_rows
     return WithoutDivision if plain and has_fused_multiply_add() else Indexes
-
-
-def _enter(estimate: float, market: Market, seat: Any, lane: int) -> None:
-    seat["estimate"][lane], seat["score"][lane] = estimate, market.score(seat["bid"][lane], estimate)
 
 
 def _proposals(own: Any, lane: int) -> Proposals:

@@ -8,17 +8,15 @@ in the same order, so the outcomes are equal bit for bit.
 import math
 from typing import Any
 
-from truthlab.markets.market import Market
 from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
-from truthlab.mechanisms.payments import PlainPayment
 from truthlab.model.kernel import open_play, settle_play
+from truthlab.model.lanes.awards import award
 from truthlab.model.lanes.indexes import Indexes
 from truthlab.model.lanes.layout import LANES
-from truthlab.model.lanes.ranking import rank
 from truthlab.model.lanes.seats import book, credit, take_seats, write_ledgers
-from truthlab.model.lanes.vectors import pick, use_widest_vectors
+from truthlab.model.lanes.vectors import use_widest_vectors
 from truthlab.model.plays import NOBODY, Draws, Outcomes, Request, signed
 
 
@@ -35,29 +33,24 @@ def play_abreast(
     rounds: Any,
 ) -> None:
     """Play each row of `bids` on its draw. `seats` holds a SEAT for each agent, `rounds` one ROUND."""
-    rule, market, now = mechanism.rule, auction.market, rounds[0]
+    rule, now = mechanism.rule, rounds[0]
     booked = range(request.agent, request.agent + 1) if request.alone else range(auction.agents)
     for first in range(0, len(bids), LANES):
         width = min(LANES, len(bids) - first)
         for lane in range(width):
             open_play(mechanism, auction, draws, bids, request, first + lane)
-            take_seats(auction, seats, lane, draws.realizations[first + lane])
+            take_seats(auction, rewards, seats, lane, draws.realizations[first + lane])
             now["realization"][lane] = draws.realizations[first + lane]
             now["signature"][lane], now["winner"][lane], now["checksum"][lane] = 0, NOBODY, 0.0
         indexes.open(draws.coins[first:], width)
         mark = 0
         for t in range(1, auction.rounds + 1):
             exploring = t <= rule.opening
-            if exploring:
-                agent = (t - 1) % auction.agents
-                _explore(seats[agent], agent, rewards.rates[agent], now, width)
-            else:
-                indexes.score(rule, auction, seats, now, width, t)
-                rank(mechanism.payment, rewards.rates, seats, now, width)
-            free = exploring or auction.agents == 1
-            _serve(mechanism.payment, market, rewards, draws.tables, now, width, t, exploring, free)
+            if not exploring:
+                indexes.estimate(rule, auction, seats, now, width, t)
+            award(mechanism.payment, auction.market, rewards, draws.tables, seats, now, width, t, exploring)
             for agent in booked:
-                book(seats[agent], agent, now, width)
+                book(seats[agent], agent, rewards.rates[agent], now, width)
             if not request.alone:
                 _sign(now, width, t, exploring)
             if exploring or t == request.marks[mark]:
@@ -72,50 +65,6 @@ def play_abreast(
             open_play(mechanism, auction, draws, bids, request, first + lane)
             settle_play(mechanism, auction, out.ledgers[first + lane, -1])
             out.signatures[first + lane] = now["signature"][lane]
-
-
-def _explore(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
-    for lane in range(width):
-        now["winner"][lane], now["rate"][lane], now["row"][lane] = agent, rate, seat["row"][lane]
-        now["stated"][lane], now["pulls"][lane] = seat["stated"][lane], seat["pulls"][lane]
-
-
-def _serve(
-    payment: PlainPayment,
-    market: Market,
-    rewards: Rewards,
-    tables: Floats,
-    now: Any,
-    width: int,
-    t: int,
-    exploring: bool,
-    free: bool,
-) -> None:
-    """Draw the winners' rewards and charge them. A `free` round has no rival to set a critical bid."""
-    use_widest_vectors()
-    if rewards.are_tosses and not len(tables):  # these vectorise, and are tossed while the prices divide
-        for lane in range(width):
-            position = _position(rewards, now, lane, t)
-            now["reward"][lane] = rewards.toss(now["row"][lane], position, now["rate"][lane])
-            _charge(payment, market, now, lane, exploring, free)
-        return
-    for lane in range(width):
-        key, agent, position = now["realization"][lane], now["winner"][lane], _position(rewards, now, lane, t)
-        now["reward"][lane] = rewards.cell(tables, key, agent, position, now["rate"][lane])
-    for lane in range(width):
-        _charge(payment, market, now, lane, exploring, free)
-
-
-def _position(rewards: Rewards, now: Any, lane: int, t: int) -> int:
-    return int(pick(rewards.by_pull, int(now["pulls"][lane]), t - 1))
-
-
-def _charge(payment: PlainPayment, market: Market, now: Any, lane: int, exploring: bool, free: bool) -> None:
-    rivalled = market.critical_bid(now["runner_up"][lane], now["estimate"][lane])
-    critical = pick(free, market.kind_end, rivalled)
-    price = payment.unit_price(market, now["stated"][lane], critical, exploring)
-    now["charge"][lane] = price * market.units(1.0, now["reward"][lane])
-    now["reciprocal"][lane] = 1.0 / (now["pulls"][lane] + 1.0)
 
 
 def _sign(now: Any, width: int, t: int, exploring: bool) -> None:

@@ -7,17 +7,16 @@ longer than the square roots. LLVM vectorises only innermost loops, so this one 
 import math
 from typing import Any, NamedTuple
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.market import Market
 from truthlab.mechanisms.payments import PlainPayment
-from truthlab.model.lanes.layout import VECTOR
-from truthlab.model.lanes.vectors import above, add, blend, load, repeated, store
+from truthlab.model.lanes.vectors import WIDTH, blend, load, repeated, store
 
 
 class Candidate(NamedTuple):
     """A vector of each fact that serving a winner needs. They are carried along, since a gather is slow."""
 
     agent: Any
-    rate: Any
+    threshold: Any
     score: Any
     estimate: Any
     row: Any
@@ -25,34 +24,35 @@ class Candidate(NamedTuple):
     stated: Any
 
 
-def rank(payment: PlainPayment, rates: Floats, seats: Any, now: Any, width: int) -> None:
-    for lane in range(0, width, VECTOR):
-        leader, runner_up = _candidate(seats, rates, 0, lane), repeated(-math.inf)
-        checksum = add(load(now["checksum"], lane), leader.estimate)
+def rank(payment: PlainPayment, market: Market, seats: Any, now: Any, width: int) -> None:
+    for lane in range(0, width, WIDTH):
+        leader, runner_up = _candidate(market, seats[0], lane), repeated(-math.inf)
+        checksum = load(now["checksum"], lane) + leader.estimate
         for agent in range(1, len(seats)):
-            rival = _candidate(seats, rates, agent, lane)
-            leads = above(rival.score, leader.score)
+            rival = _candidate(market, seats[agent], lane)
+            leads = rival.score > leader.score
             beaten = blend(leads, leader.score, rival.score)
-            runner_up = blend(above(beaten, runner_up), beaten, runner_up)
-            leader, checksum = blend(leads, rival, leader), add(checksum, rival.estimate)
+            runner_up = max(runner_up, beaten)
+            leader, checksum = blend(leads, rival, leader), checksum + rival.estimate
         store(now["checksum"], lane, checksum)
         store(now["runner_up"], lane, runner_up)
         store(now["winner"], lane, leader.agent)
-        store(now["rate"], lane, leader.rate)
+        store(now["threshold"], lane, leader.threshold)
         store(now["estimate"], lane, leader.estimate)
         store(now["row"], lane, leader.row)
         store(now["pulls"], lane, leader.pulls)
+        store(now["reciprocal"], lane, 1.0 / (leader.pulls + 1.0))
         if payment.reads_bid():
             store(now["stated"], lane, leader.stated)
 
 
-def _candidate(seats: Any, rates: Floats, agent: int, lane: int) -> Candidate:
-    seat = seats[agent]
+def _candidate(market: Market, seat: Any, lane: int) -> Candidate:
+    estimate = load(seat["estimate"], lane)
     return Candidate(
-        repeated(agent),
-        repeated(rates[agent]),
-        load(seat["score"], lane),
-        load(seat["estimate"], lane),
+        repeated(seat["agent"]),
+        repeated(seat["threshold"]),
+        market.score(load(seat["bid"], lane), estimate),
+        estimate,
         load(seat["row"], lane),
         load(seat["pulls"], lane),
         load(seat["stated"], lane),

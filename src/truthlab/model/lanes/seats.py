@@ -3,19 +3,21 @@
 from typing import Any
 
 from truthlab.markets.portable import Floats
-from truthlab.markets.streams import child
+from truthlab.markets.rewards import Rewards
+from truthlab.markets.streams import child, threshold
 from truthlab.mechanisms.allocation.learning import Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.model.lanes.vectors import pick, use_widest_vectors
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD
 
 
-def take_seats(auction: Auction, seats: Any, lane: int, realization: int) -> None:
+def take_seats(auction: Auction, rewards: Rewards, seats: Any, lane: int, realization: int) -> None:
     for agent in range(auction.agents):
         seat = seats[agent]
+        seat["agent"], seat["threshold"] = agent, threshold(rewards.rates[agent])
         seat["row"][lane] = child(realization, agent)
         seat["stated"][lane], seat["bid"][lane] = auction.stated_bids[agent], auction.bids[agent]
-        seat["pulls"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
+        seat["pulls"][lane] = seat["reciprocal"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
         seat["expected"][lane] = seat["payment"][lane] = 0.0
 
 
@@ -24,19 +26,20 @@ def credit(seat: Any, agent: int, now: Any, lane: int, with_squares: bool) -> Re
     won = now["winner"][lane] == agent
     reward = pick(won, now["reward"][lane], 0.0)
     seat["pulls"][lane] += pick(won, 1.0, 0.0)
-    seat["reciprocal"][lane] = pick(won, now["reciprocal"][lane], seat["reciprocal"][lane])
+    # The difference is exact. To store a choice, LLVM would use a masked store, which is slow on AMD.
+    seat["reciprocal"][lane] += pick(won, now["reciprocal"][lane] - seat["reciprocal"][lane], 0.0)
     seat["total"][lane] += reward
     if with_squares:
         seat["squares"][lane] += reward * reward
     return record(seat, lane)
 
 
-def book(seat: Any, agent: int, now: Any, width: int) -> None:
+def book(seat: Any, agent: int, rate: float, now: Any, width: int) -> None:
     """Enter the part of this round that no later one depends on."""
     use_widest_vectors()
     for lane in range(width):
         won = now["winner"][lane] == agent
-        seat["expected"][lane] += pick(won, now["rate"][lane], 0.0)
+        seat["expected"][lane] += pick(won, rate, 0.0)
         seat["payment"][lane] += pick(won, now["charge"][lane], 0.0)
 
 

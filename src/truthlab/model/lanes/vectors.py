@@ -1,17 +1,19 @@
 """What the vectorised kernel asks of LLVM beyond Numba's defaults, and vectors for where that is not enough.
 
-An intrinsic returns its signature, and a function that builds its code. LLVM splits a vector that is wider
-than the processor's.
+An intrinsic returns its signature, and a function that builds its code.
 """
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import unpack_tuple
-from numba.extending import intrinsic, models, register_model
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from truthlab.model.lanes.layout import VECTOR
+WIDTH = 8 if "+avx512f" in get_host_cpu_features().split(",") else 4  # more would not fit in the registers
 
 
 def pick(condition: bool, yes: Any, no: Any) -> Any:
@@ -31,7 +33,7 @@ def use_widest_vectors(typing: Any) -> Any:
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    """The Numba type of one number in each of VECTOR lanes."""
+    """The Numba type of one number in each of WIDTH lanes."""
 
     def __init__(self, number: Any) -> None:
         self.number = number
@@ -41,18 +43,12 @@ class Vector(types.Type):  # type: ignore[misc]
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, known: Any, vector: Vector) -> None:
-        super().__init__(known, vector, ir.VectorType(known[vector.number].get_value_type(), VECTOR))
+        super().__init__(known, vector, ir.VectorType(known[vector.number].get_value_type(), WIDTH))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def repeated(typing: Any, number: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = context.get_constant_null(signature.return_type)
-        for lane in range(VECTOR):
-            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
-        return vector
-
-    return Vector(number)(number), build
+    return Vector(number)(number), lambda context, builder, signature, one: _spread(builder, *one)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -72,14 +68,25 @@ def store(typing: Any, field: Any, first_lane: Any, vector: Any) -> Any:
     return types.none(field, types.intp, Vector(field.dtype)), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def add(typing: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, signature, ab: builder.fadd(*ab)
+def _define(operation: Any, instruction: Callable[..., Any], result: Any = types.float64) -> None:
+    """An operation on floats, of which one may be a plain number, so that `Market.score` takes vectors."""
+    floats = Vector(types.float64)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return instruction(builder, *(_spread(builder, each) for each in arguments))
+
+    pairs = (floats, floats), (floats, types.float64), (types.float64, floats)
+    for pair in pairs:
+        lower_builtin(operation, *pair)(build)
+    type_callable(operation)(lambda typing: lambda a, b: Vector(result) if (a, b) in pairs else None)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def above(typing: Any, a: Any, b: Any) -> Any:
-    return Vector(types.boolean)(a, a), lambda context, builder, signature, ab: builder.fcmp_ordered(">", *ab)
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), types.boolean)
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -93,6 +100,16 @@ def blend(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
         return context.make_tuple(builder, yes, [builder.select(arguments[0], *pair) for pair in pairs])
 
     return yes(condition, yes, yes), build
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    """A number in every lane. A vector stays as it is."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    vector = ir.VectorType(value.type, WIDTH)(None)
+    for lane in range(WIDTH):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
 
 
 def _address(context: Any, builder: Any, field: Any, array: Any, lane: Any) -> Any:
