@@ -19,13 +19,15 @@ def whole_ledgers(runner, draws, bids, request):
 
 NO_LANES = mock.patch.object(layout, "fits", return_value=False)
 PLAIN_INDEXES = mock.patch.object(indexes, "choose", return_value=indexes.Indexes)
+NOT_ROUGH = mock.patch.object(layout, "fits_roughly", return_value=False)
 NO_SHORTCUT = mock.patch.object(shortcuts, "choose", return_value=shortcuts.Shortcut)
 NOT_ALONE = mock.patch.object(running, "_own_ledgers", whole_ledgers)
 TRICKS = {
-    "lanes, for `ucb1`": (market(), 24, NO_LANES),
-    "`Request.alone`, there": (market(), 48, NOT_ALONE),
-    "`WithoutDivision`, for `ucb1`": (market(), 48, PLAIN_INDEXES),
-    "`WithoutDivision`, for a plug-in": (market(PLUGIN), 48, PLAIN_INDEXES),
+    "`rough.py`, for `ucb1`": (market(), 48, NOT_ROUGH),
+    "The same, with 40 agents": (crowded(40, 1_000, "round", 1), 96, NOT_ROUGH),
+    "lanes, for a plug-in": (market(PLUGIN), 24, NO_LANES),
+    "`Request.alone`, there": (market(PLUGIN), 48, NOT_ALONE),
+    "`WithoutDivision`, there": (market(PLUGIN), 48, PLAIN_INDEXES),
     "lanes with `Samples`, for `thompson`": (market("thompson"), 4, NO_LANES),
     "`Frozen`, for `explore_then_commit`": (market("explore_then_commit"), 24, NO_SHORTCUT),
     "Its shared opening": (market("explore_then_commit"), 200, NOT_ALONE),

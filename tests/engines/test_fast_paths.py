@@ -10,6 +10,7 @@ import truthlab
 from tests.helpers import audit, cli, market
 from truthlab.engines.compiled import history, shortcuts
 from truthlab.engines.compiled.engine import CompiledEngine
+from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, falls_below, threshold, uniform
@@ -80,8 +81,10 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
 
 
 @pytest.mark.usefixtures("only_lanes")
+@pytest.mark.parametrize("roughly", [False, True])
 @pytest.mark.parametrize("payment", ["second_price", "resampling"])
-def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment):
+def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, roughly, monkeypatch):
+    monkeypatch.setattr(layout, "fits_roughly", lambda _: roughly)
     runner = Runner(truthlab.load(market("ucb1", payment, rounds=30, types=[0.8, 0.7, 0.6])), "compiled")
     draws, lies = runner.draws(Purpose.PLAY, 0, 3), np.array([0.2, 0.7, 1.0])
     for agent in range(3):

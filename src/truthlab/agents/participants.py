@@ -33,6 +33,7 @@ class Participant(mesa.Agent):
         self.latest_bid = me.private_type
         self.reported = 0.0  # the sum of the rewards that the mechanism was told of
         self.shirked = 0.0  # tasks that it was given, and did not bear the cost of
+        self._is_steady = not strategy.acts_by_round and model.realization.always_attends(index)
 
     def bid(self) -> float:
         self.latest_bid = self.strategy.bid(self.me)
@@ -40,6 +41,8 @@ class Participant(mesa.Agent):
 
     def step(self) -> None:
         """Look at how the auction has gone, bid again if its strategy does, and turn up or stay away."""
+        if self._is_steady:
+            return
         t = self.model.round
         if t > 1 and self.strategy.acts_by_round:
             self.me = replace(self.me, round=t, so_far=self.experience())
@@ -63,7 +66,8 @@ class Participant(mesa.Agent):
             ledger.payment += price * units(1.0, reward)
             ledger.expected_payment += price * units(1.0, expected_reward)
             ledger.gross += abs(price)
-        self.settle(fee, fee)
+        if fee:
+            self.settle(fee, fee)
         return reported
 
     def works(self) -> bool:

@@ -8,7 +8,6 @@ from truthlab.engines import loop
 from truthlab.engines.compiled.engine import CompiledEngine
 from truthlab.engines.reference import ModelEngine
 from truthlab.errors import ScenarioError, suggest
-from truthlab.mechanisms.allocation.bayesian import BayesUcb
 from truthlab.model.faults import mechanism_plugins
 from truthlab.scenarios.scenario import Scenario
 
@@ -36,9 +35,9 @@ def pick(scenario: Scenario, asked: str, workers: int) -> ModelEngine:
 
 
 def _may_be_interpreted(scenario: Scenario) -> bool:
-    """Python's lgamma differs from Numba's in the last bit, and a long memory is slow to copy."""
+    """A long memory is slow to copy."""
     rule = scenario.mechanism.rule
-    return not isinstance(rule, BayesUcb) and rule.memory_rows <= LONG_MEMORY
+    return rule.rounds_alike and rule.memory_rows <= LONG_MEMORY
 
 
 def _why_not_compiled(scenario: Scenario, asked: str) -> str:

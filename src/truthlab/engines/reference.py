@@ -60,17 +60,19 @@ class ModelEngine:
 
     def _record(self, model: "AuctionModel", request: Request, out: Outcomes, watcher: Any) -> None:
         signature, stop, model.after_round = 0, 0, watcher
+        stops, logs_bids = request.stops.tolist(), out.bids.size > 0
+        last_signed = 0 if request.alone else self.scenario.mechanism.frozen_after
         while model.running:
             model.step()
             t = model.round
             for slot, award in enumerate(model.awards):
-                if t <= self.scenario.mechanism.frozen_after:
+                if t <= last_signed:
                     signature = signed(signature, t, award.agent, award.exploring)
                 if request.log:
                     out.winners[0, t - 1, slot], out.awards[0, t - 1, slot] = award.agent, award[1:]
-            if out.bids.size:
+            if logs_bids:
                 out.bids[0, t - 1] = model.auction.stated_bids
-            if t == request.stops[stop]:
+            if t == stops[stop]:
                 out.ledgers[0, stop] = model.ledgers()
                 stop += 1
         out.signatures[0], out.next_changes[0] = signature, model.next_change

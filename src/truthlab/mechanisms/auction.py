@@ -136,17 +136,17 @@ class Auction(Portable):
 
     def rank(self) -> None:
         """List the best of `scores` in `ranking`. Ties go to the agent listed first, or by lot."""
-        ranking, scores = self.ranking, self.scores
+        ranking, scores, places = self.ranking, self.scores, len(self.ranking)
         for agent in range(self.agents):
-            place = min(agent, len(ranking))
+            place, score = agent if agent < places else places, scores[agent]
             while place > 0 and (
-                scores[agent] > scores[ranking[place - 1]]
+                score > scores[ranking[place - 1]]
                 or (self.random_ties and self.wins_tie(agent, ranking[place - 1]))
             ):
-                if place < len(ranking):
+                if place < places:
                     ranking[place] = ranking[place - 1]
                 place -= 1
-            if place < len(ranking):
+            if place < places:
                 ranking[place] = agent
 
     def score_to_beat(self, place: int, estimate: float) -> float:

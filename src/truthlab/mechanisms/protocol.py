@@ -64,6 +64,7 @@ class AllocationRule(Part, Portable):
     sets_prices: ClassVar[bool] = False  # it awards at prices of its own, for `own_price` to charge
     own_prices: ClassVar["type[PaymentRule] | None"] = None  # in place of the usual `own_price`
     compiles: ClassVar[bool] = True  # it keeps to the subset of Python that `Portable` describes
+    rounds_alike: ClassVar[bool] = True  # Python and Numba give it the same bits
     takes_new_bids: ClassVar[bool] = False  # it reads the bids afresh in each round
     takes_capacities: ClassVar[bool] = False
     # The keys of `DEPARTURES` that have a plain meaning for it. A rule never sees that rates change.

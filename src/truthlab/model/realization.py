@@ -15,6 +15,11 @@ class Realization:
     def attends(self, agent: int, t: int) -> bool:
         return self._rewards.attendance.attends(*self._where, agent, t)
 
+    def always_attends(self, agent: int) -> bool:
+        attendance = self._rewards.attendance
+        first, last = attendance.spans[agent]
+        return bool(attendance.chances[agent] == 1 and first <= 1 and last >= self._rewards.rounds)
+
     def reveal(self, t: int, features: Floats) -> None:
         self._rewards.reveal_context(*self._where, t, self._context, features)
 

@@ -4,7 +4,7 @@ import importlib
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -42,8 +42,8 @@ class CompiledEngine(ModelEngine):
         self._shortcut, self._scripts = shortcuts.choose(scenario), conduct.scripts_of(scenario)
         self._kernels: dict[Any, Callable[..., None]] = {}
         self._scalar = history.history_of(scenario, play_all, self._shortcut, bool(self._scripts))
-        self._abreast = history.history_of(scenario, layout, bool(scenario.terms.departures))
         self._fits_lanes = self._shortcut is shortcuts.Shortcut and layout.fits(scenario)
+        self._lanes: dict[bool, Lanes] = {}  # by whether they are rough
         self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_dear() else 1)
         self.compiles_plays = self._scripts is not None
 
@@ -56,21 +56,29 @@ class CompiledEngine(ModelEngine):
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         if not self.compiles_plays:
             return super().play(draws, bids, request, out)
-        scenario, terms = self.scenario, self.scenario.terms
-        bids, play_rows = opening_bids(scenario, draws, bids, request), self._play
-        size = max(1, CHUNK_WORK // (terms.agents * terms.rounds))
-        work = draws.size * (terms.rounds + 2) * self._in_a_round
+        terms, bids = self.scenario.terms, opening_bids(self.scenario, draws, bids, request)
+        size, work = (
+            max(1, CHUNK_WORK // (terms.agents * terms.rounds)),
+            terms.agents * terms.rounds * draws.size,
+        )
         fits = self._fits_lanes and not (request.watch or request.log)
-        if not (fits and self._abreast.is_compiled) and self._interprets(work, fits):
+        roughly = fits and request.alone and layout.fits_roughly(self.scenario)
+        abreast = history.history_of(self.scenario, layout, roughly, bool(terms.departures))
+        if not (fits and abreast.is_compiled) and self._interprets(draws.size, fits, roughly):
             with np.errstate(all="ignore"):  # as compiled code does
                 return play_all(*self._arguments(draws, bids, request, out, np.zeros(1, dtype=np.int64)))
-        if fits and self._prefers_lanes(draws.size):
-            self._lanes.prepare(self._no_plays)
-            self._abreast.is_compiled = True
+        play_rows: Callable[[Draws, Floats, Request, Outcomes], None] = self._play
+        if fits and (
+            abreast.earns_rough_lanes(self._scalar, work)
+            if roughly
+            else abreast.earns_lanes(self._scalar, work, draws.size >= layout.VECTOR)
+        ):
+            self._lanes_of(roughly).prepare(self._no_plays)
+            abreast.is_compiled = True
             # Full rows of lanes play fastest, but not by enough to leave a core idle.
             share = max(math.ceil(draws.size / self.workers), size / 2)
             size = min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
-            play_rows = self._play_abreast
+            play_rows = partial(self._play_abreast, self._lanes_of(roughly))
         else:
             self.prepare()
 
@@ -107,27 +115,19 @@ class CompiledEngine(ModelEngine):
             super().run(kernel, t, *arguments, plays=plays)
             raise self._only_compiled(error) from error
 
-    def _interprets(self, work: int, fits_lanes: bool) -> bool:
+    def _interprets(self, plays: int, fits_lanes: bool, roughly: bool) -> bool:
         def is_on_disk() -> bool:
-            in_lanes = fits_lanes and self._lanes.is_on_disk(self._no_plays)
+            in_lanes = fits_lanes and self._lanes_of(roughly).is_on_disk(self._no_plays)
             return in_lanes or bool(_compiler().is_on_disk(play_all, *self._example()))
 
+        work = plays * (self.scenario.terms.rounds + 2) * self._in_a_round
         return self._patient and self._scalar.interprets(work, is_on_disk)
 
-    def _prefers_lanes(self, plays: int) -> bool:
-        """Lanes compile as quickly as the plain kernel, which a small job may need for its other calls."""
-        scalar, abreast, terms = self._scalar, self._abreast, self.scenario.terms
-        work = plays * terms.agents * terms.rounds
-        if plays < layout.VECTOR:  # most lanes would be empty
-            scalar.work += work
-            return abreast.is_compiled and not scalar.is_compiled and scalar.work < history.LANES_IN_ALL
-        abreast.work += work
-        least = history.LANES_IN_ONE_CALL // (1 if scalar.is_compiled else 10)
-        return abreast.is_compiled or work >= least or abreast.work >= history.LANES_IN_ALL
-
-    def _play_abreast(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
+    def _play_abreast(
+        self, lanes: "Lanes", draws: Draws, bids: Floats, request: Request, out: Outcomes
+    ) -> None:
         try:
-            self._lanes.play(self._common(draws, bids, request, out))
+            lanes.play(self._common(draws, bids, request, out))
         except Exception:
             if not mechanism_plugins(self.scenario):
                 raise
@@ -151,11 +151,12 @@ class CompiledEngine(ModelEngine):
             return ScenarioError(key, f"only the compiled plug-in fails ({error}); use --engine mesa")
         return RuntimeError("the compiled engine fails where the model does not")
 
-    @cached_property
-    def _lanes(self) -> "Lanes":
-        from truthlab.engines.compiled.lanes.compiled import Lanes
+    def _lanes_of(self, roughly: bool) -> "Lanes":
+        from truthlab.engines.compiled.lanes.compiled import ExactLanes, RoughLanes
 
-        return Lanes(self.scenario)
+        if roughly not in self._lanes:
+            self._lanes[roughly] = (RoughLanes if roughly else ExactLanes)(self.scenario)
+        return self._lanes[roughly]
 
     @cached_property
     def _no_plays(self) -> tuple[Any, ...]:

@@ -30,6 +30,20 @@ class History:
         self.work = after
         return True
 
+    def earns_lanes(self, plain: "History", work: int, fills_vector: bool) -> bool:
+        """Lanes compile as quickly as the `plain` kernel, which a small job may need for its other calls."""
+        if not fills_vector:
+            plain.work += work
+            return self.is_compiled and not plain.is_compiled and plain.work < LANES_IN_ALL
+        self.work += work
+        least = LANES_IN_ONE_CALL // (1 if plain.is_compiled else 10)
+        return self.is_compiled or work >= least or self.work >= LANES_IN_ALL
+
+    def earns_rough_lanes(self, plain: "History", work: int) -> bool:
+        """They compile the quickest, and play even a single lane well."""
+        self.work += work
+        return self.is_compiled or not plain.is_compiled or self.work >= LANES_IN_ONE_CALL
+
 
 _histories: MutableMapping[type, dict[Any, History]] = weakref.WeakKeyDictionary()
 

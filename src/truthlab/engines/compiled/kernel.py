@@ -89,6 +89,14 @@ def state_bids(auction: Auction, bids: Floats) -> None:
         auction.stated_bids[agent] = bids[agent]
 
 
+def open_play(
+    mechanism: Auctioneer, auction: Auction, draws: Draws, bids: Floats, request: Request, play: int
+) -> None:
+    """Where everyone bids once."""
+    state_bids(auction, bids[play])
+    mechanism.open(auction, draws.coins[play], request.agent, request.side)
+
+
 def settle_play(mechanism: Auctioneer, auction: Auction, conduct: Conduct, ledger: Floats) -> None:
     """Enter the payments that follow the last round."""
     for agent in range(auction.agents):

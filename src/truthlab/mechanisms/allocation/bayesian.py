@@ -76,6 +76,7 @@ class BayesUcb(BetaRule):
     """Ranks by the Beta posterior's quantile at 1 - 1 / (t (ln T)^c)."""
 
     name = "bayes_ucb"
+    rounds_alike = False  # their lgamma differs in the last bit
     source = "Jain et al., Algorithm 5"
     finds_roots = True
 

@@ -83,7 +83,7 @@ class IndexRule(AllocationRule):
     def score(self, auction: Auction, agent: int, t: int) -> None:
         estimate = self.estimate(auction, agent, t)
         auction.estimates[agent] = estimate
-        auction.scores[agent] = auction.market.score(auction.bids[agent], estimate)
+        auction.scores[agent] = auction.market.score(float(auction.bids[agent]), estimate)
 
     def rank(self, auction: Auction, t: int) -> None:
         for agent in range(auction.agents):
@@ -94,12 +94,12 @@ class IndexRule(AllocationRule):
         auction.rank()
 
     def fill_slots(self, auction: Auction) -> None:
-        for slot in range(min(len(auction.slots), auction.head_count[0])):
-            winner = auction.ranking[slot]
-            critical = auction.market.kind_end
-            if slot + 1 < auction.head_count[0]:
-                runner_up = auction.scores[auction.ranking[slot + 1]]
-                critical = auction.market.critical_bid(runner_up, auction.estimates[winner])
+        present = int(auction.head_count[0])
+        for slot in range(min(len(auction.slots), present)):
+            winner, critical = int(auction.ranking[slot]), auction.market.kind_end
+            if slot + 1 < present:
+                runner_up = float(auction.scores[auction.ranking[slot + 1]])
+                critical = auction.market.critical_bid(runner_up, float(auction.estimates[winner]))
             auction.award(winner, critical)
 
     def next_change(self, auction: Auction, t: int, agent: int) -> float:

@@ -20,6 +20,9 @@ class LearningRule(IndexRule):
     rises_with_clock: ClassVar[bool] = True  # on a fixed record, the index never falls
     finds_roots: ClassVar[bool] = False  # the index is dear enough to be worth skipping
     only_divides_by_pulls: ClassVar[bool] = False  # the index makes no other use of them, nor passes them on
+    is_hoeffding: ClassVar[bool] = (
+        False  # the index is the mean, plus a function of the clock over sqrt(pulls)
+    )
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
         raise NotImplementedError

@@ -39,7 +39,7 @@ class Ucb1(LearningRule):
     name = "ucb1"
     source = "Jain et al., Algorithms 2 and 9"
     examples = ("", "mechanism.allocation.clock=horizon", "mechanism.allocation.slots=[1,0.5]")
-    only_divides_by_pulls = True
+    only_divides_by_pulls = is_hoeffding = True
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
         total, pulls, _ = record
@@ -95,7 +95,7 @@ class PsiUcb(LearningRule):
     source = "Jain et al., equation 21 and Table 2"
     examples = ("", 'rewards.distribution={name="normal",sd=0.1}')
     function_option = "psi"
-    only_divides_by_pulls = True
+    only_divides_by_pulls = is_hoeffding = True
 
     class Options(LearningRule.Options):
         psi: Annotated[str, AfterValidator(_psi_name)] | None = None
@@ -136,6 +136,7 @@ class PsiUcb(LearningRule):
     def with_function(cls, psi: Callable[[float], float]) -> type["PsiUcb"]:
         class UserPsiUcb(PsiUcb):
             plugin_functions = (psi,)
+            is_hoeffding = False
 
             def radius(self, budget: float) -> float:
                 # It is the least (budget + psi(l)) / l, which has one dip: cut thirds off ln l.

@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from truthlab.engines.compiled.conduct import Conduct
-from truthlab.engines.compiled.kernel import settle_play, state_bids
+from truthlab.engines.compiled.kernel import open_play, settle_play
 from truthlab.engines.compiled.lanes.awards import award
 from truthlab.engines.compiled.lanes.doors import Open
 from truthlab.engines.compiled.lanes.indexes import Indexes
@@ -41,7 +41,7 @@ def play_abreast(
     for first in range(0, len(bids), LANES):
         width = min(LANES, len(bids) - first)
         for lane in range(width):
-            _open(mechanism, auction, draws, bids, request, first + lane)
+            open_play(mechanism, auction, draws, bids, request, first + lane)
             take_seats(auction, rewards, seats, lane, draws.realizations[first + lane])
             now["realization"][lane] = draws.realizations[first + lane]
             now["signature"][lane], now["winner"][lane], now["checksum"][lane] = 0, NOBODY, 0.0
@@ -67,14 +67,9 @@ def play_abreast(
         for lane in range(width):
             if not math.isfinite(now["checksum"][lane]):
                 raise ValueError("an index was NaN or infinite")
-            _open(mechanism, auction, draws, bids, request, first + lane)
+            open_play(mechanism, auction, draws, bids, request, first + lane)
             settle_play(mechanism, auction, conduct, out.ledgers[first + lane, -1])
             out.signatures[first + lane] = now["signature"][lane]
-
-
-def _open(mechanism: Any, auction: Auction, draws: Draws, bids: Floats, request: Request, play: int) -> None:
-    state_bids(auction, bids[play])
-    mechanism.open(auction, draws.coins[play], request.agent, request.side)
 
 
 def _sign(door: Open, now: Any, width: int, t: int, exploring: bool) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.markets.market import ADS
 from truthlab.mechanisms.allocation.learning import LearningRule
 from truthlab.mechanisms.payments import PlainPayment
 from truthlab.scenarios.scenario import Scenario
@@ -12,32 +13,32 @@ LANES = 64
 VECTOR = 8  # the lanes in the widest vector
 
 
-def _fields(kind: type, names: str) -> list[tuple[str, type, int]]:
+def fields(kind: type, names: str) -> list[tuple[str, type, int]]:
     return [(name, kind, LANES) for name in names.split()]
 
 
 # Records, not separate arrays: fixed offsets show LLVM that the fields cannot overlap.
 SEAT = np.dtype(
-    _fields(np.int64, "row")
-    + _fields(
+    fields(np.int64, "row")
+    + fields(
         float, "stated bid estimate pulls reciprocal total squares expected payment booked gross override"
     )
     + [("agent", np.int64), ("threshold", np.int64), ("rate", float), ("padding", np.int64, LANES - 3)],
     align=True,
 )
 ROUND = np.dtype(
-    _fields(np.int64, "realization signature winner")  # the winner is NOBODY once it has been credited
-    + _fields(float, "score runner_up estimate stated pulls")  # the two best scores, and the winner's facts
-    + _fields(np.int64, "row threshold")  # for the winner's toss
-    + _fields(float, "reward price reciprocal")  # what the winner is owed
-    + _fields(float, "checksum"),  # of all estimates so far, which is finite only if they all were
+    fields(np.int64, "realization signature winner")  # the winner is NOBODY once it has been credited
+    + fields(float, "score runner_up estimate stated pulls")  # the two best scores, and the winner's facts
+    + fields(np.int64, "row threshold")  # for the winner's toss
+    + fields(float, "reward price reciprocal")  # what the winner is owed
+    + fields(float, "checksum"),  # of all estimates so far, which is finite only if they all were
     align=True,
 )
 # One agent's proposals. Neighbouring lanes with the same coins make a run.
 SAMPLING = np.dtype(
-    _fields(float, "run_x0 run_u0 run_x1 run_u1 x0 u0 x1 u1")
-    + _fields(np.int64, "run_coins")
-    + _fields(np.uint8, "run")
+    fields(float, "run_x0 run_u0 run_x1 run_u1 x0 u0 x1 u1")
+    + fields(np.int64, "run_coins")
+    + fields(np.uint8, "run")
     + [("runs", np.int64)],
     align=True,
 )
@@ -62,3 +63,10 @@ def fits(scenario: Scenario) -> bool:
         terms.random_ties or scenario.adapts or (terms.departures and mechanism.rule.plugin_functions)
     )
     return parts_fit and steady and len(terms.slots) == 1 and terms.dimensions == 0
+
+
+def fits_roughly(scenario: Scenario) -> bool:
+    """Whether `rough.py` serves a scenario that fits."""
+    rule, terms = scenario.mechanism.rule, scenario.terms
+    plain = terms.market.kind == ADS and terms.market.lo >= 0 and not terms.departures
+    return plain and scenario.rewards.are_tosses and isinstance(rule, LearningRule) and rule.is_hoeffding

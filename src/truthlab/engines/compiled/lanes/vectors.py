@@ -13,7 +13,8 @@ from numba.core.cgutils import unpack_tuple
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8 if "+avx512f" in get_host_cpu_features().split(",") else 4  # more would not fit in the registers
+# The lanes in a vector of 64-bit numbers. More would not fit in the registers.
+WIDTH = 8 if "+avx512f" in get_host_cpu_features().split(",") else 4
 
 
 def pick(condition: bool, yes: Any, no: Any) -> Any:
@@ -33,22 +34,23 @@ def use_widest_vectors(typing: Any) -> Any:
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    """The Numba type of one number in each of WIDTH lanes."""
+    """The Numba type of one number in each lane. Of 32-bit numbers there are twice WIDTH."""
 
-    def __init__(self, number: Any) -> None:
-        self.number = number
-        super().__init__(f"Vector({number})")
+    def __init__(self, number: Any, lanes: int | None = None) -> None:
+        self.number, self.lanes = number, lanes or WIDTH * 64 // number.bitwidth
+        super().__init__(f"Vector({number} x {self.lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, known: Any, vector: Vector) -> None:
-        super().__init__(known, vector, ir.VectorType(known[vector.number].get_value_type(), WIDTH))
+        super().__init__(known, vector, ir.VectorType(known[vector.number].get_value_type(), vector.lanes))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def repeated(typing: Any, number: Any) -> Any:
-    return Vector(number)(number), lambda context, builder, signature, one: _spread(builder, *one)
+    vector = Vector(number)
+    return vector(number), lambda context, builder, signature, one: _spread(builder, *one, vector.lanes)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -68,25 +70,30 @@ def store(typing: Any, field: Any, first_lane: Any, vector: Any) -> Any:
     return types.none(field, types.intp, Vector(field.dtype)), build
 
 
-def _define(operation: Any, instruction: Callable[..., Any], result: Any = types.float64) -> None:
+def _define(number: Any, operation: Any, instruction: Callable[..., Any], result: Any = None) -> None:
     """An operation on floats, of which one may be a plain number, so that `Market.score` takes vectors."""
-    floats = Vector(types.float64)
+    floats = Vector(number)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return instruction(builder, *(_spread(builder, each) for each in arguments))
+        return instruction(builder, *(_spread(builder, each, floats.lanes) for each in arguments))
 
-    pairs = (floats, floats), (floats, types.float64), (types.float64, floats)
+    pairs, returned = (
+        ((floats, floats), (floats, number), (number, floats)),
+        Vector(result or number, floats.lanes),
+    )
     for pair in pairs:
         lower_builtin(operation, *pair)(build)
-    type_callable(operation)(lambda typing: lambda a, b: Vector(result) if (a, b) in pairs else None)
+    type_callable(operation)(lambda typing: lambda a, b: returned if (a, b) in pairs else None)
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
-_define(operator.truediv, ir.IRBuilder.fdiv)
-_define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), types.boolean)
-_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+for _float in (types.float64, types.float32):
+    _define(_float, operator.add, ir.IRBuilder.fadd)
+    _define(_float, operator.sub, ir.IRBuilder.fsub)
+    _define(_float, operator.mul, ir.IRBuilder.fmul)
+    _define(_float, operator.truediv, ir.IRBuilder.fdiv)
+    _define(_float, operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), types.boolean)
+    _define(_float, max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+    _define(_float, min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -102,14 +109,13 @@ def blend(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
     return yes(condition, yes, yes), build
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
     """A number in every lane. A vector stays as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
-    vector = ir.VectorType(value.type, WIDTH)(None)
-    for lane in range(WIDTH):
-        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
-    return vector
+    vector = ir.VectorType(value.type, lanes)(None)
+    first = builder.insert_element(vector, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
 def _address(context: Any, builder: Any, field: Any, array: Any, lane: Any) -> Any:

@@ -1,0 +1,74 @@
+"""The kernel that ranks in single precision, against the Mesa model."""
+
+import numpy as np
+import pytest
+
+import truthlab
+from tests.helpers import market
+from truthlab.engines.compiled import history
+from truthlab.engines.compiled.engine import CompiledEngine
+from truthlab.engines.compiled.lanes import layout
+from truthlab.engines.compiled.lanes.compiled import ExactLanes
+from truthlab.engines.runner import Runner
+from truthlab.markets.streams import Purpose
+from truthlab.model.plays import GROSS
+
+HAIR = 1e-9  # which single precision cannot see
+
+
+@pytest.fixture(autouse=True)
+def no_other_kernel(monkeypatch):
+    monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
+    monkeypatch.setattr(CompiledEngine, "_play", None)
+    monkeypatch.setattr(ExactLanes, "play", None)
+
+
+def assert_as_in_the_model(scenario, lies, draws=2):
+    runner = Runner(truthlab.load(scenario), "compiled")
+    played, paid = runner.draws(Purpose.PLAY, 0, draws), 0
+    for agent in range(min(3, runner.scenario.terms.agents)):
+        fast, slow = (each.deviate(played, agent, np.array(lies)) for each in (runner, runner.in_mesa()))
+        np.testing.assert_array_equal(fast, slow)
+        paid += slow[..., GROSS].sum()
+    return paid
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"types": [0.9, 0.7, 0.5], "rounds": 300},
+        {"types": [0.5] * 4, "rewards": {"indexing": "pull"}},
+        {"types": [0.5, 0.5 + HAIR, 0.5 - HAIR, 0.5 + 2 * HAIR], "rates": [0.01] * 4},
+        {"types": [0.5, 0.0, 0.0, 0.4]},
+        {"types": [1e-42, 1.00001e-42, 0.99999e-42], "rates": [0.01] * 3},
+        {"rows": [[0.25, 1, 0, 0.7] * 5, [1, 0, 0.1, 0.5] * 5]},
+    ],
+    ids=["plain", "ties", "near ties", "bids of 0", "underflow", "fractions"],
+)
+@pytest.mark.parametrize("clock", ["round", "horizon"])
+def test_the_liars_ledger_is_the_models_bit_for_bit(more, clock):
+    scenario = market({"name": "ucb1", "clock": clock}, **more)
+    assert assert_as_in_the_model(scenario, [0.0, 1e-42, 0.5 - HAIR, 0.5, 0.5 + HAIR, 0.8]) > 0
+
+
+def test_more_plays_than_lanes_and_an_agent_without_rivals():
+    assert assert_as_in_the_model(market("ucb1", rounds=8), np.linspace(0, 1, 23), draws=3) > 0
+    assert assert_as_in_the_model(market("ucb1", types=[0.5]), [0.2, 0.9]) == 0
+
+
+@pytest.mark.parametrize("alpha", [4, 1e90], ids=["usual", "overflow"])
+def test_psi_ucb_too(alpha):
+    scenario = market({"name": "psi_ucb", "alpha": alpha}, types=[0.5, 0.0, 0.6])
+    assert assert_as_in_the_model(scenario, [0.0, 0.5, 0.9]) > 0
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        market("greedy"),
+        market("ucb1", kind="crowd"),
+        market("ucb1", rewards={"distribution": {"name": "normal", "sd": 1}}),
+    ],
+)
+def test_other_indexes_and_scores_that_can_cancel_are_declined(scenario):
+    assert not layout.fits_roughly(truthlab.load(scenario))
