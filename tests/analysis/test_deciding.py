@@ -49,11 +49,12 @@ def test_a_settlement_that_is_not_linear_is_booked_as_it_fell():
     assert result["gains"][0]["stderr"] > 0.1
 
 
-def test_only_the_lies_that_might_be_best_get_more_samples():
-    result = audit(truthlab.load("ucb-second-price").to_dict() | {"audit": {"agents": ["c"], "search": 0}})
-    rows = sorted(result["gains"], key=lambda row: row["mean"])
-    assert rows[-1]["lower"] > 0
-    assert rows[0]["samples"] == 1_000 < rows[-1]["samples"]
+def test_every_agents_best_lie_is_shown_to_pay_and_the_worst_get_no_more_samples():
+    result = audit(truthlab.load("ucb-second-price").to_dict() | {"audit": {"search": 0}})
+    for agent in "abc":
+        rows = sorted((row for row in result["gains"] if row["agent"] == agent), key=lambda row: row["mean"])
+        assert rows[-1]["lower"] > 0
+        assert rows[0]["samples"] == 1_000 < result["verdicts"]["stochastic_ic"]["scope"]["most_samples"]
 
 
 @pytest.mark.parametrize(("tolerance", "within"), [(1.5, False), (2.5, True), ("5%", False)])

@@ -4,13 +4,30 @@ Work is counted in *scores*, one agent's share of a round under a compiled rule.
 same on every machine and engine, so equal inputs give equal results.
 """
 
+from typing import NamedTuple
+
 from truthlab.scenarios.scenario import Scenario
 
 SECONDS_A_SCORE = 3e-9
 MOST_SAMPLES = 2**21
 IN_THE_MODEL = 1_000  # scores that one agent's share of a round takes there
 DEAR = 10  # scores, for one that takes a sample from a posterior or the root of an equation
-IN_PYTHON = 4  # times more patience, for plays that are slow from the start
+
+
+class Budget(NamedTuple):
+    """In scores, but for the first."""
+
+    patience: int  # which multiplies them all, for plays that are slow from the start
+    doubts: float  # of all agents together
+    lead: float
+    sharpening: bool  # whether a best lie that decides no verdict is followed as a lead is
+
+
+COMPILED, IN_PYTHON = Budget(1, 1e8, 4e9, sharpening=True), Budget(4, 1e7, 5e8, sharpening=False)
+
+
+def budget(scenario: Scenario) -> Budget:
+    return COMPILED if scenario.mechanism.rule.compiles else IN_PYTHON
 
 
 def cost_of_play(scenario: Scenario) -> int:
@@ -37,27 +54,25 @@ def cost_of_sample(scenario: Scenario) -> int:
 
 def affordable(scenario: Scenario, work: float, cost: int | None = None) -> int:
     """How many plays that much work buys."""
-    patience = 1 if scenario.mechanism.rule.compiles else IN_PYTHON
-    return int(min(MOST_SAMPLES, patience * work // (cost or cost_of_sample(scenario))))
+    return int(min(MOST_SAMPLES, budget(scenario).patience * work // (cost or cost_of_sample(scenario))))
 
 
 def on_a_doubt(scenario: Scenario) -> int:
     """The most samples of a lie that may gain nothing."""
-    usual = affordable(scenario, (1e8 if scenario.mechanism.rule.compiles else 1e7) / len(scenario.deviators))
+    usual = affordable(scenario, budget(scenario).doubts / len(scenario.deviators))
     return _allowed(scenario, min(usual, 32 * scenario.spec.realizations))
 
 
 def on_a_best_lie(scenario: Scenario) -> int:
     """The most samples of an agent's best lie, which sharpen its limits but decide no verdict."""
-    if scenario.mechanism.rule.compiles:
-        return on_a_lead(scenario)
-    return _allowed(scenario, affordable(scenario, 5e7 / len(scenario.deviators)))
+    return on_a_lead(scenario) if budget(scenario).sharpening else _allowed(scenario, 0)
 
 
 def on_a_lead(scenario: Scenario) -> int:
     """The most samples of a lie whose estimate is clear, or whose limits a tolerance needs."""
-    usual = affordable(scenario, 4e9 if scenario.mechanism.rule.compiles else 5e8)
-    return _allowed(scenario, max(usual, 32 * scenario.spec.realizations))
+    return _allowed(
+        scenario, max(affordable(scenario, budget(scenario).lead), 32 * scenario.spec.realizations)
+    )
 
 
 def _allowed(scenario: Scenario, usual: int) -> int:

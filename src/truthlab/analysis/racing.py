@@ -13,6 +13,8 @@ from truthlab.scenarios.scenario import Scenario
 
 GAIN, UTILITY, AMOUNT = range(3)  # what is measured of each lie
 CONTENDERS = 4  # lies that are followed while none is clear
+# In standard errors: a best lie that is left for fresh samples to confirm, and one that needs limits above 0.
+SINGLED_OUT, PLAIN = 4, 8
 BATCH = 250_000  # plays
 
 # From some lies, and a first and a last draw, to the samples as (draw, lie, measure).
@@ -23,18 +25,38 @@ class Race:
     """One agent's lies, each with a sample of its own size. Lie 0 is the truth.
 
     `low` and `high` bound a sample, as (lie, measure). Each limit fails with chance `alpha`.
+
+    A gain is also at least the lie's lower limit less the truth's upper one, which fails with chance
+    `truth_alpha`. Where the truth earns little of what it could, most samples go to ruling out that it rarely
+    earns much. This way those need no lie beside them, and serve every lie at once.
     """
 
-    def __init__(self, first: Floats, low: Floats, high: Floats, alpha: float, sample: Sampler) -> None:
+    def __init__(
+        self,
+        first: Floats,
+        low: Floats,
+        high: Floats,
+        alpha: float,
+        sample: Sampler,
+        truth_alpha: float = 0.0,
+    ) -> None:
         self.moments = replace(Moments.of(first), count=np.full(first.shape[1:], len(first)))
         self.low, self.high, self.alpha, self._sample = low, high, alpha, sample
+        self._truth_alpha = truth_alpha
 
     @property
     def counts(self) -> Ints:
         return np.asarray(self.moments.count[:, GAIN])
 
     def limits(self, measure: int) -> Interval:
-        return interval(self.moments[:, measure], self.low[:, measure], self.high[:, measure], self.alpha)
+        found = interval(self.moments[:, measure], self.low[:, measure], self.high[:, measure], self.alpha)
+        if measure != GAIN or not self._truth_alpha:
+            return found
+        lies, truth = self.limits(UTILITY), interval(*self._truth, self._truth_alpha)
+        if lies.approximate:
+            return found
+        apart = np.minimum(lies.lower - truth.upper, self.moments.mean[:, GAIN])
+        return replace(found, lower=np.maximum(found.lower, apart))
 
     def needed(self, level: float, hope: float = 0.0) -> Floats:
         """For each lie, about how many samples would show on which side of `level` its gain lies."""
@@ -46,6 +68,7 @@ class Race:
         while len(behind := lies[self.counts[lies] < size]):
             start = int(self.counts[behind].min())
             group = behind[self.counts[behind] == start]
+            group = np.union1d(group, [0]) if self.counts[0] == start else group  # it is played anyway
             stop = min(
                 size, start + max(1, BATCH // len(group)), *self.counts[behind][self.counts[behind] > start]
             )
@@ -53,25 +76,25 @@ class Race:
             for own, new in zip(vars(self.moments).values(), vars(merged).values(), strict=True):
                 own[group] = new
 
-    def find_best(self, scenario: Scenario) -> None:
-        """Go on until the best lie is shown to pay, or nothing suggests that it can be."""
-        doubt, lead = effort.on_a_doubt(scenario), effort.on_a_best_lie(scenario)
+    def find_best(self, scenario: Scenario, is_decided: bool = False) -> None:
+        """Go on until one lie is singled out, or none suggests a gain. A plain one is then shown to pay.
+
+        If the verdict `is_decided` by another agent, only a lie that is plain already gets more samples.
+        """
+        doubt = 0 if is_decided else effort.on_a_doubt(scenario)
+        lead = effort.on_a_best_lie(scenario) if is_decided else effort.on_a_lead(scenario)
         allowed = self.counts.sum() + 3 * CONTENDERS * max(doubt, lead)
         while self.counts.sum() < allowed:
             gain = self.moments[:, GAIN]
             best, stderr = int(gain.mean.argmax()), np.nan_to_num(gain.stderr, nan=np.inf)
             if self.limits(GAIN).lower[best] > 0:
                 return
-            if gain.mean[best] > CLEAR * stderr[best]:
-                count = self.counts[best]
-                if count >= lead or self.needed(0.0, hope=1)[best] > lead:
-                    return
-                # Neighbours that seem better than the best-known lie would each be next, so they go together.
-                known = gain.mean[self.counts == self.counts.max()].max()
-                size = min(lead, 4 * count, max(1.1 * self.needed(0.0)[best], 1.2 * count + 1))
-                ahead = (gain.mean > known) & (gain.mean > CLEAR * stderr)
-                self.extend(np.union1d(np.flatnonzero(ahead), [best]), int(size))
-                continue
+            if gain.mean[best] > PLAIN * stderr[best]:
+                if self._follow(best, lead):
+                    continue
+                return
+            if gain.mean[best] > SINGLED_OUT * stderr[best]:
+                return
             # A lie is dropped once it is unlikely to gain, or to be the best.
             hopes = gain.mean + CLEAR * stderr
             running = np.flatnonzero(
@@ -83,6 +106,38 @@ class Race:
             if (self.counts >= doubt).sum() >= CONTENDERS:
                 return
             self.extend(running, min(doubt, 2 * int(self.counts[running].min())))
+
+    def _follow(self, best: int, most: int) -> bool:
+        """A step towards a lower limit above 0, the cheaper way. False if `most` pairs cannot reach it."""
+        gain, count, utility = self.moments[:, GAIN], self.counts[best], self.moments.mean[:, UTILITY]
+        paired, alone = self.needed(0.0)[best], self._truths_to_fall_below(self.limits(UTILITY).lower[best])
+        at_best = self._truths_to_fall_below(utility[best])
+        if alone <= min(2 * paired, 2 * most, at_best + 4 * count):
+            truths = self.counts[0]
+            self.extend(np.array([0]), int(min(2 * most, max(1.02 * alone, 1.1 * truths + 1))))
+            return bool(self.counts[0] > truths)
+        if count >= most or min(self.needed(0.0, hope=1)[best], at_best / 2) > most:
+            return False
+        # Neighbours that seem better than the best-known lie would each be next, so they go together.
+        known = gain.mean[1:][self.counts[1:] == self.counts[1:].max()].max()
+        ahead = (gain.mean > known) & (gain.mean > CLEAR * np.nan_to_num(gain.stderr, nan=np.inf))
+        size = min(most, (2 if at_best < 2 * paired else 4) * count, max(1.1 * paired, 1.2 * count + 1))
+        self.extend(np.union1d(np.flatnonzero(ahead), [best]), int(size))
+        return True
+
+    @property
+    def _truth(self) -> tuple[Moments, float, float]:
+        return self.moments[0, UTILITY], self.low[0, UTILITY], self.high[0, UTILITY]
+
+    def _truths_to_fall_below(self, level: float) -> float:
+        """About how many samples of the truth would put its upper limit there."""
+        if (
+            not self._truth_alpha
+            or level <= self.moments.mean[0, UTILITY]
+            or self.limits(UTILITY).approximate
+        ):
+            return np.inf
+        return float(samples_to_decide(*self._truth, self._truth_alpha, level))
 
     def within(self, scenario: Scenario) -> bool | None:
         """Whether no lie gains more than the scenario's tolerance, if the limits show that either way."""

@@ -15,7 +15,6 @@ from truthlab.analysis.audit.evidence import (
     strongest,
 )
 from truthlab.analysis.audit.shrink import tidy
-from truthlab.analysis.racing import GAIN
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, generator
@@ -36,11 +35,9 @@ class BidAudit:
         self._by_seat: dict[tuple[int, bytes], Findings] = {}
         count = (scenario.spec.audit.profiles + 1) * len(scenario.deviators)
         for profile, agent in track(seats, "Surveying bids", count):
-            # A class is slow, so once one agent's lie is shown to pay, the others' are not sharpened.
-            sharpened = profile is scenario and (
-                scenario.mechanism.rule.compiles or not self._some_lie_pays()
-            )
-            self.surveys.append(methods.survey(runner.of(profile), agent, is_own=sharpened))
+            stake = methods.Stake.ROW if self._some_lie_pays() else methods.Stake.VERDICT
+            stake = stake if profile is scenario else methods.Stake.NONE
+            self.surveys.append(methods.survey(runner.of(profile), agent, stake))
             self.leads += self.surveys[-1].leads
             self._by_seat[agent, profile.types.tobytes()] = self.surveys[-1]
         self.tested: dict[str, list[Evidence]] = {}  # suspects, as fresh samples showed them
@@ -85,7 +82,7 @@ class BidAudit:
         return self.exhaustive and pieces.is_exact(scenario) and ends_suffice
 
     def _some_lie_pays(self) -> bool:
-        return any(race.limits(GAIN).lower.max() > 0 for found in self.surveys for race in found.races)
+        return any(found.curve["lower"].max() > 0 for found in self.surveys[: len(self.scenario.deviators)])
 
     def _exact_proof(self, name: str) -> Evidence | None:
         return strongest([lead for lead in self.leads if lead.stderr is None and lead.convicts], name)

@@ -43,7 +43,8 @@ def confirm(runner: Runner, leads: list[Evidence], always: bool = False) -> list
         going = [each for each in going if each.is_promising() and each.could_convict(size + left)]
         going.sort(key=lambda each: -each.found.gain)
         going = going[: left // size]
-        left, size = left - size * len(going), size * 2
+        step = max((each.next_size(2) for each in going), default=size) - size
+        left, size = left - step * len(going), size + step
     return [trial.found for trial in trials if trial.batches]
 
 
@@ -83,12 +84,17 @@ class Trial:
             1 if suspect.case.scenario.spec.audit.max_samples else 2
         )
         while not self.extend(size).convicts and size < most:
-            moments = self.found.moments
-            if not (moments and self.could_convict(most)):
+            if not self.could_convict(most):
                 break
-            needed = float(samples_to_decide(moments, *self.range, self.alpha, 0.0))
-            size = int(min(most, 4 * size, max(1.1 * needed, 1.2 * size + 1)))
+            size = min(most, self.next_size(4))
         return self.found
+
+    def next_size(self, growth: int) -> int:
+        """A little more than should convict, but at most so many times the samples so far."""
+        size, moments = self.found.samples, self.found.moments
+        assert moments
+        needed = float(samples_to_decide(moments, *self.range, self.alpha, 0.0))
+        return int(min(growth * size, max(1.1 * needed, 1.2 * size + 1)))
 
     def could_convict(self, most: int) -> bool:
         """Whether so many samples would do, even if the gain is well above its estimate."""

@@ -1,6 +1,7 @@
 """Surveys one agent on one profile, by whichever method the scenario calls for."""
 
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
@@ -29,23 +30,28 @@ FROZEN_DRAWS = 4  # of the coins, under which an exact audit enumerates the real
 HINTS = 3  # realizations of each kind that are looked at again with more coins
 
 
+class Stake(Enum):
+    """What hangs on an agent's best lie, and so how many further samples it is worth."""
+
+    VERDICT = auto()
+    ROW = auto()  # only its own limits in the table, since another agent's lie is shown to pay
+    NONE = auto()  # a further profile has no rows
+
+
 def is_exhaustive(scenario: Scenario, agent: int) -> bool:
     """Whether every realization is played, with no coins left to sample."""
     enumerated = scenario.table is not None or scenario.spec.audit.method == "exact"
     return enumerated and not scenario.tosses_coins(agent)
 
 
-def survey(runner: Runner, agent: int, is_own: bool = True) -> Findings:
-    """The agent's bids, each with its true capacity and, where it has one, with lower ones.
-
-    Only the scenario's own profile has rows in the result, and so is worth sharpening for its own sake.
-    """
-    scenario, found = runner.scenario, _of_bids(runner, agent, is_own)
+def survey(runner: Runner, agent: int, stake: Stake = Stake.VERDICT) -> Findings:
+    """The agent's bids, each with its true capacity and, where it has one, with lower ones."""
+    scenario, found = runner.scenario, _of_bids(runner, agent, stake)
     if not scenario.mechanism.rule.takes_capacities:
         return found
     curves = {int(scenario.terms.capacities[agent]): found.curve}
     for capacity in bid_choice.lower_capacities(scenario, agent):
-        lower = _of_bids(runner.of(scenario.lying(understating(capacity))), agent, is_own)
+        lower = _of_bids(runner.of(scenario.lying(understating(capacity))), agent, stake)
         found.races += lower.races
         for name in INCENTIVES & lower.within.keys():
             found.within[name] = all_within([found.within[name], lower.within[name]])
@@ -59,10 +65,10 @@ def survey(runner: Runner, agent: int, is_own: bool = True) -> Findings:
     return found
 
 
-def _of_bids(runner: Runner, agent: int, is_own: bool) -> Findings:
+def _of_bids(runner: Runner, agent: int, stake: Stake) -> Findings:
     scenario = runner.scenario
     if not is_exhaustive(scenario, agent):
-        return _sampled(runner, agent, is_own)
+        return _sampled(runner, agent, stake)
     if scenario.table is None:
         found = exact.survey(runner, agent)
         order = found.curve["bid"].argsort()
@@ -107,7 +113,7 @@ def weigh(runner: Runner, hints: list[Evidence]) -> list[Evidence]:
     return leads
 
 
-def _sampled(runner: Runner, agent: int, is_own: bool) -> Findings:
+def _sampled(runner: Runner, agent: int, stake: Stake) -> Findings:
     scenario, audit = runner.scenario, runner.scenario.spec.audit
     hints, frozen = [], []
     if audit.method == "exact" and scenario.table is None:
@@ -116,17 +122,15 @@ def _sampled(runner: Runner, agent: int, is_own: bool) -> Findings:
 
     draws = runner.draws(Purpose.PLAY, 0, scenario.spec.realizations)
     scanner = Scanner(runner, agent, draws)
-    # Two limits each for the gain and the amount of every bid that any survey could try, and for the truth.
-    tried = len(scenario.deviators) * (audit.profiles + 1) * bid_choice.possible_bids(scenario, agent)
-    alpha = (1 - audit.confidence) / (4 * (tried + len(scenario.deviators) * (audit.profiles + 1)))
+    risk = (1 - audit.confidence) / (len(scenario.deviators) * (audit.profiles + 1))
     every_bid = audit.bids == "all" and not frozen
     if every_bid:
         steps.check_reach(runner, agent, draws)
     scan = bid_choice.refined(scenario, agent, scanner.scan, lambda each: each.for_means().gains.mean(axis=0))
-    race = scan.race(runner, alpha)
+    race = scan.race(runner, risk, bid_choice.possible_bids(scenario, agent))
     if scenario.table is None and STOCHASTIC_IC in (audit.properties or [STOCHASTIC_IC]):
-        if is_own:
-            race.find_best(scenario)
+        if stake is not Stake.NONE:
+            race.find_best(scenario, is_decided=stake is Stake.ROW)
         if audit.tolerance is not None:
             race.meet_tolerance(scenario)
     found = scan.as_sample(race)

@@ -110,8 +110,8 @@ class Scan:
         gains = np.column_stack([np.zeros(len(booked.gains)), booked.gains])
         return np.dstack([gains, booked.played.utility, booked.played.amount])
 
-    def race(self, runner: Runner, alpha: float) -> Race:
-        """The draws as the first sample of each bid, with limits that each fail with chance `alpha`."""
+    def race(self, runner: Runner, risk: float, possible: int) -> Race:
+        """The draws as the first sample of each bid. Limits on so many `possible` bids share the `risk`."""
         scenario, agent, bids, fixed = self.scenario, self.agent, self.bids, self.scenario.table
         honest = (bids == bids[0]) & ((np.arange(len(bids)) == 0) | (scenario.lie is None))
         bounds = np.empty((2, len(bids), 3))
@@ -124,7 +124,9 @@ class Scan:
             more = Scan.of(runner, agent, runner.draws(Purpose.PLAY, start, stop), bids[lies])
             return more.measures()[:, len(more.bids) - len(columns) :]
 
-        return Race(self.measures(), bounds[0], bounds[1], alpha, sample)
+        # A bid has two limits each on its gain and amount, and one on its utility. The truth's gets a fifth.
+        alpha, truth_alpha = 0.8 * risk / (5 * (possible + 1)), 0.2 * risk * (scenario.lie is None)
+        return Race(self.measures(), bounds[0], bounds[1], alpha, sample, truth_alpha)
 
     def as_sample(self, race: Race) -> Findings:
         """Means are the race's. What concerns single realizations is from these draws, as they fell."""

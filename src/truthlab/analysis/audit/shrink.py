@@ -13,7 +13,7 @@ from truthlab.analysis.audit.evidence import EX_POST_IC, EX_POST_IR, MONOTONE, C
 from truthlab.analysis.audit.methods import weigh
 from truthlab.analysis.audit.search import Freedom, Search, coin_draws
 from truthlab.analysis.audit.steps import rival_bids
-from truthlab.analysis.effort import IN_PYTHON, cost_of_play
+from truthlab.analysis.effort import budget, cost_of_play
 from truthlab.analysis.statistics import Moments
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
@@ -98,7 +98,7 @@ class Shrinker:
         self.own_profile = not (
             any(s.tosses_coins for s in scenario.strategies) or scenario.adapts or scenario.tells_strategy
         )
-        self.most_work = MAX_WORK * (1 if scenario.mechanism.rule.compiles else IN_PYTHON**2)
+        self.most_work = MAX_WORK * budget(scenario).patience ** 2
         # A class often spends it all, so its searches leave some for the cheap steps that round its bids.
         self.most_searching = self.most_work * (1 if scenario.mechanism.rule.compiles else 0.75)
         if self.own_profile:
