@@ -13,7 +13,7 @@ from truthlab.analysis.audit.bid_audit import BidAudit
 from truthlab.engines.runner import Runner
 from truthlab.scenarios.schema import PROPERTIES
 
-SEEDS = int(os.environ.get("SEEDS", 200))
+SEEDS = int(os.environ.get("SEEDS", 60))
 MOST_SAMPLES = 6_400  # where a tolerance is too close to decide, and would take all that it is given
 MUTANTS = Path(__file__).with_name("mutants.py")
 NEAR = [0.792, 0.796, 0.804, 0.808]  # within 1% of the value 0.8

@@ -5,9 +5,11 @@ To print only some, name their functions.
 """
 
 import math
+import os
 import sys
 
-from timing import measure, peer
+from release import call
+from timing import peer
 
 import truthlab
 
@@ -52,12 +54,13 @@ def reach():
     theirs = peer("spiel.py")
     table("Rounds", "Gain", "truthlab", "Its memory", "OpenSpiel, a Python game", "OpenSpiel, a tree in C++")
     for rounds in (4, 6, 8, 10, 30, 60):
-        found, cost = verdict(market(rounds)), measure("audit", market(rounds), engine="compiled")
+        found = verdict(market(rounds))
+        ours, megabytes, *_ = call(os.environ, "timed", "audit", market(rounds), {}, {"engine": "compiled"})
         cells = []
         for utility, seconds in (each.get(str(rounds), (None, None)) for each in theirs.values()):
             assert not seconds or math.isclose(utility, found["finding"]["truthful_utility"] + found["gain"])
-            cells.append(f"{seconds:.2g} s ({seconds / cost.seconds:.2g} x)" if seconds else "")
-        row(rounds, f"{found['gain']:.4f}", f"{cost.seconds:.2g} s", f"{cost.megabytes:.0f} MB", *cells)
+            cells.append(f"{seconds:.2g} s ({seconds / ours:.2g} x)" if seconds else "")
+        row(rounds, f"{found['gain']:.4f}", f"{ours:.2g} s", f"{megabytes:.0f} MB", *cells)
 
 
 def recovery():

@@ -60,7 +60,7 @@ def check_the_truth_gains_nothing(runner, draws):
 def check_compiling_changes_no_bit(compiled, draws):
     """Or a result would depend on what the process happened to have played before."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history.History, "interprets", lambda *_: True)
+        patch.setattr(history.Usage, "interprets", lambda *_: True)
         asked = draws, compiled.own_bids(draws.size), compiled.request(agent=0)._replace(watch=True)
         for first, second in zip(compiled.play(*asked), Runner(compiled.scenario).play(*asked), strict=True):
             np.testing.assert_array_equal(first, second)
@@ -110,7 +110,7 @@ def test_contract(name, payment):
 
 @pytest.mark.parametrize("name", ALLOCATIONS)
 def test_every_pair_plays_alike_in_the_model_and_in_the_uncompiled_kernel(name, monkeypatch):
-    monkeypatch.setattr(history.History, "interprets", lambda *_: True)
+    monkeypatch.setattr(history.Usage, "interprets", lambda *_: True)
     by_payment = {x.mechanism.payment.name: x for x in random_scenarios(name, np.random.default_rng(1))}
     for scenario in by_payment.values():
         runner = Runner(scenario)

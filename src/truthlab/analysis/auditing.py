@@ -12,7 +12,7 @@ from truthlab.analysis.audit.structure import probe_structure
 from truthlab.analysis.statistics import number
 from truthlab.analysis.verdict import Verdict
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import NOBODY
 from truthlab.progress import track

@@ -7,7 +7,7 @@ shrinks from the rounds to the rounds times the rate.
 
 import numpy as np
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import EXPECTED, EXPECTED_PAYMENT, PAYMENT, REWARD
 from truthlab.scenarios.scenario import Scenario
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import kl_div, rel_entr
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.plain import Truthful
 

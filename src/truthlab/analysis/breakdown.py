@@ -7,7 +7,7 @@ import numpy as np
 
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import number
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import HEADS, TOSSED
 
 MOST_OUTCOMES = 8  # of one side of the coin. With more, draws are grouped by the sign of their gain.

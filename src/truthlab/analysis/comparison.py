@@ -13,7 +13,7 @@ from truthlab.analysis.statistics import Moments, estimate, number
 from truthlab.analysis.totals import TOTALS
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.progress import track
 from truthlab.scenarios.remade import kept_if_small

@@ -7,7 +7,7 @@ import numpy as np
 from truthlab.analysis import books
 from truthlab.analysis.rounding import utility_noise
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, REWARD, TAILS, TOSSED, Draws
 from truthlab.scenarios.scenario import Scenario
 

@@ -15,7 +15,7 @@ from truthlab.analysis.profiles import UTILITY, Growing, replications
 from truthlab.analysis.totals import TOTALS
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.progress import track
 from truthlab.scenarios.remade import kept_if_small
 from truthlab.scenarios.scenario import Scenario

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 
 TIE = 1e-12  # payoffs tie if they differ by less than this share of the largest that they compete with
 DIGITS = 12  # of a chance

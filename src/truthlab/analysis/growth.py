@@ -10,7 +10,7 @@ from truthlab.analysis import auditing, payoffs
 from truthlab.analysis.statistics import estimate
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.progress import track
 from truthlab.scenarios.remade import Remade
 from truthlab.scenarios.scenario import Scenario

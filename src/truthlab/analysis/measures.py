@@ -9,7 +9,7 @@ import numpy as np
 from truthlab.analysis.statistics import Moments, estimate, number
 from truthlab.engines.coins import over_coins
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.allocation.budgeted import Budgeted
 from truthlab.mechanisms.allocation.ccb import CcbS

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats, Ints
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario

@@ -11,7 +11,7 @@ from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import CLEAR, Moments, estimate, interval, number, samples_to_decide
 from truthlab.engines.reference import bids_of
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 
 UNKNOWN = (np.nan, np.nan)

@@ -13,7 +13,7 @@ from truthlab.analysis.statistics import Moments, estimate, number
 from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Ints
+from truthlab.markets.arrays import Ints
 from truthlab.markets.streams import Purpose
 from truthlab.scenarios.scenario import TRUTHFUL
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from truthlab.analysis.statistics import Moments, estimate, number
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import NOBODY, Outcomes
 

@@ -10,7 +10,7 @@ from truthlab.analysis.rounding import snapped, utility_noise
 from truthlab.analysis.statistics import number
 from truthlab.engines.reference import ModelEngine
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.allocation.procurement import Procurement
 from truthlab.model.plays import Draws, Outcomes

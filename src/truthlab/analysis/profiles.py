@@ -11,7 +11,7 @@ from truthlab.analysis.rounding import utility_noise
 from truthlab.analysis.totals import agent_columns, market_totals
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.faults import guarded
 from truthlab.model.plays import ALLOCATIONS, Draws

@@ -8,7 +8,7 @@ import numpy as np
 
 from truthlab.analysis import effort
 from truthlab.analysis.statistics import CLEAR, Interval, Moments, interval, samples_to_decide
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.scenarios.scenario import Scenario
 
 GAIN, UTILITY, AMOUNT = range(3)  # what is measured of each lie

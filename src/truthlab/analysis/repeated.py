@@ -11,7 +11,7 @@ import numpy as np
 from truthlab.agents.participants import PARTICIPANTS, Ledger, Participant
 from truthlab.engines.coins import over_coins
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, child, uniform
 from truthlab.model.market import AuctionModel, release
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, TOSSED, Draws, Request

@@ -16,7 +16,7 @@ from truthlab.analysis.properties.searched import Searched, Solved
 from truthlab.analysis.statistics import number
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import MAX_WRITTEN_CELLS
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import TOSSED, Draws

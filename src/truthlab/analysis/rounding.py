@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import ALLOCATIONS, GROSS
 from truthlab.scenarios.scenario import Scenario
 

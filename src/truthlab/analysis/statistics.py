@@ -12,11 +12,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 
 _STAKES = 0.9 / 2.5 ** np.arange(9)  # the wealth is split evenly among these
 _GROWTH = 2 ** np.arange(0, 24, 0.125)
 CLEAR = 3  # standard errors, beyond which an estimate is worth following to a proof
+SUGGESTIVE = 2  # standard errors, beyond which a verdict that found nothing is called undecided
 _PSI = -np.log1p(-_STAKES) - _STAKES
 
 

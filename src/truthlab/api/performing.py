@@ -86,7 +86,7 @@ def _perform(
             body = _sweep(verb, loaded, runners, dispatcher)
         else:
             body = _analyse(runners[0], verb)
-        return Result(verb, loaded, body, " and ".join(sorted({runner.engine.name for runner in runners})))
+        return Result(verb, loaded, body, engine)
 
 
 def _checked_runners(

@@ -13,7 +13,6 @@ from truthlab.errors import ScenarioError, suggest
 from truthlab.report.formats import plot_formats
 from truthlab.scenarios import loading
 from truthlab.scenarios.data.account import account
-from truthlab.scenarios.population import type_key
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.screening import Screening
 from truthlab.scenarios.sweep import Sweep
@@ -29,14 +28,13 @@ class Result:
     """What every job returns. docs/results.md lists the keys."""
 
     def __init__(
-        self, verb: str, scenario: Scenario | Screening | Sweep, body: dict[str, Any], engine: str = ""
+        self, verb: str, scenario: Scenario | Screening | Sweep, body: dict[str, Any], engine: str = "auto"
     ) -> None:
         packages = ("truthlab", "numpy", "scipy", "numba", "mesa")
         versions = {name: version(name) for name in packages} | {"python": platform.python_version()}
         head = {"format": FORMAT, "verb": verb, "scenario": scenario.to_dict(), "versions": versions}
         if isinstance(scenario, Scenario):
             head |= account(scenario.spec, scenario.catalogue)
-        _note_origins(body.get("verdicts", {}), head["scenario"])
         self._json = json.dumps(head | body, indent=2, allow_nan=False) + "\n"
         self._source = scenario.source
         self._engine = engine
@@ -107,17 +105,3 @@ class Result:
         except ScenarioError:
             return None
         return replayed | {"scenario": smallest} if replayed["gain"]["mean"] > 0 else None
-
-
-def _note_origins(verdicts: dict[str, Any], audited: Any) -> None:
-    """Have each smallest witness say what it was shrunk from, since its file travels alone."""
-    for verdict in (each for each in verdicts.values() if each["smallest"]):
-        key, smallest = type_key(audited["market"]), verdict["smallest"]
-        types = {agent["name"]: agent[key] for agent in audited["agents"]}
-        smallest["witness"]["shrunk_from"] = {
-            "rounds": audited["rounds"],
-            "agents": len(types),
-            "types": [types[agent["name"]] for agent in smallest["agents"]],
-            "bid": verdict["finding"]["bid"],
-            "gain": verdict["gain"],
-        }

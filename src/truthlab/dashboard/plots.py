@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from truthlab.dashboard.twins import Twins
 from truthlab.dashboard.words import MARKETS, name, without_noise
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
 from truthlab.report.plots.style import SERIES
 

@@ -8,7 +8,7 @@ import numpy as np
 from truthlab.agents.participants import Ledger
 from truthlab.analysis.effort import cost_of_play
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.faults import all_plugins, blamed, guarded, played_two_ways
 from truthlab.model.market import AuctionModel

@@ -10,7 +10,7 @@ from truthlab.analysis.rounding import snapped, utility_noise
 from truthlab.dashboard import witnesses
 from truthlab.dashboard.menu import Choice, Offer
 from truthlab.dashboard.twins import Twins
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.terms import DEPARTURES
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
 from truthlab.report.sentences import bid, figure, percent

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import child_of_each, uniform_of_each
 from truthlab.mechanisms.protocol import DECLARED_COIN
 from truthlab.model.plays import HEADS, NOBODY, TAILS, TOSSED

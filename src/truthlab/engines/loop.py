@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from truthlab.engines.reference import ModelEngine, opening_bids
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import CROWD
-from truthlab.markets.portable import Floats
 from truthlab.mechanisms.classes import Bids, Round
 from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.play import Play

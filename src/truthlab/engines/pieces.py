@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, REWARD, Draws, Outcomes, Request
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario

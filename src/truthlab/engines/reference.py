@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import child_of_each
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws, Outcomes, Request, signed

@@ -13,7 +13,7 @@ from truthlab.engines.coins import over_coins
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.reference import bids_of
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, child, children, stream
 from truthlab.mechanisms.foreign.play import UndeclaredError
 from truthlab.mechanisms.protocol import MAX_MONEY

@@ -52,8 +52,7 @@ def announce(verb: str, runners: Sequence[Runner], threads: int | None) -> None:
         return total
 
     # Each guess is dearer than the last, and is made only if the job still looks long.
-    lies = bids.GRID if verb == "audit" else 1
-    for pace in (_slowest, partial(_timed, lies)):
+    for pace in (_slowest, partial(_timed, verb == "audit")):
         if (guess := seconds(pace)) < LONG_SECONDS:
             return
     points = f" over {len(runners):,} points" * (len(runners) > 1)
@@ -121,7 +120,7 @@ def _slowest(runner: Runner) -> float:
     return max(SLOWEST[_kind(runner)], 1e-8 * scenario.mechanism.rule.effort) * scenario.terms.agents
 
 
-def _timed(plays_per_draw: int, runner: Runner) -> float:
+def _timed(of_lies: bool, runner: Runner) -> float:
     """Seconds a round on one core, from enough short plays to get the kernel that the job will."""
     engine, scenario = _kind(runner), runner.scenario.with_types(runner.scenario.types)
     market, agents, work = scenario.market, scenario.terms.agents, TRIAL_WORK[engine]
@@ -134,12 +133,13 @@ def _timed(plays_per_draw: int, runner: Runner) -> float:
     trial = Runner(scenario, runner.asked, workers=1)
 
     def pace(plays: int) -> float:
-        draws = trial.draws(Purpose.PROBE, 0, plays).take(np.arange(plays) // plays_per_draw)
+        each = bids.GRID if of_lies else 1
+        draws = trial.draws(Purpose.PROBE, 0, plays).take(np.arange(plays) // each)
         profiles = np.tile(scenario.types, (plays, 1))
-        profiles[:, 0] = np.resize(np.linspace(market.hi, market.lo, plays_per_draw), plays)
+        profiles[:, 0] = np.resize(np.linspace(market.hi, market.lo, each), plays)
         began = time.process_time()
         with contextlib.suppress(ScenarioError):  # the job itself will report a plug-in's fault
-            trial.play(draws, profiles, trial.request())
+            trial.play(draws, profiles, trial.request(0)._replace(alone=of_lies))
         return (time.process_time() - began) / (plays * scenario.terms.rounds)
 
     if engine == "compiled":

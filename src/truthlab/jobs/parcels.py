@@ -63,7 +63,7 @@ def by_value(given: dict[str, Any]) -> bytes:
             stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         try:
             Pickler(pickled).dump(given)
-        except (pickle.PicklingError, TypeError) as error:
+        except Exception as error:  # a user's object may refuse in any way
             raise ScenarioError("scheduler", f"a plug-in cannot be sent ({error}); {_CURE}") from error
     return pickled.getvalue()
 

@@ -10,10 +10,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
 
 from truthlab.engines.dispatch import Arrays, Chunk
+from truthlab.errors import ScenarioError
 from truthlab.jobs import fingerprints, parcels, worker
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.scenarios.catalogue import Catalogue, is_mechanism
@@ -22,12 +24,23 @@ START_SECONDS = 4.0  # to import truthlab and load its kernels
 WAKE_SECONDS = 0.2  # for processes that have done so
 PATIENCE_SECONDS = 2.0  # of short parts done here, after which a job is likely to repay the start
 OVERHEAD = 1.25  # of a part that is sent, against one that stays
+# Why the job's own process takes over: a process died or could not start, lacked memory, could not be sent or
+# load the user's code, or met a fault in it, which is reported from here.
+SETBACKS = (
+    BrokenExecutor,
+    NotImplementedError,
+    OSError,
+    MemoryError,
+    pickle.PickleError,
+    ImportError,
+    ScenarioError,
+)
 
 
 class Processes:
     """They start with the first part that they are sent, and end with the job.
 
-    They only ever save time: once anything goes wrong in one, the job's own process does the rest.
+    They only ever save time: after any of `SETBACKS`, the job's own process does the rest.
     """
 
     def __init__(self, catalogue: Catalogue, workers: int) -> None:
@@ -63,7 +76,7 @@ class Processes:
         future = self._send(part)
 
         def wait() -> tuple[Arrays, float]:
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(*SETBACKS):
                 if future and self._usable:
                     done: tuple[Arrays, float] = future.result()
                     if _stamps(self._catalogue) == self._stamps:
@@ -78,7 +91,7 @@ class Processes:
         self._running.close()
 
     def _send(self, part: Chunk) -> Any:
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(*SETBACKS):
             if self._usable:
                 self._executor = self._executor or self._start()
                 order = worker.Order(self._setting(part.runner), part.task, part.arguments)
@@ -122,7 +135,10 @@ def _code_of(given: dict[str, Any]) -> str:
 
 @functools.cache
 def _catalogue(folder: Path, pickled: bytes, code: str) -> Catalogue:
-    given = pickle.loads(pickled) if pickled else {}
+    try:
+        given = pickle.loads(pickled) if pickled else {}
+    except Exception as error:  # which runs the user's code
+        raise ImportError("a class cannot be rebuilt in another process") from error
     if given and _code_of(given) != code:
         raise ImportError("a module that a class uses has been edited since the job imported it")
     return Catalogue(folder, given)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Ints, Portable
+from truthlab.markets.arrays import Floats, Ints
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.streams import child, uniform, uniforms
 
 _ABSENCES = -1_000  # where the draws branch off a realization's key, past those of any context
 
 
-class Attendance(Portable):
+class Attendance(Compilable):
     """If anyone's presence is left to chance, a table ends in a row per agent, with 1 where it is absent."""
 
     def __init__(self, spans: Ints, chances: Floats) -> None:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from truthlab.markets.portable import Portable
+from truthlab.markets.compilable import Compilable
 
 MARKETS = ("ads", "crowd", "grid")
 ADS, CROWD, GRID = range(3)
 
 
-class Market(Portable):
+class Market(Compilable):
     """Scores, units and utility in one market, with bids between `lo` and `hi`.
 
     `kind_end` is the price that is kindest to an agent. As a bid it is the one least likely to win.

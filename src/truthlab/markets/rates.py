@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 
 
 class Stretch(NamedTuple):
@@ -16,7 +17,7 @@ class Stretch(NamedTuple):
     slope: float = 0.0
 
 
-class Rates(Portable):
+class Rates(Compilable):
     def __init__(self, stretches: Sequence[Sequence[Stretch]], rounds: int) -> None:
         """`stretches` holds each agent's own, in order. An unknown rate is NaN."""
         flat = np.array([stretch for own in stretches for stretch in own], dtype=float)

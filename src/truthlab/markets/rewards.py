@@ -17,8 +17,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from truthlab.markets.arrays import Floats
 from truthlab.markets.attendance import Attendance
-from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.rates import Rates
 from truthlab.markets.streams import child, normal, poisson, uniform, uniforms
 from truthlab.markets.terms import Terms
@@ -37,7 +38,7 @@ class Signal(NamedTuple):
     series: Floats = np.empty(0)
 
 
-class Rewards(Portable):
+class Rewards(Compilable):
     """How cells are drawn, and what reward a cell gives. No mechanism sees this."""
 
     plugin_functions: ClassVar[tuple[Any, ...]] = ()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 
 _GAMMA = 0x9E3779B97F4A7C15
 _BITS_64 = 2**64 - 1

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats
 
 # Each key by which a market departs from the survey's, with the note that a result gives for it.
 DEPARTURES = {

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.markets.portable import Ints, Portable
+from truthlab.markets.arrays import Ints
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.streams import child, uniform
 from truthlab.markets.terms import Terms
 
@@ -15,7 +16,7 @@ NO_COINS = -1
 TIES = -3  # where the coins that break ties branch off a play's
 
 
-class Auction(Portable):
+class Auction(Compilable):
     """The public terms, the bids, and what has been learnt from the agents that were allocated.
 
     Arrays are indexed by agent unless they say otherwise. docs/plugins.md lists the part of this

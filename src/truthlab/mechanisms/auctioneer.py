@@ -2,13 +2,14 @@
 
 import math
 
-from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import NO_COINS, Auction
 from truthlab.mechanisms.protocol import DECLARED_COIN, NEVER, AllocationRule, Claim, PaymentRule
 
 
-class Auctioneer(Portable):
+class Auctioneer(Compilable):
     def __init__(self, rule: AllocationRule, payment: PaymentRule, terms: Terms) -> None:
         payment.check_fits(rule)
         self.rule = rule

@@ -2,7 +2,7 @@
 
 import math
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 
 ENOUGH = 1e-9  # so that the order in which weights are added cannot decide whether they suffice
 

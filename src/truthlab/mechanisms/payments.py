@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats
 from truthlab.markets.streams import uniform
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.allocation.index import IndexRule
@@ -127,6 +127,10 @@ class Resampling(MyersonInEffect):
 
     def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
         self.coin_chance = options.mu
+
+    def truthful(self, rule: AllocationRule, terms: Terms) -> tuple[Claim, Claim]:
+        ex_post, on_average = super().truthful(rule, terms)
+        return None if terms.by_pull and rule.monotone(terms).falls_slightly else ex_post, on_average
 
     def move(self, auction: Auction, agent: int) -> float:
         bid, worst = float(auction.stated_bids[agent]), auction.market.kind_end

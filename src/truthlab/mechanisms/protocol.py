@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from truthlab.errors import ScenarioError
+from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.market import MARKETS, Market
-from truthlab.markets.portable import Floats, Portable
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import Auction
@@ -30,6 +31,7 @@ class Monotone:
     by_round: Claim = None
     by_pull: Claim = None
     on_average: Claim = None
+    falls_slightly: bool = False  # by pull, so that an average over worse bids may hide it
 
 
 def _falling(slots: tuple[float, ...]) -> tuple[float, ...]:
@@ -51,7 +53,7 @@ class SlotOptions(Table):
     slots: Slots = (1.0,)
 
 
-class AllocationRule(Part, Portable):
+class AllocationRule(Part, Compilable):
     """Decides who gets each round. It sees the bids, and the rewards of those it allocated."""
 
     markets: ClassVar[tuple[str, ...]] = MARKETS
@@ -63,7 +65,7 @@ class AllocationRule(Part, Portable):
     hires_sets: ClassVar[bool] = False  # any number of agents may win a round
     sets_prices: ClassVar[bool] = False  # it awards at prices of its own, for `own_price` to charge
     own_prices: ClassVar["type[PaymentRule] | None"] = None  # in place of the usual `own_price`
-    compiles: ClassVar[bool] = True  # it keeps to the subset of Python that `Portable` describes
+    compiles: ClassVar[bool] = True  # it keeps to the subset of Python that `Compilable` describes
     rounds_alike: ClassVar[bool] = True  # Python and Numba give it the same bits
     takes_new_bids: ClassVar[bool] = False  # it reads the bids afresh in each round
     takes_capacities: ClassVar[bool] = False
@@ -162,7 +164,7 @@ class AllocationRule(Part, Portable):
         return math.nan
 
 
-class PaymentRule(Part, Portable):
+class PaymentRule(Part, Compilable):
     """Prices each unit as it is won, and may settle a further sum after the last round."""
 
     tosses_coins: ClassVar[bool] = False

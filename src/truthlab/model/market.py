@@ -9,7 +9,7 @@ import numpy as np
 
 from truthlab.agents.participants import PARTICIPANTS, Participant
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import Draws, Request
 from truthlab.model.realization import Realization
 from truthlab.scenarios.scenario import Scenario, Seat

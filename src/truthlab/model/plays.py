@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats, Ints
 
 # The columns of a ledger, as `agents.participants.Ledger` explains them.
 ALLOCATIONS, REWARD, EXPECTED, PAYMENT, EXPECTED_PAYMENT, GROSS = range(COLUMNS := 6)

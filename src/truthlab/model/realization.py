@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.model.plays import Draws
 

@@ -28,7 +28,7 @@ class Cell(NamedTuple):
     tone: str = ""  # a verdict's status, "marked" or "total"
 
 
-class Table(NamedTuple):
+class Tabular(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     prose: bool = False  # the last column holds sentences
@@ -49,4 +49,4 @@ class Table(NamedTuple):
         return [max(word, min(line // 2, 24)) for word, line in zip(words, full, strict=True)], full
 
 
-Block = Heading | Sentence | Code | Table
+Block = Heading | Sentence | Code | Tabular

@@ -8,7 +8,7 @@ import jinja2
 from rich.cells import cell_len
 
 from truthlab.report import views
-from truthlab.report.blocks import LONG_WORD, Table
+from truthlab.report.blocks import LONG_WORD, Tabular
 from truthlab.report.direction import isolating
 from truthlab.report.sentences import Data
 from truthlab.report.views import appendix
@@ -42,7 +42,7 @@ def _render(name: str, result: Data, **more: object) -> str:
     return _templates().get_template(name).render(shown | more, text=isolating(result))
 
 
-def _room(table: Table, most_rows: int) -> int:
+def _room(table: Tabular, most_rows: int) -> int:
     """The width in ems below which its rows are laid out as cards. The style sheet knows each step."""
     needed = sum(0.52 * width + 1.2 for width in table.widths(most_rows)[0])
     return next((step for step in ROOMS if step >= needed), ROOMS[-1])

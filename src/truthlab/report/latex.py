@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from truthlab.report.blocks import LONG_WORD, Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import LONG_WORD, Block, Cell, Heading, Sentence, Tabular
 
 MOST_ROWS = 500
 PAGE_ROWS = 30  # lines of a plain tabular, which unlike a longtable fits in a float
@@ -74,10 +74,10 @@ def document(title: str, blocks: Iterable[Block], agents: Sequence[str]) -> byte
 
 
 def _reworded(block: Block, reword: Callable[[str], str]) -> Block:
-    if not isinstance(block, Table):
+    if not isinstance(block, Tabular):
         return block._replace(text=reword(block.text))
     rows = [[Cell(reword(cell.text), reword(cell.note)) for cell in row] for row in block.cells(MOST_ROWS)]
-    return Table(list(map(reword, block.headers)), rows)
+    return Tabular(list(map(reword, block.headers)), rows)
 
 
 def escaped(text: str) -> str:
@@ -116,11 +116,11 @@ def _block(block: Block) -> Iterator[str]:
     elif isinstance(block, Sentence):
         text = _breakable(block.text)
         yield f"\\textbf{{{text}}}\\nopagebreak" if block.tone == "caption" else text
-    elif isinstance(block, Table):
+    elif isinstance(block, Tabular):
         yield from (_table(block, columns) for columns in _parts(block))
 
 
-def _parts(table: Table) -> list[list[int]]:
+def _parts(table: Tabular) -> list[list[int]]:
     """The columns of each part of a table. One that is too wide for a page repeats its first in each."""
     least, parts = [width + MARGIN for width in table.widths(len(table.rows))[0]], [[0]]
     for place in range(1, len(least)):
@@ -130,7 +130,7 @@ def _parts(table: Table) -> list[list[int]]:
     return parts
 
 
-def _table(table: Table, columns: Sequence[int]) -> str:
+def _table(table: Tabular, columns: Sequence[int]) -> str:
     head, body = [Cell(header) for header in table.headers], table.cells(len(table.rows))
     head, *body = ([row[place] for place in columns] for row in (head, *body))
     least, most = ([widths[place] + MARGIN for place in columns] for widths in table.widths(len(table.rows)))

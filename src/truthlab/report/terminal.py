@@ -6,7 +6,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from truthlab.report import views
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data
 from truthlab.report.text_table import table
 
@@ -41,7 +41,7 @@ def as_text(result: Data) -> str:
 def _render(block: Block) -> RenderableType:
     if isinstance(block, Heading):
         return Text(f"\n{block.text}", style="bold")
-    if not isinstance(block, Table):
+    if not isinstance(block, Tabular):
         return Text(block.text, style=STYLES[block.tone] if isinstance(block, Sentence) else "")
     rows = block.cells(MOST_ROWS)
     made = table(block.headers, ([_cell(cell) for cell in row] for row in rows), lines=block.prose)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic_core import PydanticSerializationError
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auctioneer import Auctioneer

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.data.specs import FILE_KEYS
 from truthlab.scenarios.schema import Spec
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truthlab.errors import ScenarioError, suggest
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import child
 from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.protocol import AllocationRule

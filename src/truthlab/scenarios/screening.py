@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from truthlab.errors import ScenarioError, naming, suggest
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, children, stream, uniforms
 from truthlab.mechanisms.parts import Count, Number, Positive, Table, Whole, spelled_plainly
 from truthlab.scenarios.messages import agent_key, validated

@@ -3,8 +3,8 @@
 import numpy as np
 
 from truthlab.errors import ScenarioError
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards, Signal, with_basis
 from truthlab.markets.streams import Purpose, stream
 from truthlab.markets.terms import DEPARTURES, Terms

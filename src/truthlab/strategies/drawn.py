@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.streams import uniform_of_each
 from truthlab.mechanisms.parts import Number, Positive, Table
 from truthlab.strategies.protocol import Bidder, Strategy

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.parts import Count, Number, Table
 from truthlab.strategies.protocol import Bidder, Strategy
 

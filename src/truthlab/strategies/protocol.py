@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import MARKETS
-from truthlab.markets.portable import Floats
 from truthlab.markets.streams import uniform
 from truthlab.mechanisms.parts import Part
 from truthlab.strategies.scripts import Script

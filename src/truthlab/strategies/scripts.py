@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 
 PHASES = 4
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from truthlab.engines.pieces import resolution
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.scenarios.scenario import Scenario
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from truthlab.analysis.deviations import Deviations, deviate
 from truthlab.analysis.racing import GAIN, UTILITY, Race
 from truthlab.analysis.rounding import snapped
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 

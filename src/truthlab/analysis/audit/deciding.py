@@ -7,11 +7,10 @@ from truthlab.analysis import effort
 from truthlab.analysis.audit.evidence import Evidence
 from truthlab.analysis.deviations import sides
 from truthlab.analysis.racing import Race
-from truthlab.analysis.statistics import samples_to_decide
+from truthlab.analysis.statistics import SUGGESTIVE, samples_to_decide
 from truthlab.scenarios.scenario import Scenario
 
 SUGGESTED = "5%"
-SUGGESTIVE = 2  # standard errors
 
 
 def to_decide(

@@ -11,7 +11,7 @@ from truthlab.analysis.racing import Race
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import Moments, number
 from truthlab.engines.runner import Realization, Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import Draws
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.scenario import Scenario

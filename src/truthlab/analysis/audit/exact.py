@@ -27,7 +27,7 @@ from truthlab.engines.graphs.choice import Graphs, may_hide_state
 from truthlab.engines.graphs.graph import Graph, TooManyStatesError
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model.faults import hides_state
 from truthlab.model.plays import TAILS, Draws

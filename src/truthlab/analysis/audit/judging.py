@@ -44,7 +44,7 @@ def judge(audit: BidAudit, name: str) -> Verdict:
         if proof.stderr is None and scenario.spec.audit.bids == "all":
             proof = tidy(runner, proof)
         if small := shrink(runner, proof):
-            smallest = witness.write(runner, small)
+            smallest = witness.with_origin(witness.write(runner, small), scenario, proof)
     return Verdict(
         VIOLATED,
         scope,

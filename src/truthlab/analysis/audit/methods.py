@@ -21,7 +21,7 @@ from truthlab.analysis.audit.evidence import (
 from truthlab.analysis.audit.scan import Scan, Scanner
 from truthlab.analysis.racing import all_within, tolerated
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations.capacity import understating

@@ -14,7 +14,7 @@ import pandas as pd
 from truthlab.analysis.deviations import read_ledgers
 from truthlab.analysis.rounding import utility_noise
 from truthlab.engines.graphs.graph import Graph, Layer
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 
 GAIN, LOSS, DROP = range(3)  # what a walk maximises
 

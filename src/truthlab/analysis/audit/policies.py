@@ -12,7 +12,7 @@ from truthlab.analysis.statistics import number
 from truthlab.engines.graphs.decisions import Choices
 from truthlab.engines.reference import ModelEngine
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.plays import ALLOCATIONS, COLUMNS, GROSS, NOBODY, PAYMENT, Outcomes
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Bidder, Deviation

@@ -22,7 +22,7 @@ from truthlab.analysis.rounding import amount_noise, snapped
 from truthlab.analysis.statistics import Moments
 from truthlab.engines.runner import Realization, Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario

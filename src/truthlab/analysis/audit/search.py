@@ -14,7 +14,7 @@ from truthlab.analysis.audit.evidence import EX_POST, EX_POST_IR, EX_POST_MONOTO
 from truthlab.analysis.audit.scan import Scan
 from truthlab.analysis.deviations import Deviations, deviate
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario

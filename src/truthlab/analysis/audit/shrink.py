@@ -17,7 +17,7 @@ from truthlab.analysis.effort import budget, cost_of_play
 from truthlab.analysis.statistics import Moments
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, generator
 from truthlab.scenarios.schema import AuditSpec
 

@@ -11,7 +11,7 @@ from truthlab.analysis.audit.scan import Scan
 from truthlab.analysis.deviations import Deviations
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import TAILS, Draws
 from truthlab.progress import track
 

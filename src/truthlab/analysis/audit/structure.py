@@ -16,7 +16,7 @@ from truthlab.analysis.totals import TOTALS, market_totals
 from truthlab.analysis.verdict import NOT_APPLICABLE, VIOLATED, Verdict
 from truthlab.engines.pieces import resolution
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, generator
 from truthlab.model.plays import ALLOCATIONS, NOBODY, PAYMENT, REWARD, Draws, Outcomes
 from truthlab.progress import track

@@ -9,7 +9,7 @@ from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.scenarios.mechanism import spelled_out
 from truthlab.scenarios.scenario import Scenario
-from truthlab.scenarios.schema import PROPERTIES, AuditSpec, WitnessSpec
+from truthlab.scenarios.schema import PROPERTIES, AuditSpec, OriginSpec, WitnessSpec
 
 
 def write(runner: Runner, lead: Evidence) -> Scenario:
@@ -46,6 +46,20 @@ def as_scenario(lead: Evidence, with_bid: bool = True) -> Scenario:
     scenario = scenario if table is None else scenario.with_table(table)
     realizations = lead.samples or (case.draw + 1 if needs_draw else 1)
     return scenario.alone(realizations=realizations, audit=audit, witness=witness)
+
+
+def with_origin(smallest: Scenario, audited: Scenario, proof: Evidence) -> Scenario:
+    """Saying what it was shrunk from, since its file travels alone."""
+    types = dict(zip(audited.names, audited.types.tolist(), strict=True))
+    origin = OriginSpec(
+        rounds=audited.terms.rounds,
+        agents=len(types),
+        types=tuple(types[name] for name in smallest.names),
+        bid=proof.case.other,
+        gain=proof.gain,
+    )
+    assert smallest.spec.witness
+    return smallest.vary(witness=smallest.spec.witness.model_copy(update={"shrunk_from": origin}))
 
 
 def read(scenario: Scenario) -> Case:

@@ -8,7 +8,7 @@ from truthlab.analysis import ranges
 from truthlab.analysis.deviations import Deviations
 from truthlab.analysis.verdict import Verdict
 from truthlab.engines.runner import Realization
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.scenario import Scenario
 
 

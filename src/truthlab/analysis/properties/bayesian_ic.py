@@ -15,7 +15,7 @@ from truthlab.analysis.rounding import relative, snapped
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
 from truthlab.scenarios.schema import NamedPart

@@ -11,11 +11,11 @@ from truthlab.analysis.properties.base import Property
 from truthlab.analysis.rounding import amount_noise
 from truthlab.analysis.verdict import Verdict
 from truthlab.engines.runner import Realization
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.scenario import Scenario
 
 
-class Truthful(Property):
+class OfBids(Property):
     def __init__(self, name: str, meaning: str, on_average: bool) -> None:
         self.name, self.meaning, self.on_average = name, meaning, on_average
 
@@ -23,7 +23,7 @@ class Truthful(Property):
         return judging.judge(audit.bids, self.name)
 
 
-class Rational(Truthful):
+class Rational(OfBids):
     noun = "loss"
     plays = ("truth",)
 
@@ -34,7 +34,7 @@ class Rational(Truthful):
         return f"{found['agent']} loses {size} by bidding the truth, {found['against']:.15g},"
 
 
-class Monotone(Truthful):
+class Monotonicity(OfBids):
     noun = "drop"
     plays = ("better bid", "worse bid")
 
@@ -53,10 +53,10 @@ class Monotone(Truthful):
 PROPERTIES = {
     each.name: each
     for each in (
-        Truthful("ex_post_ic", "no lie ever gains", on_average=False),
-        Truthful("stochastic_ic", "no lie gains on average", on_average=True),
+        OfBids("ex_post_ic", "no lie ever gains", on_average=False),
+        OfBids("stochastic_ic", "no lie gains on average", on_average=True),
         Rational("ex_post_ir", "the truth never loses", on_average=False),
-        Monotone("ex_post_monotone", "a better bid never wins less", on_average=False),
-        Monotone("stochastic_monotone", "a better bid wins no less on average", on_average=True),
+        Monotonicity("ex_post_monotone", "a better bid never wins less", on_average=False),
+        Monotonicity("stochastic_monotone", "a better bid wins no less on average", on_average=True),
     )
 }

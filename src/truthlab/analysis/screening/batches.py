@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.mechanisms.ppr import Batch
 
 CHUNK = 4096

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from truthlab.analysis.screening import tails
 from truthlab.analysis.screening.arms import Arms, Step, Steps
 from truthlab.analysis.screening.batches import Prefixes, median, medians
-from truthlab.markets.portable import Ints
+from truthlab.markets.arrays import Ints
 from truthlab.mechanisms.ppr import KEPT_SHARE, MANY_ARMS, Batch, Schedule
 
 

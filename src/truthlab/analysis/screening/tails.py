@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from truthlab.analysis.screening.batches import median
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.mechanisms.ppr import Batch
 from truthlab.scenarios.sequences import Endless
 

@@ -1,4 +1,4 @@
-"""Hands portable objects to Numba, and keeps the machine code on disk.
+"""Hands compilable objects to Numba, and keeps the machine code on disk.
 
 An object becomes a named tuple of its data, whose methods are compiled copies of its own. The
 tuple's class is named after a digest of all the code and constants that those methods can reach.
@@ -25,7 +25,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
 from truthlab.engines.compiled.translation import Translation, digest, own_sources
-from truthlab.markets.portable import Portable
+from truthlab.markets.compilable import Compilable
 from truthlab.mechanisms.user_code import UserCode
 
 # The ways in which Numba turns code down.
@@ -37,7 +37,7 @@ _entry_points: dict[Any, Callable[..., None]] = {}
 
 def mirror(value: Any, vectorised: bool = False) -> Any:
     """`value` in a form that compiled code can take. Arrays are shared, not copied."""
-    if not isinstance(value, Portable):
+    if not isinstance(value, Compilable):
         return value
     classes = _mirrors.setdefault(type(value), {})
     if vectorised not in classes:
@@ -119,7 +119,7 @@ def _collector_paused() -> Iterator[None]:
 def _is_data(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(isinstance(item, int | float) for item in value)
-    return isinstance(value, int | float | np.ndarray | Portable)
+    return isinstance(value, int | float | np.ndarray | Compilable)
 
 
 def _mirror_class(cls: type, fields: list[str], translation: Translation) -> Any:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.streams import child, uniform
 from truthlab.mechanisms.auction import Auction
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD
@@ -21,7 +22,7 @@ _SCRIPT = np.dtype(
 )
 
 
-class Conduct(Portable):
+class Conduct(Compilable):
     """Everyone bids once, and reports the truth."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from truthlab.engines.compiled.kernel import play_all
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.reference import ModelEngine, opening_bids
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.faults import mechanism_plugins
 from truthlab.model.plays import Draws, Outcomes, Request
 from truthlab.progress import track

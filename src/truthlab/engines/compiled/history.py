@@ -17,7 +17,7 @@ LANES_IN_ONE_CALL, LANES_IN_ALL = 20_000_000, 200_000_000
 
 
 @dataclass
-class History:
+class Usage:
     """Of one kernel, with one kind of rule and payment."""
 
     work: int = 0
@@ -30,7 +30,7 @@ class History:
         self.work = after
         return True
 
-    def earns_lanes(self, plain: "History", work: int, fills_vector: bool) -> bool:
+    def earns_lanes(self, plain: "Usage", work: int, fills_vector: bool) -> bool:
         """Lanes compile as quickly as the `plain` kernel, which a small job may need for its other calls."""
         if not fills_vector:
             plain.work += work
@@ -39,15 +39,15 @@ class History:
         least = LANES_IN_ONE_CALL // (1 if plain.is_compiled else 10)
         return self.is_compiled or work >= least or self.work >= LANES_IN_ALL
 
-    def earns_rough_lanes(self, plain: "History", work: int) -> bool:
+    def earns_rough_lanes(self, plain: "Usage", work: int) -> bool:
         """They compile the quickest, and play even a single lane well."""
         self.work += work
         return self.is_compiled or not plain.is_compiled or self.work >= LANES_IN_ONE_CALL
 
 
-_histories: MutableMapping[type, dict[Any, History]] = weakref.WeakKeyDictionary()
+_histories: MutableMapping[type, dict[Any, Usage]] = weakref.WeakKeyDictionary()
 
 
-def history_of(scenario: Scenario, *kernel: Any) -> History:
+def history_of(scenario: Scenario, *kernel: Any) -> Usage:
     rule, payment = scenario.mechanism.rule, scenario.mechanism.payment
-    return _histories.setdefault(type(rule), {}).setdefault((payment.name, *kernel), History())
+    return _histories.setdefault(type(rule), {}).setdefault((payment.name, *kernel), Usage())

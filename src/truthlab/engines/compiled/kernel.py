@@ -2,7 +2,7 @@
 
 from truthlab.engines.compiled.conduct import Conduct
 from truthlab.engines.compiled.shortcuts import Shortcut
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.auctioneer import Auctioneer

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.markets.portable import Floats, Portable
+from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.allocation.learning import LearningRule
 from truthlab.mechanisms.allocation.separated import ExploreThenCommit
@@ -20,7 +21,7 @@ _LOOK_AHEAD = 64  # ceilings hold for one part in this many of the rounds so far
 _MARGIN = 1e-7  # far above the error of any root finder
 
 
-class Shortcut(Portable):
+class Shortcut(Compilable):
     """The base skips nothing. A shortcut has state, so each thread needs its own."""
 
     def __init__(self, scenario: Scenario, request: Request) -> None:

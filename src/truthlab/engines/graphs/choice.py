@@ -6,7 +6,7 @@ from truthlab.engines.graphs.graph import Graph, TooManyStatesError
 from truthlab.engines.graphs.merged import Merged
 from truthlab.engines.graphs.tree import Tree
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import mechanism_plugins
 

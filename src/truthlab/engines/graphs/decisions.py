@@ -14,7 +14,7 @@ from truthlab.engines.graphs.choice import Graphs
 from truthlab.engines.graphs.graph import Layer, TooManyStatesError, distinct
 from truthlab.engines.graphs.merged import Stepper
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.plays import PAYMENT
 from truthlab.scenarios.scenario import Scenario
 

@@ -10,7 +10,7 @@ import numpy as np
 from truthlab.engines.graphs.decisions import Choices, clicks
 from truthlab.engines.graphs.graph import TooManyStatesError
 from truthlab.engines.reference import ModelEngine
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.model.plays import NOBODY, PAYMENT, Draws, Outcomes, Request
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Bidder, Deviation
@@ -27,7 +27,7 @@ class History(NamedTuple):
     shown: tuple[int, ...] = ()  # every winner so far
 
 
-class Played(NamedTuple):
+class Stepped(NamedTuple):
     """What one bid does in the next round."""
 
     winners: tuple[int, ...]
@@ -94,7 +94,7 @@ class Histories:
             if total > MAX_PLAYS:
                 raise TooManyStatesError(later - 1)
 
-    def _choices(self, history: History) -> dict[float, Played]:
+    def _choices(self, history: History) -> dict[float, Stepped]:
         market, truth = self.scenario.market, float(self.scenario.types[self.agent])
         ends = [market.lo, market.hi] * self.is_open
         grid = self.bids if not self.is_open or self._plays < THOROUGH_PLAYS else []
@@ -112,18 +112,18 @@ class Histories:
                 kept |= {min(alike), max(alike)}
         return {bid: each for bid, each in found.items() if bid in kept}
 
-    def _bid_matters(self, found: dict[float, Played]) -> bool:
+    def _bid_matters(self, found: dict[float, Stepped]) -> bool:
         """Whether there is a sign that it decides more than who wins."""
         kinds = set(found.values())
         differ = len(kinds) > len({each.winners for each in kinds})
         return differ or any(0 < each.price == bid for bid, each in found.items())
 
-    def _cost(self, played: Played) -> float:
+    def _cost(self, played: Stepped) -> float:
         market, rate = self.scenario.market, self.scenario.rewards.rates[self.agent]
         return float(market.sign * (played.price * market.units(1.0, rate) + played.fee))
 
     def _bisect(
-        self, history: History, low: float, high: float, found: dict[float, Played], depth: int
+        self, history: History, low: float, high: float, found: dict[float, Stepped], depth: int
     ) -> None:
         if depth and found[low].winners != found[high].winners:
             middle = (low + high) / 2
@@ -131,13 +131,13 @@ class Histories:
             self._bisect(history, low, middle, found, depth - 1)
             self._bisect(history, middle, high, found, depth - 1)
 
-    def _round(self, history: History, bid: float) -> Played:
+    def _round(self, history: History, bid: float) -> Stepped:
         out, t = self._play(history._replace(bids=(*history.bids, bid))), len(history.bids)
         winners = out.winners[0, t, : self._places]
         _, price, _, fee = out.awards[0, t, : self._places][winners == self.agent].sum(axis=0).tolist()
         settled = round(self._settlement(out), 9) + 0.0 if self.scenario.mechanism.payment.settles else 0.0
         sequel = np.hstack([out.winners[0, t + 1 :].ravel(), out.awards[0, t + 1 :].ravel(), settled])
-        return Played(tuple(winners.tolist()), price, fee, sequel.tobytes())
+        return Stepped(tuple(winners.tolist()), price, fee, sequel.tobytes())
 
     def _after(self, history: History, bid: float, winners: tuple[int, ...], outcome: int) -> History:
         by_pull, t = self.scenario.terms.by_pull, len(history.bids)

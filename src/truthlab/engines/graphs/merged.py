@@ -8,7 +8,7 @@ import numpy as np
 from truthlab.engines.graphs.graph import Graph, Layer, TooManyStatesError, distinct
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.auctioneer import Auctioneer

@@ -4,7 +4,7 @@ import numpy as np
 
 from truthlab.engines.graphs.graph import Graph, Layer, TooManyStatesError, distinct
 from truthlab.engines.runner import Runner
-from truthlab.markets.portable import Floats, Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.faults import played_two_ways
 from truthlab.model.plays import COLUMNS, TAILS, Draws, Outcomes, enter, enter_sum
 

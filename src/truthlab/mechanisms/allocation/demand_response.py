@@ -9,7 +9,7 @@ One hull is kept for everyone, and one for everyone but each consumer, to price 
 import math
 from typing import Any
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import Auction

@@ -41,7 +41,7 @@ class ForgettingRule(IndexRule):
         return ScenarioError(f"mechanism.allocation.{option}", f"{problem}; make it at least {least}")
 
     def monotone(self, terms: Terms) -> Monotone:
-        return Monotone(by_round=False, by_pull=False) if len(terms.slots) == 1 else Monotone()
+        return Monotone(False, False, falls_slightly=True) if len(terms.slots) == 1 else Monotone()
 
     def ignores_the_round(self) -> bool:
         return False

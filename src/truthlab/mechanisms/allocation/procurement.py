@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auction import Auction

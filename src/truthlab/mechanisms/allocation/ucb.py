@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from truthlab.errors import suggest
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.rewards import BERNOULLI, DISTRIBUTIONS, POISSON
 from truthlab.markets.terms import Terms

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, TypeGuard
 import numpy as np
 from pydantic import ConfigDict, Field, create_model
 
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import DEPARTURES, Terms
 from truthlab.mechanisms.auction import Auction

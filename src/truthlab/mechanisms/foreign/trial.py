@@ -23,18 +23,18 @@ PROGRAM_LINES = 512  # that take as long as a round through a pipe
 SEEDS, SEEDED_ROUNDS = 300, 4
 
 
-class Trial(NamedTuple):
+class Traits(NamedTuple):
     lines: int  # of Python in a round, to a power of two. Unlike seconds, they are the same in every run.
     coins: bool
     prices: tuple[float, float] | None = None
 
 
-def tried(rule: ForeignRule, bids: list[float], features: int) -> Trial:
+def tried(rule: ForeignRule, bids: list[float], features: int) -> Traits:
     first = Round(1, Bids(zip(rule.terms.agents, bids, strict=True)), (0.5,) * features)
     return _of_program(rule, first) if isinstance(rule, ProgramRule) else _of_class(rule, first)
 
 
-def _of_class(rule: ForeignRule, first: Round) -> Trial:
+def _of_class(rule: ForeignRule, first: Round) -> Traits:
     rounds, counts, coins, prices = min(ROUNDS, rule.terms.rounds), [], False, None
     for _ in range(2):  # the first may import, or fill caches
         with generators.borrowed(), _counting() as count, contextlib.suppress(Exception, SystemExit):
@@ -43,12 +43,12 @@ def _of_class(rule: ForeignRule, first: Round) -> Trial:
         counts.append(count[0])
     lines = 2 ** round(math.log2(OWN_LINES + min(counts) / rounds))
     if prices is rule.prices or not is_range(prices):
-        return Trial(lines, coins)
+        return Traits(lines, coins)
     # An object's own `prices` may mean something else, so they only ever widen the bounds.
-    return Trial(lines, coins, (min(prices[0], rule.terms.lo), max(prices[1], rule.terms.hi)))
+    return Traits(lines, coins, (min(prices[0], rule.terms.lo), max(prices[1], rule.terms.hi)))
 
 
-def _of_program(rule: ProgramRule, first: Round) -> Trial:
+def _of_program(rule: ProgramRule, first: Round) -> Traits:
     short, seen = copy.copy(rule), set()
     short.terms, short.settles = rule.terms._replace(rounds=min(SEEDED_ROUNDS, rule.terms.rounds)), True
     with contextlib.suppress(Exception):
@@ -59,7 +59,7 @@ def _of_program(rule: ProgramRule, first: Round) -> Trial:
             if len(seen) > 1:
                 break
     rule.pool.close(idle_only=True)  # loading is no job, so nothing may be left running
-    return Trial(PROGRAM_LINES, len(seen) > 1)
+    return Traits(PROGRAM_LINES, len(seen) > 1)
 
 
 def _awards(play: Play, rule: ForeignRule, first: Round, rounds: int) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.report import sentences
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import BLUE, GREY, SERIES, column, log_if_wide

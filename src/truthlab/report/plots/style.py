@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.report.sentences import Data
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.

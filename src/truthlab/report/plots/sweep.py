@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.report import sentences
 from truthlab.report.plots import names
 from truthlab.report.plots.picture import PANELS_A_PAGE, Picture

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from truthlab.analysis.statistics import SUGGESTIVE
 from truthlab.report import sentences
 from truthlab.report.blocks import Sentence
 from truthlab.report.sentences import Data, counted, figure, subject
@@ -67,7 +68,7 @@ def _rank(name: str, verdict: Data) -> int:
 
 
 def _is_suggestive(verdict: Data) -> bool:
-    return bool(verdict["best_lie"] and verdict["gain"] > max(0.0, 2 * (verdict["stderr"] or 0.0)))
+    return bool(verdict["best_lie"] and verdict["gain"] > max(0.0, SUGGESTIVE * (verdict["stderr"] or 0.0)))
 
 
 def _of_property(name: str, verdict: Data, result: Data, judged: Data, first: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truthlab.report import sentences
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, figure, subject
 from truthlab.report.views.answer import answer
 from truthlab.report.views.policy import policy
@@ -25,7 +25,7 @@ def view(result: Data) -> Iterator[Block]:
         for name, verdict in result["verdicts"].items()
     ]
     yield Heading("Claims and findings")
-    yield Table(("property", "claim", "verdict", "finding and scope"), rows, prose=True)
+    yield Tabular(("property", "claim", "verdict", "finding and scope"), rows, prose=True)
     if (rounds := result["influential_rounds"]) is not None:
         flipped, total = (
             result["verdicts"]["exploration_separated"]["scope"]["rounds_flipped"],
@@ -48,7 +48,7 @@ def view(result: Data) -> Iterator[Block]:
     ]
     headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
     yield Heading("Each agent's best bid")
-    yield Table((*headers, *capacity, "mean gain", "lower", "upper"), lies)
+    yield Tabular((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):
         limits = f"simultaneous {sentences.confidence(result['scenario'])} limits"
         yield Sentence(f"From the sample on which the bids were chosen, with {limits}.", "aside")

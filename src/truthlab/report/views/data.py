@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, figure
 
 
@@ -24,7 +24,7 @@ def view(result: Data) -> Iterator[Block]:
             [agent["name"], f"{agent['count']:,}", "-" if agent["mean"] is None else figure(agent["mean"])]
             for agent in agents
         ]
-        yield Table(("agent", "observations", "mean reward"), rows)
+        yield Tabular(("agent", "observations", "mean reward"), rows)
 
 
 def _rows(file: Data) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import TOTALS, Data, estimate, figure, listed
 from truthlab.report.views.measures import opening
 from truthlab.report.views.strategic import assumptions
@@ -24,11 +24,11 @@ def run(result: Data) -> Iterator[Block]:
 
     yield Heading("The market")
     for figures in filter(None, ({key: result[key] for key in TOTALS}, result["measures"])):
-        yield Table([name.replace("_", " ") for name in figures], [list(map(estimate, figures.values()))])
+        yield Tabular([name.replace("_", " ") for name in figures], [list(map(estimate, figures.values()))])
     yield Heading("The agents")
     columns = ("allocations", "reward", "payment", "utility")
     rows = [[agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]]
-    yield Table(("agent", *columns), rows)
+    yield Tabular(("agent", *columns), rows)
     if budgets := result["budgets"]:
         rows = [
             [
@@ -38,7 +38,7 @@ def run(result: Data) -> Iterator[Block]:
             for row in budgets
         ]
         yield Heading("The budgets")
-        yield Table(
+        yield Tabular(
             ("agent", "budget", "spent", "plays in which it ran out", "mean round in which it did"), rows
         )
         yield Sentence("A budget has run out once what is left is less than the agent's first bid.", "aside")

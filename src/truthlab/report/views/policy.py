@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, figure
 
 
@@ -14,7 +14,7 @@ def policy(shown: Data, agent: str, name: str) -> Iterator[Block]:
         [str(row["round"]), row["after"] or "at the start", figure(row["chance"]), figure(row["action"])]
         for row in shown["table"]
     ]
-    yield Table(("round", "history", "chance", f"its {shown['of']}"), rows)
+    yield Tabular(("round", "history", "chance", f"its {shown['of']}"), rows)
     yield Sentence(
         "A history lists each earlier round's winner and the reward that the mechanism was told. It stands "
         "for all that leave the mechanism in the same state, and the chance is that of reaching that state. "

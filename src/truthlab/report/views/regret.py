@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truthlab.report import sentences
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, estimate, figure
 from truthlab.report.views.audit import TOLERANCE
 from truthlab.report.views.payoffs import ERRORS
@@ -26,7 +26,7 @@ def view(result: Data) -> Iterator[Block]:
             [sentences.mechanism(series), estimate(last["regret"]), estimate(exponent["regret"]), *lying]
         )
     yield Heading(f"Regret{' and manipulability' * audited} at {horizon}")
-    yield Table(
+    yield Tabular(
         ("mechanism", "regret", "its exponent", *("mean gain", "its exponent", "verdict") * audited), rows
     )
     if audited:
@@ -79,7 +79,7 @@ def _verdict(row: Data) -> Cell:
     return Cell(row["status"], TOLERANCE[row["within_tolerance"]], row["status"])
 
 
-def _by_horizon(horizons: list[Data], audited: bool) -> Table:
+def _by_horizon(horizons: list[Data], audited: bool) -> Tabular:
     bounds = {"lai_robbins": "Lai-Robbins lower bound", "upper_bound": "upper bound"}
     bounds = {key: name for key, name in bounds.items() if any(row[key] for row in horizons)}
     rows: list[list[str | Cell]] = []
@@ -94,4 +94,4 @@ def _by_horizon(horizons: list[Data], audited: bool) -> Table:
         if audited:
             rows[-1] += [lie, estimate(row["gain"]), _verdict(row)]
     lying = ("best lie", "mean gain", "verdict") * audited
-    return Table(("rounds", "regret", "revenue regret", *bounds.values(), *lying), rows)
+    return Tabular(("rounds", "regret", "revenue regret", *bounds.values(), *lying), rows)

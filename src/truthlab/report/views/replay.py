@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from truthlab.report import sentences
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, figure, subject
 from truthlab.report.views import legend
 from truthlab.report.views.policy import policy
@@ -73,7 +73,7 @@ class Replay:
         )
         rows.append([Cell("sum", tone="total"), *[""] * (len(headers) - 2), self._number(gain["mean"])])
         yield Heading("How the mean adds up")
-        yield Table(headers, rows)
+        yield Tabular(headers, rows)
         yield Sentence(" ".join(legend.outcomes(self.result)))
 
     def _pair(self, pair: Data, is_gain: bool) -> Iterator[Block]:
@@ -104,7 +104,7 @@ class Replay:
         coins = f" Coins moved the bid of {sentences.listed(moved, MOST_BIDS)}." * bool(moved)
         return f"{play['label'].capitalize()}: {doing}{capacity}.{coins}"
 
-    def _rounds(self, play: Data, plays: list[Data], parting: int) -> Table:
+    def _rounds(self, play: Data, plays: list[Data], parting: int) -> Tabular:
         rounds, agent, units = play["rounds"], self.agent, sentences.unit_word(self.scenario) + "s"
         everywhere = [row for each in plays for row in each["rounds"]]
         optional = {
@@ -141,7 +141,7 @@ class Replay:
             rows.append(summary("settlement", [None, None, paid, play["utility"]]))
             totals[2:] = totals[2] + paid, play["utility"]
         rows.append(summary(Cell("total", tone="total"), totals))
-        return Table([*(described[place] for place in kept), *sums, f"{self.what} so far"], rows)
+        return Tabular([*(described[place] for place in kept), *sums, f"{self.what} so far"], rows)
 
     def _described(self, row: Data, parting: int) -> Row:
         notes = ["opening"] * row["exploring"] + [f"{self.agent} is absent"] * (not row["present"])

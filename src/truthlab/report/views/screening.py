@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, estimate, figure
 
 
@@ -24,7 +24,7 @@ def view(result: Data) -> Iterator[Block]:
     if not result["guaranteed"]:
         warning = "With scale below 1 there is no guarantee: the success rate may fall below 1 - delta."
         yield Sentence(warning, "warning")
-    yield Table(("success rate", "cost"), [[estimate(result["success"]), estimate(result["cost"])]])
+    yield Tabular(("success rate", "cost"), [[estimate(result["success"]), estimate(result["cost"])]])
 
     columns = ("pulls", "arms_left", "weight_left", "weight_removed", "cost")
     rows = [
@@ -35,7 +35,7 @@ def view(result: Data) -> Iterator[Block]:
     if rows:
         headers = ("pulls per arm", "arms left", "weight left", "weight removed", "cost")
         yield Heading("Means by iteration")
-        yield Table(("iteration", "reached", *headers), rows)
+        yield Tabular(("iteration", "reached", *headers), rows)
 
 
 def label(row: Data) -> str:

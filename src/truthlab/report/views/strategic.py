@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truthlab.report import sentences
-from truthlab.report.blocks import Block, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, estimate, figure
 
 
@@ -58,10 +58,10 @@ def comparison(result: Data) -> Iterator[Block]:
     ]
     headers = ("utility", "gain", "lower", "upper", "effect on welfare", "effect on revenue")
     yield Heading("The strategies")
-    yield Table(("rank", "strategy" if members[1:] else f"strategy of {who}", *headers), cells)
+    yield Tabular(("rank", "strategy" if members[1:] else f"strategy of {who}", *headers), cells)
     if len(members) > 1:
         own = [[row["label"], *(estimate(member["gain"]) for member in row["members"])] for row in rows]
-        yield Table(("strategy", *(f"gain of {name}" for name in members)), own)
+        yield Tabular(("strategy", *(f"gain of {name}" for name in members)), own)
         yield Sentence(
             f"The gain is that of {'all members together' if summed else 'the worst-off member'}.", "aside"
         )
@@ -97,7 +97,7 @@ def game(result: Data) -> Iterator[Block]:
     yield Heading(f"{kinds} of the table of mean payoffs")
     mixes = [list(map(mixture, each)) for each in result["equilibria"]]
     none = "None is pure. A mixed one exists, as in every finite game: give game.nfg, from --out, to Gambit."
-    yield Table(agents, mixes) if mixes else Sentence(none)
+    yield Tabular(agents, mixes) if mixes else Sentence(none)
     cells = [
         [
             *row["strategies"],
@@ -107,5 +107,5 @@ def game(result: Data) -> Iterator[Block]:
         for row in rows
     ]
     yield Heading("Every profile")
-    yield Table((*agents, *(f"payoff of {name}" for name in agents), "regret", "lower", "upper"), cells)
+    yield Tabular((*agents, *(f"payoff of {name}" for name in agents), "regret", "lower", "upper"), cells)
     yield Sentence("A profile's regret is the most that one player gains by switching alone.", "aside")

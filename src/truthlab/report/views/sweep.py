@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truthlab.report import sentences
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Table
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import TOTALS, Data, counted, estimate, figure
 from truthlab.report.views.audit import TOLERANCE
 from truthlab.report.views.strategic import assumptions, best_shown
@@ -35,7 +35,7 @@ def view(result: Data) -> Iterator[Block]:
         for number, (point, row) in enumerate(zip(points, summaries, strict=True), 1)
     ]
     yield Heading("Every point")
-    yield Table(
+    yield Tabular(
         ("point", *["label"] * bool(labels), *keys, *(header.replace("_", " ") for header in headers)), rows
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.cells import GAPS, as_key, as_label, listing
 from truthlab.scenarios.data.data_file import DataFile, Role

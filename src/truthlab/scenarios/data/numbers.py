@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.data.cells import YES_OR_NO
 from truthlab.scenarios.data.data_file import DataFile, Role
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, FileSpec
 from truthlab.scenarios.messages import agent_key

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from truthlab.errors import suggest
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.data.cells import GAPS, as_key, as_name, is_total, listing
 from truthlab.scenarios.data.data_file import REMARK, DataFile, Role
 from truthlab.scenarios.data.specs import RecordedSpec, several

@@ -5,8 +5,8 @@ from typing import Any
 from truthlab.engines.compiled.lanes.doors import Open
 from truthlab.engines.compiled.lanes.ranking import rank
 from truthlab.engines.compiled.lanes.vectors import pick, use_widest_vectors
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import ADS, CROWD, Market
-from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import falls_below
 from truthlab.mechanisms.payments import PlainPayment

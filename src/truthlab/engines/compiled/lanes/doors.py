@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from truthlab.engines.compiled.lanes.vectors import load, pick, use_widest_vectors
-from truthlab.markets.portable import Portable
+from truthlab.markets.compilable import Compilable
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import threshold
 from truthlab.mechanisms.auction import Auction
@@ -13,7 +13,7 @@ from truthlab.model.plays import NOBODY
 _OWED = 1e200  # a score for each pull of the opening that an agent is owed, which swamps any real one
 
 
-class Open(Portable):
+class Open(Compilable):
     """All are present, at constant rates, so every lane is in the opening at once."""
 
     def __init__(self) -> None:

@@ -10,13 +10,14 @@ from truthlab.engines.compiled.lanes.division import Count, has_fused_multiply_a
 from truthlab.engines.compiled.lanes.layout import SAMPLING, blank
 from truthlab.engines.compiled.lanes.seats import credit, record
 from truthlab.engines.compiled.lanes.vectors import use_widest_vectors
-from truthlab.markets.portable import Ints, Portable
+from truthlab.markets.arrays import Ints
+from truthlab.markets.compilable import Compilable
 from truthlab.mechanisms.allocation.bayesian import Proposals, Thompson
 from truthlab.mechanisms.allocation.learning import Record
 from truthlab.mechanisms.auction import Auction
 
 
-class Indexes(Portable):
+class Indexes(Compilable):
     """Calls the index, which LLVM inlines. It has memory to work in, so each thread needs its own."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from truthlab.engines.compiled.lanes.indexes import Indexes
 from truthlab.engines.compiled.lanes.layout import LANES
 from truthlab.engines.compiled.lanes.seats import book, credit, take_seats, write_ledgers
 from truthlab.engines.compiled.lanes.vectors import pick, use_widest_vectors
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.model.plays import NOBODY, Draws, Outcomes, Request, signed

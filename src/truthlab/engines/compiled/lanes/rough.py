@@ -13,8 +13,8 @@ from truthlab.engines.compiled.conduct import Conduct
 from truthlab.engines.compiled.kernel import open_play, settle_play
 from truthlab.engines.compiled.lanes.layout import LANES, fields
 from truthlab.engines.compiled.lanes.vectors import WIDTH, blend, load, repeated, store
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import child, falls_below, threshold
 from truthlab.mechanisms.allocation.learning import Record

@@ -3,8 +3,8 @@
 from typing import Any
 
 from truthlab.engines.compiled.lanes.vectors import pick, use_widest_vectors
+from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
-from truthlab.markets.portable import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import child, threshold
 from truthlab.mechanisms.allocation.learning import Record

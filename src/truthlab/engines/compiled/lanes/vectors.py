@@ -50,7 +50,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 @intrinsic  # type: ignore[untyped-decorator]
 def repeated(typing: Any, number: Any) -> Any:
     vector = Vector(number)
-    return vector(number), lambda context, builder, signature, one: _spread(builder, *one, vector.lanes)
+    return vector(number), lambda context, builder, signature, one: _spread(builder, one[0], vector.lanes)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

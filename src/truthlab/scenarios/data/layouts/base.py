@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data import answers, roster
 from truthlab.scenarios.data.cells import as_name

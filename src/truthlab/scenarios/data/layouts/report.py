@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from truthlab.markets.portable import Floats
+from truthlab.markets.arrays import Floats
 from truthlab.scenarios.data import roster
 from truthlab.scenarios.data.cells import GAPS, as_label, listing
 from truthlab.scenarios.data.data_file import DataFile

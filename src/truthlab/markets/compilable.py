@@ -1,16 +1,10 @@
 """The base of every class whose methods run on every engine."""
 
-import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-
-
-class Portable:
+class Compilable:
     """The Mesa model calls these objects as they are; `engines.compiled.compiler` mirrors them for Numba.
 
     A method that runs during a play keeps to scalar code, reads attributes that are numbers,
-    arrays, tuples or other portable objects, and changes state only by writing into arrays.
+    arrays, tuples or other compilable objects, and changes state only by writing into arrays.
     Every instance of a class has the same such attributes. The rest is free to be any Python.
     """

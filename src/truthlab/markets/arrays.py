@@ -1,0 +1,7 @@
+"""The two kinds of array that nearly every module passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
