@@ -19,9 +19,10 @@ NORMAL_975 = 1.96
 
 
 def pace(scenario):
-    """Rounds a CPU second over a whole audit. Only the rounds that its lies played are counted."""
+    """Rounds a CPU second over a whole audit: those of its grid of lies, and all that it played."""
     seconds, _, rounds = call(os.environ, "timed", "audit", scenario, WARM_UP, {})
-    return rounds / seconds
+    grid = len(scenario["agents"]) * LIES * scenario["realizations"] * scenario["rounds"]
+    return grid / seconds, rounds / seconds
 
 
 def table(*columns):
@@ -33,11 +34,11 @@ def row(*cells):
 
 
 def against(name, rates, audits):
-    table("Rule", "Realizations", "truthlab", "Peer", "Its rate", "Ratio")
+    table("Rule", "Realizations", "Peer", "Its rate", "Our grid alone", "All our rounds")
     for label, rule, realizations, theirs in audits:
         ours, (rate, setting) = pace(market(rule, realizations=realizations)), rates[theirs]
-        figures = f"{ours / 1e6:.3g} M", f"{name}, {setting}", f"{rate / 1e6:.3g} M", f"{ours / rate:.1f}"
-        row(label, f"{realizations:,}", *figures)
+        figures = (f"{each / 1e6:.3g} M, {each / rate:.1f} times" for each in ours)
+        row(label, f"{realizations:,}", f"{name}, {setting}", f"{rate / 1e6:.3g} M", *figures)
 
 
 def peers():
@@ -64,7 +65,9 @@ def other_peers():
 
 
 def market_keys():
-    plain, keyed = (pace(each) for each in (market(realizations=300), as_it_runs(market(realizations=300))))
+    plain, keyed = (
+        pace(each)[1] for each in (market(realizations=300), as_it_runs(market(realizations=300)))
+    )
     print(f"\nWith a reserve, budgets and drift: {keyed / 1e6:.3g} M rounds/s. Without: {plain / 1e6:.3g} M.")
 
 

@@ -47,16 +47,23 @@ def peak_megabytes():
 
 
 def timed(verb, scenario, warm_up, options):
-    """CPU seconds on one core once it is compiled, the peak MB, and the rounds that its lies played."""
+    """CPU seconds on one core once it is compiled, the peak MB, and every round that it played."""
     import truthlab
 
-    job = getattr(truthlab, verb)
+    job, rounds = getattr(truthlab, verb), []
     job(scenario | warm_up, workers=1, **options)
-    began = time.process_time()
-    result = job(scenario, workers=1, **options).to_dict()
-    seconds = time.process_time() - began
-    samples = sum(row.get("samples") or scenario["realizations"] for row in result.get("gains", ()))
-    return seconds, peak_megabytes(), samples * scenario["rounds"]
+    runners = (
+        sys.modules.get("truthlab.engines.runner") or sys.modules["truthlab.model.player"]
+    )  # the release's
+    play = runners._outcomes
+
+    def counted(runner, draws, *rest):
+        rounds.append(draws.size * runner.scenario.terms.rounds)
+        return play(runner, draws, *rest)
+
+    runners._outcomes, began = counted, time.process_time()
+    job(scenario, workers=1, **options)
+    return time.process_time() - began, peak_megabytes(), sum(rounds)
 
 
 if __name__ == "__main__":

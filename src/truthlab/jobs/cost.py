@@ -51,12 +51,14 @@ def announce(verb: str, runners: Sequence[Runner], threads: int | None) -> None:
             total += (POINT_SECONDS.get(verb, 0.01) + count * each) / (threads or _cores(runner))
         return total
 
+    # A class gets few realizations, so most of its audit goes to following up leads.
+    follows_far = verb == "audit" and not runners[0].scenario.mechanism.rule.compiles
     # Each guess is dearer than the last, and is made only if the job still looks long.
     for pace in (_slowest, partial(_timed, verb == "audit")):
-        if (guess := seconds(pace)) < LONG_SECONDS:
+        if (guess := seconds(pace)) < LONG_SECONDS / (3 if follows_far else 1):
             return
     points = f" over {len(runners):,} points" * (len(runners) > 1)
-    further = " Following up leads adds to that." * (verb == "audit")
+    further = f" Following up leads {'can triple' if follows_far else 'adds to'} that." * (verb == "audit")
     wait = duration(float(f"{guess:.2g}"))
     log.info(f"About {_count(sum(counts))} rounds to play{points}: roughly {wait}.{further}")
 

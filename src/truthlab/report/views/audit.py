@@ -51,7 +51,8 @@ def view(result: Data) -> Iterator[Block]:
     yield Tabular((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):
         limits = f"simultaneous {sentences.confidence(result['scenario'])} limits"
-        yield Sentence(f"From the sample on which the bids were chosen, with {limits}.", "aside")
+        afresh = "A verdict's gain is measured on fresh samples, so it can differ."
+        yield Sentence(f"From the sample on which the bids were chosen, with {limits}. {afresh}", "aside")
 
 
 def best_lies(result: Data) -> dict[str, Data]:
