@@ -24,6 +24,11 @@ def test_an_average_books_each_reward_at_its_mean_and_the_largest_gain_stays_rea
     assert 0 < row["lower"] <= 2 <= row["upper"]
 
 
+def test_the_plot_marks_the_gain_that_the_verdict_gives():
+    (marked,) = truthlab.audit(first_price()).plot("gains").containers
+    assert marked.lines[0].get_xydata().tolist() == [[0.6, pytest.approx(2)]]
+
+
 def test_a_single_play_is_shown_as_it_fell():
     scenario = market("known_rates", rates=(0.55, 0.1), rounds=5)
     assert means(run(scenario), "reward")[0] == pytest.approx(2.75)

@@ -1,5 +1,6 @@
 """The vectorised kernel and the shortcuts, against the Mesa model, which takes neither."""
 
+import dataclasses
 import math
 
 import numba
@@ -273,3 +274,10 @@ def test_a_tiny_audit_compiles_nothing(audit_options, tmp_path, monkeypatch):
     done = cli("audit", "ucb-second-price", *(word for each in settings for word in ("--set", each)))
     assert "violated" in done.stdout
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_lanes_decline_a_key_that_they_do_not_know():
+    scenario = truthlab.load(market())
+    assert layout.fits(scenario)
+    scenario.terms = dataclasses.replace(scenario.terms, departures=("new",))
+    assert not layout.fits(scenario)

@@ -58,6 +58,7 @@ def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, message):
     [
         ("ruonds=5", "ruonds: unknown key; did you mean 'rounds'"),
         ("agents.a.vlaue=5", r"agents\['a'\].vlaue: unknown key; did you mean 'value'"),
+        ("mechanism.epsilon=0.2", 'An option goes beside the name: allocation = { name = "...", epsilon ='),
         ("mechanism.allocation.clok=1", "mechanism.allocation.clok: unknown key; did you mean 'clock'"),
         ("mechanism.allocation='1+1'", "'1\\+1' is an unknown name; choose from known_rates"),
         ("mechanism.allocation=ucb", "did you mean 'ucb1'"),

@@ -16,7 +16,7 @@ from truthlab.mechanisms.foreign.play import UndeclaredError
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.loading import bundled, load_either
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
-from truthlab.scenarios.schema import MAX_REALIZATIONS, MechanismSpec, NamedPart
+from truthlab.scenarios.schema import MARKET_KEYS, MAX_REALIZATIONS, MechanismSpec, NamedPart
 
 FIRST_LIE = 0.8  # a factor for `Bidder.scaled`
 MAX_HINDSIGHT = 10**9  # of `cost_of_play`: what a viewer can be asked to wait for
@@ -116,7 +116,7 @@ class Offer:
 
     def _under(self, rule: NamedPart, payment: NamedPart | None) -> Scenario:
         written = self.scenario.spec.mechanism
-        kept = written.model_dump(include=None if rule == written.allocation else {"reserve", "ties"})
+        kept = written.model_dump(include=None if rule == written.allocation else MARKET_KEYS)
         mechanism = MechanismSpec.model_validate(kept | {"allocation": rule, "payment": payment})
         _check_fit(scenario := self.scenario.vary(mechanism=mechanism))
         return scenario

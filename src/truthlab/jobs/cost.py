@@ -58,7 +58,8 @@ def announce(verb: str, runners: Sequence[Runner], threads: int | None) -> None:
         if (guess := seconds(pace)) < LONG_SECONDS / (3 if follows_far else 1):
             return
     points = f" over {len(runners):,} points" * (len(runners) > 1)
-    further = f" Following up leads {'can triple' if follows_far else 'adds to'} that." * (verb == "audit")
+    more = "can take several times" if follows_far else "adds to"
+    further = f" Following up leads {more} that." * (verb == "audit")
     wait = duration(float(f"{guess:.2g}"))
     log.info(f"About {_count(sum(counts))} rounds to play{points}: roughly {wait}.{further}")
 

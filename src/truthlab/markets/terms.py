@@ -1,6 +1,8 @@
 """What everybody knows about an auction before it starts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +37,12 @@ class Terms:
     sd: float  # of normal rewards
     reward_range: tuple[float, float]
     budgets: Floats  # per agent, or infinity
-    random_ties: bool
     departures: tuple[str, ...]  # the keys of `DEPARTURES` that the scenario uses
+    market_keys: Mapping[str, Any]  # the values of those that are in its `mechanism` table
+
+    @property
+    def random_ties(self) -> bool:
+        return self.market_keys.get("ties") == "random"
 
     @property
     def agents(self) -> int:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from truthlab.analysis.properties.base import Property
 
+from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 
 Data = dict[str, Any]
@@ -118,9 +119,10 @@ def rules(parts: Data) -> str:
     if rule["name"] == "program":
         options = {key: value for key, value in rule.items() if key not in ("command", "folder")}
         rule = options | {"name": " ".join(PurePath(word).name for word in rule["command"])}
-    reserve = f" and a reserve of {bid(parts['reserve'])}" if "reserve" in parts else ""
+    amounts = (key for key in DEPARTURES if isinstance(parts.get(key), int | float))
+    keys = "".join(f" and a {key} of {bid(parts[key])}" for key in amounts)
     payment = "its own prices" if parts["payment"]["name"] == "own_price" else part(parts["payment"])
-    return f"{part(rule)} with {payment}{reserve}" + ", ties by lot" * (parts.get("ties") == "random")
+    return f"{part(rule)} with {payment}{keys}" + ", ties by lot" * (parts.get("ties") == "random")
 
 
 def swept_mechanisms(sweep: Data) -> str:
@@ -187,7 +189,7 @@ def scope(verdict: Data) -> str:
     parts[-1] += f" by {covered['indexing']}"
     extras = {
         "coin_draws": "coin draw",
-        "searched": "further case",
+        "searched": "searched case",
         "most_samples": "sample",
         "fresh_samples": "fresh sample",
         "rounds_flipped": "flipped round",
@@ -227,6 +229,7 @@ def finding(name: str, verdict: Data) -> str:
     what = subject(name).sentence(found, "at least " * is_lower_bound(name, verdict) + size, covered)
     where = "on average" if found["on_average"] else "on one realization"
     if found["samples"]:
+        where += ", averaged over the coins" * (not found["on_average"])
         where += f" (at least {figure(found['lower'])}, from {counted(found['samples'], 'fresh sample')})"
     return f"{what} {where}"
 

@@ -11,13 +11,13 @@ from truthlab.markets.rates import Rates, Stretch
 from truthlab.mechanisms.auctioneer import Auctioneer
 from truthlab.scenarios.drift import Drift
 from truthlab.scenarios.messages import agent_key
-from truthlab.scenarios.schema import AgentSpec, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Spec
 
 
 def in_use(spec: Spec) -> dict[str, str]:
     """Each key of `DEPARTURES` that the scenario uses, with the first place where it does."""
-    places = {"reserve": spec.mechanism.reserve is not None, "ties": spec.mechanism.ties == "random"}
-    found = {key: f"mechanism.{key}" for key, used in places.items() if used}
+    given = spec.mechanism.model_dump(include=MARKET_KEYS, exclude_none=True)
+    found = {key: f"mechanism.{key}" for key, value in given.items() if (key, value) != ("ties", "first")}
     for agent in spec.agents:
         own = {
             "budget": agent.budget is not None,

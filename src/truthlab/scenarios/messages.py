@@ -38,7 +38,10 @@ def validated(model: type[Model], data: Any, prefix: str = "") -> Model:
     except ValidationError as failure:
         error = failure.errors()[0]
         path = [*error["loc"], *([error["ctx"]["key"]] if error["type"] == "bad_key" else [])]
-        raise ScenarioError(_key(prefix, path, data), _problem(error)) from None
+        problem = _problem(error)
+        if error["type"] == "bad_key" and error["loc"] == ("mechanism",) and "choose from" in problem:
+            problem += f'. An option goes beside the name: allocation = {{ name = "...", {path[-1]} = ... }}'
+        raise ScenarioError(_key(prefix, path, data), problem) from None
 
 
 def agent_key(name: object, key: str) -> str:

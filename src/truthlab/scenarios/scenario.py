@@ -20,7 +20,7 @@ from truthlab.scenarios.messages import agent_key, validated
 from truthlab.scenarios.play_rules import check_profile, check_strategy
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.rows import with_table
-from truthlab.scenarios.schema import NamedPart, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, NamedPart, Spec
 from truthlab.scenarios.setting import build_rewards, build_terms
 from truthlab.strategies.deviations import DEVIATIONS
 from truthlab.strategies.deviations.capacity import understating
@@ -74,7 +74,7 @@ class Scenario:
         self.spec = self._with_full_strategies(spec)
         self._check_audit()
         if spec.regret and spec.regret.mechanisms:
-            shared = spec.mechanism.model_dump(include={"reserve", "ties"}, exclude_none=True)
+            shared = spec.mechanism.model_dump(include=MARKET_KEYS, exclude_none=True)
             own = (
                 each.model_copy(update=shared | each.model_dump(include=set(shared), exclude_none=True))
                 for each in spec.regret.mechanisms

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
+from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole, spelled_plainly
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, RecordedSpec
 from truthlab.scenarios.drift import Drift
@@ -175,6 +176,10 @@ class MechanismSpec(Table):
     settles: bool | None = None
     prices: Annotated[tuple[Number, Number], AfterValidator(_rising)] | None = None
     lines: Count | None = None
+
+
+# The keys of that table which describe the market, and so stay when another rule is put in it.
+MARKET_KEYS = DEPARTURES.keys() & MechanismSpec.model_fields.keys()
 
 
 class DistributionSpec(Table):

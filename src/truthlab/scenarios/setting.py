@@ -14,7 +14,7 @@ from truthlab.scenarios.data.recorded import recorded_rewards, recorded_shortage
 from truthlab.scenarios.data.specs import ColumnSpec
 from truthlab.scenarios.messages import agent_key
 from truthlab.scenarios.rows import read_absences, read_table, reward_range
-from truthlab.scenarios.schema import Spec
+from truthlab.scenarios.schema import MARKET_KEYS, Spec
 from truthlab.strategies.drawn import Drawn
 
 
@@ -39,7 +39,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
         sd=rewards.distribution.sd or 0.0,
         reward_range=reward_range(rewards.distribution.name),
         budgets=np.array([np.inf if agent.budget is None else agent.budget for agent in spec.agents]),
-        random_ties="ties" in used,
+        market_keys={key: getattr(spec.mechanism, key) for key in MARKET_KEYS if key in used},
         departures=tuple(key for key in DEPARTURES if key in used),
     )
     drawn_clicks = spec.market == "ads" and terms.distribution == "bernoulli"

@@ -28,7 +28,6 @@ from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import mechanism_plugins
-from truthlab.scenarios.play_rules import fixes_bids
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations.rebidding import Rebidding
 
@@ -42,10 +41,6 @@ ALIKE = "bids that give the same round were taken to be one; list audit.bids to 
 class DynamicIc(Searched):
     name = "dynamic_ic"
     meaning = "no policy of bids gains on average"
-
-    def why_not(self, scenario: Scenario) -> str | None:
-        name = fixes_bids(scenario.mechanism)
-        return name and f"{name.rpartition(':')[2]} takes one bid for all rounds"
 
     def judge(self, audit: Any) -> Verdict:
         """A fixed bid is a policy, so what the same audit shows of one counts here too."""

@@ -22,6 +22,7 @@ from truthlab.analysis.verdict import NOT_APPLICABLE, NOT_FOUND, VERIFIED, VIOLA
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.progress import track
+from truthlab.scenarios.play_rules import fixes_bids
 from truthlab.scenarios.scenario import Scenario
 
 KEPT = "with audit.keep_strategy, the only lie is the type that an agent tells its strategy"
@@ -76,6 +77,8 @@ class Searched(Property):
         if reason := reason or (KEPT if scenario.tells_strategy else None):
             return Verdict(NOT_APPLICABLE, scope | {"realizations": 0, "reason": reason})
         seats = [(each, agent) for agent in scenario.deviators for each in self.settings(scenario, agent)]
+        if reason := self._why_not_by_round(*seats[0]):
+            return Verdict(NOT_APPLICABLE, scope | {"realizations": 0, "reason": reason})
         scope |= trust.setting(seats[0][0]) | self.covered(scenario, len(seats))
         if scenario.spec.audit.method == "exact":
             solved = [
@@ -85,6 +88,14 @@ class Searched(Property):
             if all(solved):
                 return self._exactly(audit, [each for each in solved if each], scope)
         return self._by_search(audit, seats, scope)
+
+    def _why_not_by_round(self, scenario: Scenario, agent: int) -> str | None:
+        """A mechanism that takes one bid would be convicted by a lie that it never allowed."""
+        lies = (case.scenario.lie for case in self.family(scenario, agent))
+        name = fixes_bids(scenario.mechanism)
+        if name and any(lie and lie.each_round for lie in lies):
+            return f"{name.rpartition(':')[2]} takes one bid for all rounds"
+        return None
 
     def _exactly(self, audit: Any, solved: list[Solved], scope: dict[str, Any]) -> Verdict:
         scenario, worst = audit.scenario, max(solved, key=lambda each: each.found.gain)

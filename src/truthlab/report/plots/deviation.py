@@ -40,7 +40,8 @@ def pictures(result: Data) -> Iterator[Picture]:
 
     true = {row["agent"]: row.get("capacity") for row in reversed(rows)}  # which comes first
     at_capacity = [row for row in rows if row.get("capacity") == true[row["agent"]]]
-    yield picture("gains", "Gain from lying", gain, at_capacity)
+    average = result["verdicts"].get("stochastic_ic")
+    yield picture("gains", "Gain from lying", partial(gain, afresh=_afresh(average)), at_capacity)
     yield from policy.pictures(result)
     if len(agents) > MANY_AGENTS:
         yield _ranked(agents, best, scenario)
@@ -57,7 +58,15 @@ def pictures(result: Data) -> Iterator[Picture]:
         )
 
 
-def gain(axes: Axes, rows: list[Data], scenario: Data) -> None:
+def _afresh(verdict: Data | None) -> Data | None:
+    """The verdict's lie with its gain, if it is a plain bid at the scenario's own types."""
+    lie = verdict and (verdict["finding"] or verdict["best_lie"])
+    if not (verdict and lie and lie["samples"]) or lie["capacity"] or verdict["scope"]["profiles"] > 1:
+        return None
+    return {**lie, "gain": verdict["gain"], "stderr": verdict["stderr"]}
+
+
+def gain(axes: Axes, rows: list[Data], scenario: Data, afresh: Data | None = None) -> None:
     bids, mean, most, p05, p95 = (column(rows, key) for key in ("bid", "mean", "max", "p05", "p95"))
     sampled = any(row["lower"] != row["upper"] for row in rows)
     varied = bool(np.isfinite(most).all() and (most != mean).any())
@@ -80,6 +89,14 @@ def gain(axes: Axes, rows: list[Data], scenario: Data) -> None:
     axes.plot(
         bids, mean, color=BLUE, linewidth=1.4, label="mean gain" if sampled or varied else "gain", **line
     )
+    if afresh and afresh["agent"] == rows[0]["agent"]:
+        label, error = (
+            "the verdict's gain, on fresh samples, ± 2 standard errors",
+            2 * (afresh["stderr"] or 0),
+        )
+        axes.errorbar(
+            afresh["bid"], afresh["gain"], error, fmt="D", color="black", markersize=3.5, label=label
+        )
     axes.set_ylabel("gain over the truth")
 
 

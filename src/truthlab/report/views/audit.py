@@ -10,6 +10,11 @@ from truthlab.report.views.policy import policy
 from truthlab.report.views.strategic import assumptions
 
 TOLERANCE = {True: "within tolerance", False: "beyond tolerance", None: ""}
+TERMS = (
+    "A claim is what the literature expects, if anything. A profile is everyone's true types, and a "
+    "realization a table of rewards. Searched cases are tables and bids made up to break a property, "
+    "however unlikely."
+)
 
 
 def view(result: Data) -> Iterator[Block]:
@@ -26,6 +31,7 @@ def view(result: Data) -> Iterator[Block]:
     ]
     yield Heading("Claims and findings")
     yield Tabular(("property", "claim", "verdict", "finding and scope"), rows, prose=True)
+    yield Sentence(TERMS, "aside")
     if (rounds := result["influential_rounds"]) is not None:
         flipped, total = (
             result["verdicts"]["exploration_separated"]["scope"]["rounds_flipped"],

@@ -11,6 +11,7 @@ from truthlab.scenarios.scenario import Scenario
 
 LANES = 64
 VECTOR = 8  # the lanes in the widest vector
+GUARDED = ("reserve", "budget", "active", "presence", "rate")  # the departures that `doors.Guarded` plays
 
 
 def fields(kind: type, names: str) -> list[tuple[str, type, int]]:
@@ -59,9 +60,8 @@ def fits(scenario: Scenario) -> bool:
     mechanism, terms = scenario.mechanism, scenario.terms
     parts_fit = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
     # Lanes work out the index of an absent agent too, and a user's might fail on one with no pulls.
-    steady = not (
-        terms.random_ties or scenario.adapts or (terms.departures and mechanism.rule.plugin_functions)
-    )
+    known = () if mechanism.rule.plugin_functions else GUARDED
+    steady = set(terms.departures) <= set(known) and not scenario.adapts
     return parts_fit and steady and len(terms.slots) == 1 and terms.dimensions == 0
 
 
