@@ -42,3 +42,7 @@ def test_a_gain_that_is_small_beside_the_truths_spread_is_sampled_in_pairs():
     race = raced(truths, truths + 1)
     assert race.limits(GAIN).lower[1] > 0
     assert race.counts[0] == race.counts[1] < 2_000
+
+
+def test_the_truth_gets_no_more_than_max_samples():
+    assert raced(np.zeros(700), np.ones(700)).counts.max() <= 350

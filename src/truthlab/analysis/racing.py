@@ -90,7 +90,9 @@ class Race:
             if self.limits(GAIN).lower[best] > 0:
                 return
             if gain.mean[best] > PLAIN * stderr[best]:
-                if self._follow(best, lead):
+                if self._follow(
+                    best, lead, most_truths=lead if scenario.spec.audit.max_samples else 2 * lead
+                ):
                     continue
                 return
             if gain.mean[best] > SINGLED_OUT * stderr[best]:
@@ -107,16 +109,17 @@ class Race:
                 return
             self.extend(running, min(doubt, 2 * int(self.counts[running].min())))
 
-    def _follow(self, best: int, most: int) -> bool:
+    def _follow(self, best: int, most: int, most_truths: int) -> bool:
         """A step towards a lower limit above 0, the cheaper way. False if `most` pairs cannot reach it."""
         gain, count, utility = self.moments[:, GAIN], self.counts[best], self.moments.mean[:, UTILITY]
         paired, alone = self.needed(0.0)[best], self._truths_to_fall_below(self.limits(UTILITY).lower[best])
         at_best = self._truths_to_fall_below(utility[best])
-        if alone <= min(2 * paired, 2 * most, at_best + 4 * count):
+        # If the lie's own limit takes much of the room, more pairs come first.
+        if alone <= min(2 * paired, most_truths, at_best + 4 * count):
             truths = self.counts[0]
-            self.extend(np.array([0]), int(min(2 * most, max(1.02 * alone, 1.1 * truths + 1))))
+            self.extend(np.array([0]), int(min(most_truths, max(1.02 * alone, 1.1 * truths + 1))))
             return bool(self.counts[0] > truths)
-        if count >= most or min(self.needed(0.0, hope=1)[best], at_best / 2) > most:
+        if count >= most or (self.needed(0.0, hope=1)[best] > most and at_best > most_truths):
             return False
         # Neighbours that seem better than the best-known lie would each be next, so they go together.
         known = gain.mean[1:][self.counts[1:] == self.counts[1:].max()].max()

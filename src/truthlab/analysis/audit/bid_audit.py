@@ -35,9 +35,7 @@ class BidAudit:
         self._by_seat: dict[tuple[int, bytes], Findings] = {}
         count = (scenario.spec.audit.profiles + 1) * len(scenario.deviators)
         for profile, agent in track(seats, "Surveying bids", count):
-            stake = methods.Stake.ROW if self._some_lie_pays() else methods.Stake.VERDICT
-            stake = stake if profile is scenario else methods.Stake.NONE
-            self.surveys.append(methods.survey(runner.of(profile), agent, stake))
+            self.surveys.append(methods.survey(runner.of(profile), agent, self._stake(profile)))
             self.leads += self.surveys[-1].leads
             self._by_seat[agent, profile.types.tobytes()] = self.surveys[-1]
         self.tested: dict[str, list[Evidence]] = {}  # suspects, as fresh samples showed them
@@ -81,8 +79,11 @@ class BidAudit:
         ends_suffice = payment.linear_in_bid or (name in MONOTONE and not payment.plugin_functions)
         return self.exhaustive and pieces.is_exact(scenario) and ends_suffice
 
-    def _some_lie_pays(self) -> bool:
-        return any(found.curve["lower"].max() > 0 for found in self.surveys[: len(self.scenario.deviators)])
+    def _stake(self, profile: Scenario) -> methods.Stake:
+        if profile is not self.scenario:
+            return methods.Stake.NONE
+        some_lie_pays = any(found.curve["lower"].max() > 0 for found in self.surveys)
+        return methods.Stake.ROW if some_lie_pays else methods.Stake.VERDICT
 
     def _exact_proof(self, name: str) -> Evidence | None:
         return strongest([lead for lead in self.leads if lead.stderr is None and lead.convicts], name)
