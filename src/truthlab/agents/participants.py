@@ -1,6 +1,7 @@
 """The participants of the three markets."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import mesa
@@ -33,7 +34,6 @@ class Participant(mesa.Agent):
         self.latest_bid = me.private_type
         self.reported = 0.0  # the sum of the rewards that the mechanism was told of
         self.shirked = 0.0  # tasks that it was given, and did not bear the cost of
-        self._is_steady = not strategy.acts_by_round and model.realization.always_attends(index)
 
     def bid(self) -> float:
         self.latest_bid = self.strategy.bid(self.me)
@@ -49,6 +49,10 @@ class Participant(mesa.Agent):
             if self.strategy.each_round:
                 self.model.take_bid(self, self.bid())
         self.model.auction.attending[self.index] = self.model.realization.attends(self.index, t)
+
+    @cached_property
+    def _is_steady(self) -> bool:
+        return not self.strategy.acts_by_round and self.model.realization.always_attends(self.index)
 
     def receive(self, reward: float, expected_reward: float, price: float, fee: float) -> float:
         """Take one award at a price per unit, and return the reward that it reports."""
