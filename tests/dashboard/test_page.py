@@ -96,7 +96,9 @@ class Tab:
         expect(self.page.locator(".result")).to_contain_text(text)
 
     def row(self, label):
-        return self.page.locator("tr", has_text=label).locator("td").all_inner_texts()[1:]
+        cells = self.page.locator("tr", has_text=label).locator("td")
+        cells.first.wait_for()  # the table is drawn a moment after the sentence
+        return cells.all_inner_texts()[1:]
 
 
 @pytest.fixture(scope="module")

@@ -37,5 +37,5 @@ def check_lie_fits(scenario: Scenario) -> None:
     if scenario.lie and scenario.spec.witness:
         scenario.as_stated_by(scenario.deviators[0])
         subject = properties.named(scenario.spec.witness.property)
-        if isinstance(subject, Searched) and (reason := subject.why_not(scenario)):
+        if isinstance(subject, Searched) and (reason := subject.misfit(scenario)):
             raise ScenarioError("witness.lie", f"cannot be played, since {reason}; choose another mechanism")

@@ -73,12 +73,10 @@ class Searched(Property):
     def judge(self, audit: Any) -> Verdict:
         scenario = audit.scenario
         scope = {"agents": len(scenario.deviators), "indexing": scenario.spec.rewards.indexing}
-        reason = trust.FIXED if scenario.table is not None else self.why_not(scenario)
+        reason = trust.FIXED if scenario.table is not None else self.misfit(scenario)
         if reason := reason or (KEPT if scenario.tells_strategy else None):
             return Verdict(NOT_APPLICABLE, scope | {"realizations": 0, "reason": reason})
         seats = [(each, agent) for agent in scenario.deviators for each in self.settings(scenario, agent)]
-        if reason := self._why_not_by_round(*seats[0]):
-            return Verdict(NOT_APPLICABLE, scope | {"realizations": 0, "reason": reason})
         scope |= trust.setting(seats[0][0]) | self.covered(scenario, len(seats))
         if scenario.spec.audit.method == "exact":
             solved = [
@@ -89,13 +87,13 @@ class Searched(Property):
                 return self._exactly(audit, [each for each in solved if each], scope)
         return self._by_search(audit, seats, scope)
 
-    def _why_not_by_round(self, scenario: Scenario, agent: int) -> str | None:
-        """A mechanism that takes one bid would be convicted by a lie that it never allowed."""
-        lies = (case.scenario.lie for case in self.family(scenario, agent))
-        name = fixes_bids(scenario.mechanism)
-        if name and any(lie and lie.each_round for lie in lies):
-            return f"{name.rpartition(':')[2]} takes one bid for all rounds"
-        return None
+    def misfit(self, scenario: Scenario) -> str | None:
+        """`why_not`, or that the family bids by round, which would convict a mechanism that forbids it."""
+        if name := fixes_bids(scenario.mechanism):
+            lies = (case.scenario.lie for case in self.family(scenario, scenario.deviators[0]))
+            if any(lie and lie.each_round for lie in lies):
+                return f"{name.rpartition(':')[2]} takes one bid for all rounds"
+        return self.why_not(scenario)
 
     def _exactly(self, audit: Any, solved: list[Solved], scope: dict[str, Any]) -> Verdict:
         scenario, worst = audit.scenario, max(solved, key=lambda each: each.found.gain)
