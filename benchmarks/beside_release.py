@@ -1,11 +1,11 @@
-"""The working tree beside the release, in five to fifteen minutes. Run it on an idle Linux machine."""
+"""The working tree beside the release, on an idle Linux machine. Given words, it runs only rows that have one."""
 
 import subprocess
 import sys
 import tempfile
 import time
 
-from markets import PLUGIN, WARM_UP, crowded, enumerated, learning, market
+from markets import LIES, PLUGIN, WARM_UP, crowded, enumerated, learning, market
 from release import beside, call
 
 TINY = ["greedy", "--set", "rounds=5", "--set", "realizations=10", "--set", "audit={bids=5,search=96}"]
@@ -18,6 +18,8 @@ COMPILED = {"engine": "compiled"}
 JOBS = {
     "`ucb1`, audited on 1,000 realizations": ("audit", market(), WARM_UP, {}),
     "An index plug-in, on 300": ("audit", market(PLUGIN, realizations=300), WARM_UP, {}),
+    "The same index, with `max_samples` = 300": (
+        "audit", market(PLUGIN, realizations=300, audit={"bids": LIES, "max_samples": 300}), WARM_UP, {}),
     "`thompson`, on 40": ("audit", market("thompson", realizations=40), WARM_UP, {}),
     "`explore_then_commit`, on 1,000": ("audit", market("explore_then_commit"), WARM_UP, {}),
     "`run` of 1,000 agents, 100,000 rounds, 30 times": (
@@ -46,11 +48,17 @@ def described(seconds, megabytes, rounds):
     return f"{seconds:.3g} s{rate}, {megabytes:.0f} MB"
 
 
+def chosen(rows):
+    return {
+        label: rows[label] for label in rows if any(word in label for word in sys.argv[1:] or [""])
+    }.items()
+
+
 if __name__ == "__main__":
     with beside() as trees:
         print("| Elapsed seconds, on all cores | Now | The release |\n|---|---|---|")
-        for label, arguments in COMMANDS.items():
+        for label, arguments in chosen(COMMANDS):
             row(label, *(f"{elapsed(tree, arguments):.1f}" for tree in trees))
         print("\n| On one core | Now | The release |\n|---|---|---|")
-        for label, job in JOBS.items():
+        for label, job in chosen(JOBS):
             row(label, *(described(*call(tree, "timed", *job)) for tree in trees))

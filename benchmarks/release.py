@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 RELEASE = "9a21ba4"
+SHORT = 10  # seconds. A shorter job gets the best of three runs.
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -61,9 +62,15 @@ def timed(verb, scenario, warm_up, options):
         rounds.append(draws.size * runner.scenario.terms.rounds)
         return play(runner, draws, *rest)
 
-    runners._outcomes, began = counted, time.process_time()
-    job(scenario, workers=1, **options)
-    return time.process_time() - began, peak_megabytes(), sum(rounds)
+    def once():
+        rounds.clear()
+        began = time.process_time()
+        job(scenario, workers=1, **options)
+        return time.process_time() - began
+
+    runners._outcomes = counted
+    first = once()
+    return min([first, *(once() for _ in range(2 if first < SHORT else 0))]), peak_megabytes(), sum(rounds)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,8 @@ def mirror(value: Any, vectorised: bool = False) -> Any:
         fields = [name for name in dir(value) if name[0] != "_" and _is_data(getattr(value, name))]
         classes[vectorised] = _mirror_class(type(value), fields, Translation(vectorised))
     mirrored = classes[vectorised]
-    return mirrored._make(mirror(getattr(value, name), vectorised) for name in mirrored._fields)
+    values = [getattr(value, name) for name in mirrored._fields]
+    return mirrored._make([mirror(x, vectorised) if isinstance(x, Compilable) else x for x in values])
 
 
 def compile_kernel(kernel: Callable[..., None], *arguments: Any) -> Callable[..., None]:

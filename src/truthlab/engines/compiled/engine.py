@@ -42,6 +42,10 @@ class CompiledEngine(ModelEngine):
         self._shortcut, self._scripts = shortcuts.choose(scenario), conduct.scripts_of(scenario)
         self._kernels: dict[Any, Callable[..., None]] = {}
         self._scalar = history.history_of(scenario, play_all, self._shortcut, bool(self._scripts))
+        guarded = bool(scenario.terms.departures)
+        self._abreast = {
+            rough: history.history_of(scenario, layout, rough, guarded) for rough in (False, True)
+        }
         self._fits_lanes = self._shortcut is shortcuts.Shortcut and layout.fits(scenario)
         self._lanes: dict[bool, Lanes] = {}  # by whether they are rough
         self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_dear() else 1)
@@ -63,7 +67,7 @@ class CompiledEngine(ModelEngine):
         )
         fits = self._fits_lanes and not (request.watch or request.log)
         roughly = fits and request.alone and layout.fits_roughly(self.scenario)
-        abreast = history.history_of(self.scenario, layout, roughly, bool(terms.departures))
+        abreast = self._abreast[roughly]
         if not (fits and abreast.is_compiled) and self._interprets(draws.size, fits, roughly):
             with np.errstate(all="ignore"):  # as compiled code does
                 return play_all(*self._arguments(draws, bids, request, out, np.zeros(1, dtype=np.int64)))
