@@ -1,4 +1,4 @@
-"""The working tree beside the release, on an idle Linux machine. Given words, it runs only rows that have one."""
+"""The working tree beside the release, on an idle Linux machine. Words as arguments pick rows."""
 
 import subprocess
 import sys
