@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from truthlab.analysis import effort
-from truthlab.analysis.statistics import CLEAR, Interval, Moments, interval, samples_to_decide
+from truthlab.analysis.statistics import CLEAR, Interval, Moments, interval, next_size, samples_to_decide
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.scenarios.scenario import Scenario
 
@@ -50,11 +50,9 @@ class Race:
 
     def limits(self, measure: int) -> Interval:
         found = interval(self.moments[:, measure], self.low[:, measure], self.high[:, measure], self.alpha)
-        if measure != GAIN or not self._truth_alpha:
+        if measure != GAIN or not self._truth_alpha or (lies := self.limits(UTILITY)).approximate:
             return found
-        lies, truth = self.limits(UTILITY), interval(*self._truth, self._truth_alpha)
-        if lies.approximate:
-            return found
+        truth = interval(*self._truth, self._truth_alpha)
         apart = np.minimum(lies.lower - truth.upper, self.moments.mean[:, GAIN])
         return replace(found, lower=np.maximum(found.lower, apart))
 
@@ -124,8 +122,8 @@ class Race:
         # Neighbours that seem better than the best-known lie would each be next, so they go together.
         known = gain.mean[1:][self.counts[1:] == self.counts[1:].max()].max()
         ahead = (gain.mean > known) & (gain.mean > CLEAR * np.nan_to_num(gain.stderr, nan=np.inf))
-        size = min(most, (2 if at_best < 2 * paired else 4) * count, max(1.1 * paired, 1.2 * count + 1))
-        self.extend(np.union1d(np.flatnonzero(ahead), [best]), int(size))
+        size = min(most, next_size(count, paired, growth=2 if at_best < 2 * paired else 4))
+        self.extend(np.union1d(np.flatnonzero(ahead), [best]), size)
         return True
 
     @property

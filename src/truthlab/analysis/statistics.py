@@ -101,6 +101,11 @@ def samples_to_decide(
     return np.where(decided, counts, np.inf).min(axis=0)
 
 
+def next_size(size: int, needed: float, growth: int) -> int:
+    """A little more than is `needed` to decide, but at most `growth` times the samples so far."""
+    return int(min(growth * size, max(1.1 * needed, 1.2 * size + 1)))
+
+
 def _lower_limit(moments: Moments, mean: Floats, alpha: float) -> Floats:
     """A lower limit on the mean of samples that have been shifted to be at least 0."""
     mean = np.maximum(mean, 1e-100)[..., None]

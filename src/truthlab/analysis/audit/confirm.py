@@ -6,7 +6,7 @@ import numpy as np
 
 from truthlab.analysis import effort
 from truthlab.analysis.audit.evidence import Case, Evidence
-from truthlab.analysis.statistics import CLEAR, Moments, interval, samples_to_decide
+from truthlab.analysis.statistics import CLEAR, Moments, interval, next_size, samples_to_decide
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.scenarios.scenario import Scenario
@@ -90,11 +90,10 @@ class Trial:
         return self.found
 
     def next_size(self, growth: int) -> int:
-        """A little more than should convict, but at most so many times the samples so far."""
-        size, moments = self.found.samples, self.found.moments
+        moments = self.found.moments
         assert moments
         needed = float(samples_to_decide(moments, *self.range, self.alpha, 0.0))
-        return int(min(growth * size, max(1.1 * needed, 1.2 * size + 1)))
+        return next_size(self.found.samples, needed, growth)
 
     def could_convict(self, most: int) -> bool:
         """Whether so many samples would do, even if the gain is well above its estimate."""
