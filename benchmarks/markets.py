@@ -6,6 +6,7 @@ from peers.workload import RATES, ROUNDS, VALUES
 
 LIES = 21
 PLUGIN = f"{Path(__file__).with_name('index_plugin.py')}:estimate"
+OTHER_PLUGIN = f"{Path(__file__).with_name('index_plugin.py')}:capped"
 # A small audit that compiles every kernel that a large one needs.
 WARM_UP = {"realizations": 25, "audit": {"bids": LIES, "agents": ["a0"], "search": 0, "max_samples": 1}}
 

@@ -3,7 +3,7 @@
 from unittest import mock
 
 import numpy as np
-from markets import PLUGIN, crowded, market
+from markets import OTHER_PLUGIN, PLUGIN, crowded, market
 from peers.workload import fastest
 
 import truthlab
@@ -14,20 +14,21 @@ from truthlab.markets.streams import Purpose
 
 
 def whole_ledgers(runner, draws, bids, request):
-    return (running._outcomes(runner, draws, bids, request).ledgers[:, -1, request.agent],)
+    return (running._outcomes(runner, draws, bids, runner.request()).ledgers[:, -1, request.only],)
 
 
 NO_LANES = mock.patch.object(layout, "fits", return_value=False)
 PLAIN_INDEXES = mock.patch.object(indexes, "choose", return_value=indexes.Indexes)
 NOT_ROUGH = mock.patch.object(layout, "fits_roughly", return_value=False)
 NO_SHORTCUT = mock.patch.object(shortcuts, "choose", return_value=shortcuts.Shortcut)
-NOT_ALONE = mock.patch.object(running, "_own_ledgers", whole_ledgers)
+NOT_ALONE = mock.patch.object(running, "_final_ledgers", whole_ledgers)
 TRICKS = {
     "`rough.py`, for `ucb1`": (market(), 48, NOT_ROUGH),
     "The same, with 40 agents": (crowded(40, 1_000, "round", 1), 96, NOT_ROUGH),
-    "lanes, for a plug-in": (market(PLUGIN), 24, NO_LANES),
-    "`Request.alone`, there": (market(PLUGIN), 48, NOT_ALONE),
-    "`WithoutDivision`, there": (market(PLUGIN), 48, PLAIN_INDEXES),
+    "The same, for a plug-in of that shape": (market(PLUGIN), 48, NOT_ROUGH),
+    "lanes, for another plug-in": (market(OTHER_PLUGIN), 24, NO_LANES),
+    "`Request.only`, there": (market(OTHER_PLUGIN), 48, NOT_ALONE),
+    "`WithoutDivision`, there": (market(OTHER_PLUGIN), 48, PLAIN_INDEXES),
     "lanes with `Samples`, for `thompson`": (market("thompson"), 4, NO_LANES),
     "`Frozen`, for `explore_then_commit`": (market("explore_then_commit"), 24, NO_SHORTCUT),
     "Its shared opening": (market("explore_then_commit"), 200, NOT_ALONE),

@@ -10,9 +10,9 @@ import pytest
 import truthlab
 from tests.helpers import audit, cli, market
 from truthlab.engines.compiled import history, shortcuts
-from truthlab.engines.compiled.engine import CompiledEngine
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
+from truthlab.engines.compiled.players import ExactLanes, Plain
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, falls_below, threshold, uniform
 from truthlab.model.plays import HEADS, PAYMENT, Request
@@ -31,7 +31,7 @@ def only_lanes(monkeypatch):
         raise AssertionError("the scalar kernel was used")
 
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
-    monkeypatch.setattr(CompiledEngine, "_play", scalar)
+    monkeypatch.setattr(Plain, "play", scalar)
 
 
 def crowd_of(agents, rng, kind="ads"):
@@ -131,27 +131,6 @@ def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
     wholes = rng.integers(-(2**62), 2**62, size)
     for numerators in (any_size, near_ties, special, wholes):
         assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
-
-
-@pytest.mark.parametrize(
-    ("index", "expected"),
-    [
-        (lambda total, pulls, t, rounds: total / pulls + math.sqrt(math.log(t) / pulls), True),
-        (lambda hits, n, t, rounds: (hits + 1) / n + 1 / n / n, True),
-        (lambda total, pulls, t, rounds: total / (pulls + 1), False),
-        (lambda total, pulls, t, rounds: total / math.sqrt(pulls), False),
-        (lambda total, pulls, t, rounds: total // pulls, False),
-        (lambda total, pulls, t, rounds: pulls / t, False),
-        (lambda total, pulls, t, rounds: pulls / pulls, False),
-        (lambda total, pulls, t, rounds: total / (t if t < 5 else pulls) + math.sqrt(math.log(t)), False),
-        (lambda total, pulls, t, rounds: total / (pulls if t < 5 else t) + math.sqrt(math.log(t)), False),
-        (lambda total, pulls, t, rounds: (pulls := t) and total / pulls, False),
-        (lambda total, pulls, t, rounds: (lambda: total / pulls)(), False),
-    ],
-)
-def test_a_plug_in_gets_the_reciprocal_only_if_it_just_divides_by_its_pulls(index, expected):
-    rule = truthlab.load(market(truthlab.index_rule(index))).mechanism.rule
-    assert rule.only_divides_by_pulls is expected
 
 
 def test_a_repeated_bid_gets_what_it_would_alone():
@@ -257,8 +236,8 @@ def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypa
 
 def test_middling_calls_earn_their_lanes_in_the_end(monkeypatch):
     scenario, abreast = market(rounds=500, realizations=100, sweep={"seed": [1, 2, 3]}), []
-    play = CompiledEngine._play_abreast
-    monkeypatch.setattr(CompiledEngine, "_play_abreast", lambda *call: abreast.append(play(*call)))
+    play = ExactLanes.play
+    monkeypatch.setattr(ExactLanes, "play", lambda *call: abreast.append(play(*call)))
     monkeypatch.setattr(history, "_histories", {})
     plainly = truthlab.run(scenario, engine="compiled")._json
     assert not abreast

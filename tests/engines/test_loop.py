@@ -62,7 +62,7 @@ def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
     draws = loop.draws(Purpose.PLAY, 0, 2, loaded.rewards.written_out(3) if written_out else None)
     draws, bids = draws.take(np.array([0, 0, 1])), loop.own_bids(3)
     bids[1:, 0] = 0.4, 0.9
-    request = Request(np.array([3, 7]), 0, side, log=not alone, alone=alone)
+    request = Request(np.array([3, 7]), 0, side, log=not alone, only=np.zeros(int(alone), dtype=np.int64))
     found, expected = (runner.play(draws, bids, request) for runner in (loop, model))
     for field in ("ledgers",) if alone else found._fields:
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)

@@ -6,9 +6,8 @@ import pytest
 import truthlab
 from tests.helpers import market
 from truthlab.engines.compiled import history
-from truthlab.engines.compiled.engine import CompiledEngine
 from truthlab.engines.compiled.lanes import layout
-from truthlab.engines.compiled.lanes.compiled import ExactLanes
+from truthlab.engines.compiled.players import ExactLanes, Plain
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import GROSS
@@ -19,7 +18,7 @@ HAIR = 1e-9  # which single precision cannot see
 @pytest.fixture(autouse=True)
 def no_other_kernel(monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
-    monkeypatch.setattr(CompiledEngine, "_play", None)
+    monkeypatch.setattr(Plain, "play", None)
     monkeypatch.setattr(ExactLanes, "play", None)
 
 
@@ -60,6 +59,41 @@ def test_more_plays_than_lanes_and_an_agent_without_rivals():
 def test_psi_ucb_too(alpha):
     scenario = market({"name": "psi_ucb", "alpha": alpha}, types=[0.5, 0.0, 0.6])
     assert assert_as_in_the_model(scenario, [0.0, 0.5, 0.9]) > 0
+
+
+@pytest.mark.parametrize("agents", [2, 5, 64])
+def test_several_agents_are_booked_at_once(agents):
+    rng = np.random.default_rng(agents)
+    crowd = [{"name": f"n{i}", "value": 0.5, "rate": 0.3} for i in range(agents)]
+    runner = Runner(truthlab.load(market("ucb1", agents=crowd, rounds=agents + 60)), "compiled")
+    draws, bids = runner.draws(Purpose.PLAY, 0, 5), rng.choice([0.5, 0.5 + HAIR, 0.500002, 0.6], (5, agents))
+    for only in (range(agents), [agents - 1, 0]):
+        fast, slow = (
+            each.final(draws, bids, runner.request(only=only)) for each in (runner, runner.in_mesa())
+        )
+        np.testing.assert_array_equal(fast, slow)
+        assert slow[..., GROSS].any()
+
+
+RADIUS = """
+@index_rule
+def it(total, pulls, t, rounds, scale=1.0, inner=1.0, pole=0.0):
+    return total / pulls + scale * math.sqrt(inner * (t / (t - pole)) ** 2 / pulls)
+"""
+
+
+def test_a_users_radius_may_be_anything(plugin):
+    name = plugin(RADIUS)
+    for options in ({}, {"scale": -0.1}, {"scale": 0.0}, {"scale": 1e161, "inner": 1e-322}):
+        scenario = market({"name": name, **options}, types=[0.5, 0.45, 0.6], rounds=60)
+        assert assert_as_in_the_model(scenario, [0.0, 0.5, 0.9]) > 0
+
+
+def test_a_users_radius_that_fails_is_reported_with_its_round(plugin, monkeypatch):
+    monkeypatch.delattr(Plain, "play")
+    runner = Runner(truthlab.load(market({"name": plugin(RADIUS), "pole": 7})), "compiled")
+    with pytest.raises(truthlab.ScenarioError, match="round 7"):
+        runner.deviate(runner.draws(Purpose.PLAY, 0, 2), 0, np.array([0.0, 0.5]))
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_lanes_play_any_mix_as_the_model_does(scenario):
     assert layout.fits(runner.scenario)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(history, "LANES_IN_ONE_CALL", 0)
-        patch.setattr(runner.engine, "_play", None)
+        patch.setattr(runner.engine.plain, "play", None)
         check_against_the_model(runner, log=False)
 
 

@@ -75,5 +75,10 @@ def on_a_lead(scenario: Scenario) -> int:
     )
 
 
+def doubled(scenario: Scenario, samples: int) -> int:
+    """For single plays, and for the test that convicts. `max_samples` is never passed."""
+    return samples if scenario.spec.audit.max_samples else 2 * samples
+
+
 def _allowed(scenario: Scenario, usual: int) -> int:
     return max(scenario.spec.audit.max_samples or min(usual, MOST_SAMPLES), scenario.spec.realizations)

@@ -29,31 +29,29 @@ def run(runner: Runner) -> dict[str, Any]:
         stops, earned = runner.request().stops, earn(runner, list(range(scenario.terms.agents)), count)
         agents, totals = Moments.of(earned.agents), Moments.of(earned.totals[:, None])
 
-    def at(moments: Moments, *index: int) -> dict[str, float | None]:
-        return estimate(moments.mean[index], 0.0 if scenario.is_certain() else moments.stderr[index])
+    def estimates(moments: Moments, names: tuple[str, ...]) -> list[dict[str, Any]]:
+        """A row of the moments has a column for each name."""
+        errors = np.zeros_like(moments.mean) if scenario.is_certain() else moments.stderr
+        rows = zip(moments.mean.tolist(), errors.tolist(), strict=True)
+        return [dict(zip(names, map(estimate, *row), strict=True)) for row in rows]
 
+    of_agents, over_time = estimates(agents, AGENT_COLUMNS), estimates(totals, TOTALS)
     lost = None
     if any(strategy.name != TRUTHFUL.name for strategy in scenario.strategies):
         honest = runner.of(scenario.with_strategies(dict.fromkeys(range(scenario.terms.agents), TRUTHFUL)))
         honest = runner.of(books.kept_like(honest.scenario, scenario))
-        losses = Moments.of(earn(honest, [], count).totals - (earned or earn(runner, [], count)).totals)
-        lost = {total: at(losses, TOTALS.index(total)) for total in ("welfare", "revenue")}
+        losses = earn(honest, [], count).totals - (earned or earn(runner, [], count)).totals
+        (row,) = estimates(Moments.of(losses[:, None]), TOTALS)
+        lost = {total: row[total] for total in ("welfare", "revenue")}
     return {
-        "agents": [
-            {"name": name} | {column: at(agents, i, j) for j, column in enumerate(AGENT_COLUMNS)}
-            for i, name in enumerate(scenario.names)
-        ],
-        **{total: at(totals, -1, j) for j, total in enumerate(TOTALS)},
+        "agents": [{"name": name} | row for name, row in zip(scenario.names, of_agents, strict=True)],
+        **over_time[-1],
         "over_time": [
-            {"round": t}
-            | {total: at(totals, i, j) for j, total in enumerate(TOTALS)}
-            | regret_bounds(scenario, t)
-            for i, t in enumerate(stops.tolist())
+            {"round": t} | row | regret_bounds(scenario, t)
+            for t, row in zip(stops.tolist(), over_time, strict=True)
         ],
         **({"measures": {}, "trace": []} if earned else measure(runner, count)),
-        **platform(
-            runner, count, [at(agents, i, AGENT_COLUMNS.index("payment")) for i in range(len(scenario.names))]
-        ),
+        **platform(runner, count, [row["payment"] for row in of_agents]),
         "bids": _history(runner, earned) if earned else [],
         "lost": lost,
         "outside_assumptions": scenario.outside_assumptions(),

@@ -28,7 +28,8 @@ class Race:
 
     A gain is also at least the lie's lower limit less the truth's upper one, which fails with chance
     `truth_alpha`. Where the truth earns little of what it could, most samples go to ruling out that it rarely
-    earns much. This way those need no lie beside them, and serve every lie at once.
+    earns much. This way those need no lie beside them, and serve every lie at once. If there are
+    `shared_truths`, they serve other agents too.
     """
 
     def __init__(
@@ -39,10 +40,11 @@ class Race:
         alpha: float,
         sample: Sampler,
         truth_alpha: float = 0.0,
+        shared_truths: Callable[[int], Moments] | None = None,
     ) -> None:
         self.moments = replace(Moments.of(first), count=np.full(first.shape[1:], len(first)))
         self.low, self.high, self.alpha, self._sample = low, high, alpha, sample
-        self._truth_alpha = truth_alpha
+        self._truth_alpha, self._shared_truths = truth_alpha, shared_truths
 
     @property
     def counts(self) -> Ints:
@@ -70,9 +72,17 @@ class Race:
             stop = min(
                 size, start + max(1, BATCH // len(group)), *self.counts[behind][self.counts[behind] > start]
             )
-            merged = Moments.of(self._sample(group, start, int(stop))).after(self.moments[group])
-            for own, new in zip(vars(self.moments).values(), vars(merged).values(), strict=True):
-                own[group] = new
+            self._set(group, Moments.of(self._sample(group, start, int(stop))).after(self.moments[group]))
+
+    def _extend_truth(self, size: int) -> None:
+        if not self._shared_truths:
+            self.extend(np.array([0]), size)
+        elif size > self.counts[0]:
+            self._set(np.array([0]), self._shared_truths(size))
+
+    def _set(self, lies: Ints, moments: Moments) -> None:
+        for own, new in zip(vars(self.moments).values(), vars(moments).values(), strict=True):
+            own[lies] = new
 
     def find_best(self, scenario: Scenario, is_decided: bool = False) -> None:
         """Go on until one lie is singled out, or none suggests a gain. A plain one is then shown to pay.
@@ -88,9 +98,7 @@ class Race:
             if self.limits(GAIN).lower[best] > 0:
                 return
             if gain.mean[best] > PLAIN * stderr[best]:
-                if self._follow(
-                    best, lead, most_truths=lead if scenario.spec.audit.max_samples else 2 * lead
-                ):
+                if self._follow(best, lead, most_truths=effort.doubled(scenario, lead)):
                     continue
                 return
             if gain.mean[best] > SINGLED_OUT * stderr[best]:
@@ -115,7 +123,7 @@ class Race:
         # If the lie's own limit takes much of the room, more pairs come first.
         if alone <= min(2 * paired, most_truths, at_best + 4 * count):
             truths = self.counts[0]
-            self.extend(np.array([0]), int(min(most_truths, max(1.02 * alone, 1.1 * truths + 1))))
+            self._extend_truth(int(min(most_truths, max(1.02 * alone, 1.1 * truths + 1))))
             return bool(self.counts[0] > truths)
         if count >= most or (self.needed(0.0, hope=1)[best] > most and at_best > most_truths):
             return False

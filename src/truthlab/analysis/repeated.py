@@ -1,7 +1,6 @@
 """Repeated play among Mesa agents: a step is one whole auction, on a fresh realization."""
 
 import copy
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -100,13 +99,9 @@ class RepeatedMarket(mesa.Model):
                 self._utilities, last.draw, last.bids[0], index, last.types[index]
             )
         agent.private_type = private_type
-        agent.me = replace(
-            self.setting.bidder(index, agent.strategy, int(draw.coins[0])),
-            private_type=private_type,
-            auction=self.auction,
-            last=agent.experience() if self.played and agent.strategy.learns else None,
-            _oracles=oracles,
-        )
+        own = agent.experience() if self.played and agent.strategy.learns else None
+        known = {"private_type": private_type, "auction": self.auction, "last": own, "_oracles": oracles}
+        agent.me = self.setting.bidder(index, agent.strategy, int(draw.coins[0]), **known)
 
     def _play(
         self, draw: Draws, bids: Floats, request: Request, seats: list[Seat]

@@ -7,6 +7,7 @@ gambler goes on. Fan's inequality, ln(1 + s y) >= s y - psi(s) y^2 for y >= -1, 
 by the sample's mean and variance, and so gives the largest rejected m in closed form.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -121,8 +122,8 @@ def _lower_limit(moments: Moments, mean: Floats, alpha: float) -> Floats:
 
 def number(value: Any) -> float | None:
     """A JSON number, or None for what is undefined."""
-    return None if value is None or not np.isfinite(value) else float(value) + 0.0
+    return None if value is None or not math.isfinite(value) else float(value) + 0.0
 
 
 def estimate(mean: Any, stderr: Any) -> dict[str, float | None]:
-    return {"mean": number(mean), "stderr": number(stderr if np.isfinite(mean) else None)}
+    return {"mean": number(mean), "stderr": number(stderr if math.isfinite(mean) else None)}

@@ -45,7 +45,7 @@ def _why_not_compiled(scenario: Scenario, asked: str) -> str:
 
     plugins = mechanism_plugins(scenario)
     try:
-        CompiledEngine(scenario, 1).prepare()
+        CompiledEngine(scenario, 1).plain.prepare()
     except REFUSALS as error:
         files = ", ".join(sorted({Path(each.__code__.co_filename).name for each in plugins}))
         problem = f"Numba cannot compile {files} ({_reason(error)})"

@@ -85,7 +85,7 @@ class Loop:
         request, out, key, table = self.request, self.out, self._key or 0, self._table
         rewards, terms, names = self.scenario.rewards, self.scenario.terms, self.scenario.names
         allocate, observe, new = play.allocate, play.observe, tuple.__new__
-        rates, slots, recorded = rewards.rates.tolist(), terms.slots.tolist(), not request.alone
+        rates, slots, recorded = rewards.rates.tolist(), terms.slots.tolist(), not len(request.only)
         by_pull, by_task, masked = terms.by_pull, terms.market.kind == CROWD, terms.ranked_slots > 1
         ledgers: Any = [[0.0] * COLUMNS for _ in names]
         signature, first = 0, 1

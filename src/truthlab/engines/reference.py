@@ -12,6 +12,7 @@ from truthlab.model.plays import Draws, Outcomes, Request, signed
 from truthlab.progress import track
 from truthlab.scenarios.scenario import OWN_COINS, Scenario
 from truthlab.strategies.drawn import DrawnBid
+from truthlab.strategies.plain import Truthful
 from truthlab.strategies.protocol import Strategy
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class ModelEngine:
     def _record(self, model: "AuctionModel", request: Request, out: Outcomes, watcher: Any) -> None:
         signature, stop, model.after_round = 0, 0, watcher
         stops, logs_bids = request.stops.tolist(), out.bids.size > 0
-        last_signed = 0 if request.alone else self.scenario.mechanism.frozen_after
+        last_signed = 0 if len(request.only) else self.scenario.mechanism.frozen_after
         while model.running:
             model.step()
             t = model.round
@@ -84,6 +85,8 @@ def bids_of(scenario: Scenario, agent: int, strategy: Strategy, coins: Ints) -> 
     def attempt() -> Floats:
         if isinstance(strategy, DrawnBid):
             return strategy.bids(child_of_each(child_of_each(coins, OWN_COINS), agent), scenario.market)
+        if type(strategy) is Truthful:
+            return np.full(len(coins), scenario.types[agent])
         distinct = coins if strategy.tosses_coins else coins[:1]
         bids = [strategy.bid(scenario.bidder(agent, strategy, int(key))) for key in distinct]
         return np.broadcast_to(bids, coins.shape)

@@ -88,12 +88,17 @@ class Runner:
         own = bids_of(self.scenario, agent, self.scenario.strategies[agent], draws.coins)
         return np.where(np.isnan(bids[:, agent]), own, bids[:, agent])
 
-    def request(self, agent: int = NOBODY, side: int = TOSSED) -> Request:
-        return Request(np.array([self.scenario.terms.rounds]), int(agent), side)
+    def request(self, agent: int = NOBODY, side: int = TOSSED, only: Sequence[int] = ()) -> Request:
+        stops = np.array([self.scenario.terms.rounds])
+        return Request(stops, int(agent), side, only=np.array(only, dtype=np.int64))
 
     def play(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
         """Play each row of `bids` on its draw, leaving out any payment that needs hindsight."""
         return Outcomes._make(self._in_parts(_outcomes, draws, bids, request))
+
+    def final(self, draws: Draws, bids: Floats, request: Request) -> Floats:
+        """Of `play`, the last ledgers of `request.only`, as (play, agent, column)."""
+        return self._in_parts(_final_ledgers, draws, bids, request)[0]
 
     def each(
         self, task: Callable[..., Arrays], arguments: Sequence[tuple[Any, ...]], label: str, divisible: bool
@@ -137,9 +142,7 @@ class Runner:
             rows, columns = np.divmod(np.arange(plays.start, plays.stop), own.shape[1])
             profiles = bids[rows]
             profiles[:, agent] = own[rows, columns]
-            (ledgers[plays],) = self._in_parts(
-                _own_ledgers, draws.take(rows), profiles, self.request(agent, side)
-            )
+            ledgers[plays] = self.final(draws.take(rows), profiles, self.request(agent, side, [agent]))[:, 0]
         if self.scenario.mechanism.payment.needs_hindsight:
             self._settle_in_hindsight(draws, bids, agent, own, ledgers)
         return ledgers.reshape(*own.shape, COLUMNS)
@@ -242,10 +245,9 @@ def _parting(first: Outcomes, second: Outcomes) -> int | None:
     return int(differs.argmax()) + 1 if differs.any() else None
 
 
-def _own_ledgers(runner: Runner, draws: Draws, bids: Floats, request: Request) -> Arrays:
-    """All that `deviate` needs, and so all that has to be sent back or saved."""
-    out = _outcomes(runner, draws, bids, request._replace(alone=True))
-    return (out.ledgers[:, -1, request.agent].copy(),)
+def _final_ledgers(runner: Runner, draws: Draws, bids: Floats, request: Request) -> Arrays:
+    """No more than this has to be sent back or saved."""
+    return (_outcomes(runner, draws, bids, request).ledgers[:, -1, request.only],)
 
 
 def cores() -> int:

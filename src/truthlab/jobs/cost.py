@@ -142,7 +142,7 @@ def _timed(of_lies: bool, runner: Runner) -> float:
         profiles[:, 0] = np.resize(np.linspace(market.hi, market.lo, each), plays)
         began = time.process_time()
         with contextlib.suppress(ScenarioError):  # the job itself will report a plug-in's fault
-            trial.play(draws, profiles, trial.request(0)._replace(alone=of_lies))
+            trial.play(draws, profiles, trial.request(0, only=[0] if of_lies else []))
         return (time.process_time() - began) / (plays * scenario.terms.rounds)
 
     if engine == "compiled":

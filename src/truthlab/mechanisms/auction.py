@@ -111,14 +111,14 @@ class Auction(Compilable):
 
     def award(self, agent: int, critical: float = math.nan) -> None:
         """Give `agent` this round's next slot. `critical` is the worst bid that would have won it."""
-        slot = self.filled[0]
+        slot = int(self.filled[0])
         if not 0 <= agent < self.agents:
             raise ValueError("the round went to an agent that does not exist")
         if not (self.all_present or self.present[agent]):
             raise ValueError("the round went to an agent that is absent")
         if slot == len(self.slots):
             raise ValueError("the round went to more agents than there are slots")
-        if self.is_winner(agent):
+        if slot and self.is_winner(agent):
             raise ValueError("the round went to one agent twice")
         self.slot_of[agent] = slot
         self.critical[agent] = critical
@@ -169,8 +169,9 @@ class Auction(Compilable):
     def prominence(self, slot: int) -> float:
         """The chance that `slot` is looked at, given the ads above it."""
         chance = float(self.slots[slot])
-        for above in range(slot if self.cascade else 0):
-            chance *= self.continuation[self.winners[above]]
+        if self.cascade:
+            for above in range(slot):
+                chance *= self.continuation[self.winners[above]]
         return chance
 
     def coin(self, t: int, index: int) -> float:

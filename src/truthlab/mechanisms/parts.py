@@ -52,7 +52,7 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _match_keys(cls, data: Any) -> Any:
-        if not isinstance(data, Mapping):
+        if not isinstance(data, Mapping) or data.keys() <= cls.model_fields.keys():
             return data
         known = {spelled_plainly(name): name for name in cls.model_fields}
         matched: dict[str, Any] = {}

@@ -1,8 +1,6 @@
 """Decorators that turn a user's functions into allocation and payment rules."""
 
-import dis
 import inspect
-import itertools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -13,6 +11,7 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.market import Market
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import ABSENCES, Terms
+from truthlab.mechanisms import index_shape
 from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Number, Part, Table, Whole
@@ -76,7 +75,7 @@ def index_rule(function: F) -> F:
         class UserIndexRule(LearningRule):
             plugin_functions = (function,)
             learning_ignores_bids = None
-            only_divides_by_pulls = _only_divides_by(function, 1)
+            only_divides_by_pulls = index_shape.only_divides_by_pulls(function)
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:
@@ -87,29 +86,19 @@ def index_rule(function: F) -> F:
             def monotone(self, terms: Terms) -> Monotone:
                 return Monotone()
 
+            def is_hoeffding(self) -> bool:
+                return index_shape.is_hoeffding(function, self.rounds, *self.values)
+
             def index(self, record: Record, clock: int, coin_keys: Any) -> float:
-                return float(function(record.total, record.pulls, clock, self.rounds, *self.values))
+                return float(function(record[0], record[1], clock, self.rounds, *self.values))
 
             def estimate(self, auction: Auction, agent: int, t: int) -> float:
-                return finite(self.index(self.record(auction, agent), self.clock(auction, t), 0.0))
+                record = float(auction.totals[agent]), float(auction.pulls[agent]), 0.0
+                return finite(self.index(record, self.clock(auction, t), 0.0))
 
         return UserIndexRule
 
     return mark(function, build)
-
-
-def _only_divides_by(function: Hook, argument: int) -> bool:
-    """Whether every mention of the argument at that place is as in `x / argument`."""
-    if not inspect.isfunction(function) or argument >= function.__code__.co_argcount:
-        return False
-    name = function.__code__.co_varnames[argument]
-    for step, following in itertools.pairwise(dis.get_instructions(function)):
-        # From Python 3.13, one step can name two variables.
-        *others, last = step.argval if isinstance(step.argval, tuple) and step.argval else [step.argval]
-        divides = "LOAD_FAST" in step.opname and following.argrepr == "/" and not following.is_jump_target
-        if name in others or (last == name and not divides):
-            return False
-    return True
 
 
 @overload

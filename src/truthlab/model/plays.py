@@ -37,11 +37,11 @@ class Request(NamedTuple):
     """How to play, and what to record beyond the final ledgers."""
 
     stops: Ints  # the rounds after which ledgers are recorded; the last is the final round
-    agent: int = NOBODY  # whom `side`, `watch` and `alone` are about
+    agent: int = NOBODY  # whom `side` and `watch` are about
     side: int = TOSSED  # of the agent's declared coin
     watch: bool = False  # find the bid at which the play would change
     log: bool = False  # record every round's winners
-    alone: bool = False  # only the agent's ledger is wanted, and all else may be left incomplete
+    only: Ints = np.empty(0, dtype=np.int64)  # if any: all but these agents' final ledgers may be left out
 
 
 class Outcomes(NamedTuple):

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,19 +142,19 @@ class Scenario:
             *(note for note, applies in notes.items() if applies),
         ]
 
-    def bidder(self, agent: int, strategy: Strategy, coins: int) -> Bidder:
-        """What `agent` knows when it bids, in the play with this draw of the coins."""
+    def bidder(self, agent: int, strategy: Strategy, coins: int, **known: Any) -> Bidder:
+        """What `agent` knows when it bids, in the play with this draw of the coins. `known` adds to that."""
         own_coins = child(child(coins, OWN_COINS), agent) if strategy.tosses_coins else None
-        market, private_type = self.market, float(self.types[agent])
+        market, private_type = self.market, known.pop("private_type", float(self.types[agent]))
         public = market.name, market.lo, market.hi, self.terms.rounds
-        return Bidder(private_type, *public, own_coins, budget=float(self.terms.budgets[agent]))
+        return Bidder(private_type, *public, own_coins, budget=float(self.terms.budgets[agent]), **known)
 
     def seat(self, agent: int, bid: float, coins: int, is_audited: bool) -> Seat:
         """How `agent` plays, given its entry in a row of bids. NaN leaves it to its strategy."""
         follows = math.isnan(bid) or (is_audited and self.tells_strategy)
         strategy = self.strategies[agent].fresh() if follows else Truthful(None)
-        me = self.bidder(agent, strategy, coins)
-        return Seat(strategy, me if math.isnan(bid) else replace(me, private_type=float(bid)))
+        told = float(self.types[agent] if math.isnan(bid) else bid)
+        return Seat(strategy, self.bidder(agent, strategy, coins, private_type=told))
 
     def vary(self, **changes: Any) -> "Scenario":
         """A copy with other values for top-level keys. Plug-ins are not read again."""

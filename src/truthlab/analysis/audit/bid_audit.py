@@ -15,6 +15,7 @@ from truthlab.analysis.audit.evidence import (
     strongest,
 )
 from truthlab.analysis.audit.shrink import tidy
+from truthlab.analysis.audit.truths import Truths, can_be_shared
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, generator
@@ -34,8 +35,10 @@ class BidAudit:
         self.leads: list[Evidence] = []
         self._by_seat: dict[tuple[int, bytes], Findings] = {}
         count = (scenario.spec.audit.profiles + 1) * len(scenario.deviators)
+        truths = Truths(runner) if can_be_shared(scenario) else None
         for profile, agent in track(seats, "Surveying bids", count):
-            self.surveys.append(methods.survey(runner.of(profile), agent, self._stake(profile)))
+            shared = truths if profile is scenario else None
+            self.surveys.append(methods.survey(runner.of(profile), agent, self._stake(profile), shared))
             self.leads += self.surveys[-1].leads
             self._by_seat[agent, profile.types.tobytes()] = self.surveys[-1]
         self.tested: dict[str, list[Evidence]] = {}  # suspects, as fresh samples showed them

@@ -80,9 +80,7 @@ class Trial:
 
     def follow(self, size: int, suspect: Evidence) -> Evidence:
         """Go on with a suspect that was clear, for as long as fresh samples could bear it out."""
-        most = effort.on_a_lead(suspect.case.scenario) * (
-            1 if suspect.case.scenario.spec.audit.max_samples else 2
-        )
+        most = effort.doubled(suspect.case.scenario, effort.on_a_lead(suspect.case.scenario))
         while not self.extend(size).convicts and size < most:
             if not self.could_convict(most):
                 break

@@ -19,6 +19,7 @@ from truthlab.analysis.audit.evidence import (
     Findings,
 )
 from truthlab.analysis.audit.scan import Scan, Scanner
+from truthlab.analysis.audit.truths import Truths
 from truthlab.analysis.racing import all_within, tolerated
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
@@ -44,9 +45,9 @@ def is_exhaustive(scenario: Scenario, agent: int) -> bool:
     return enumerated and not scenario.tosses_coins(agent)
 
 
-def survey(runner: Runner, agent: int, stake: Stake = Stake.VERDICT) -> Findings:
+def survey(runner: Runner, agent: int, stake: Stake, truths: Truths | None) -> Findings:
     """The agent's bids, each with its true capacity and, where it has one, with lower ones."""
-    scenario, found = runner.scenario, _of_bids(runner, agent, stake)
+    scenario, found = runner.scenario, _of_bids(runner, agent, stake, truths)
     if not scenario.mechanism.rule.takes_capacities:
         return found
     curves = {int(scenario.terms.capacities[agent]): found.curve}
@@ -65,10 +66,10 @@ def survey(runner: Runner, agent: int, stake: Stake = Stake.VERDICT) -> Findings
     return found
 
 
-def _of_bids(runner: Runner, agent: int, stake: Stake) -> Findings:
+def _of_bids(runner: Runner, agent: int, stake: Stake, truths: Truths | None = None) -> Findings:
     scenario = runner.scenario
     if not is_exhaustive(scenario, agent):
-        return _sampled(runner, agent, stake)
+        return _sampled(runner, agent, stake, truths)
     if scenario.table is None:
         found = exact.survey(runner, agent)
         order = found.curve["bid"].argsort()
@@ -113,7 +114,7 @@ def weigh(runner: Runner, hints: list[Evidence]) -> list[Evidence]:
     return leads
 
 
-def _sampled(runner: Runner, agent: int, stake: Stake) -> Findings:
+def _sampled(runner: Runner, agent: int, stake: Stake, truths: Truths | None) -> Findings:
     scenario, audit = runner.scenario, runner.scenario.spec.audit
     hints, frozen = [], []
     if audit.method == "exact" and scenario.table is None:
@@ -127,7 +128,7 @@ def _sampled(runner: Runner, agent: int, stake: Stake) -> Findings:
     if every_bid:
         steps.check_reach(runner, agent, draws)
     scan = bid_choice.refined(scenario, agent, scanner.scan, lambda each: each.for_means().gains.mean(axis=0))
-    race = scan.race(runner, risk, bid_choice.possible_bids(scenario, agent))
+    race = scan.race(runner, risk, bid_choice.possible_bids(scenario, agent), truths)
     if scenario.table is None and STOCHASTIC_IC in (audit.properties or [STOCHASTIC_IC]):
         if stake is not Stake.NONE:
             race.find_best(scenario, is_decided=stake is Stake.ROW)

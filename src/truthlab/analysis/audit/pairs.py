@@ -83,20 +83,22 @@ def _branch_by_round(pairs: Pairs, layers: list[Layer], chances: Floats) -> tupl
     """Each winner's cell branches, unless the first play has shown the same agent this round."""
     kinds = chances.shape[1]
     parents, chance = np.arange(len(pairs.chance)), pairs.chance
-    winners = [layer.winners[states] for layer, states in zip(layers, pairs.states, strict=True)]
+    winners = [layer.winners.take(states, axis=0) for layer, states in zip(layers, pairs.states, strict=True)]
     outcomes = [np.zeros_like(parents), np.zeros_like(parents)]
     for play, slot in np.ndindex(2, winners[0].shape[1]):
         winner = winners[play][:, slot]
         same = (winners[0] == winner[:, None]) & (winner[:, None] >= 0) & (play == 1)
-        fresh = ((winner >= 0) & ~same.any(axis=1))[parents]
+        fresh = ((winner >= 0) & ~same.any(axis=1)).take(parents)
         rows, cell = _spread(fresh, kinds)
-        parents, fresh, outcomes = parents[rows], fresh[rows], [each[rows] for each in outcomes]
-        chance = chance[rows] * np.where(fresh, chances.take(winner[parents] * kinds + cell), 1.0)
+        row = np.where(fresh, winner.take(parents) * kinds, chances.size).take(rows)
+        parents, outcomes = parents.take(rows), [each.take(rows) for each in outcomes]
+        chance = chance.take(rows) * np.append(chances, 1.0).take(row + cell)
         for other in range(same.shape[1] if play else 0):
-            cell += same[parents, other] * (outcomes[0] // kinds**other % kinds)
+            cells = np.arange(kinds ** same.shape[1]) // kinds**other % kinds  # far quicker to look up
+            cell += same[:, other].take(parents) * cells.take(outcomes[0])
         outcomes[play] += cell * kinds**slot
     nothing = np.empty((0, len(parents)), dtype=np.int64)
-    return parents, outcomes, Pairs(pairs.states[:, parents], nothing, nothing, chance)
+    return parents, outcomes, Pairs(pairs.states.take(parents, axis=1), nothing, nothing, chance)
 
 
 def _branch_by_pull(pairs: Pairs, layers: list[Layer], chances: Floats) -> tuple[Ints, Any, Pairs]:
@@ -122,9 +124,9 @@ def _branch_by_pull(pairs: Pairs, layers: list[Layer], chances: Floats) -> tuple
 
 def _spread(fresh: Any, kinds: int) -> tuple[Ints, Ints]:
     """Repeat the fresh rows once for each kind of cell. Returns the rows, and each one's cell."""
-    counts = np.where(fresh, kinds, 1)
+    counts = 1 + (kinds - 1) * fresh
     rows = np.repeat(np.arange(len(fresh)), counts)
-    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts).take(rows)
 
 
 def _merge(branches: Pairs, rounds_left: int, chances: Floats) -> tuple[Pairs, Ints]:
@@ -137,7 +139,8 @@ def _merge(branches: Pairs, rounds_left: int, chances: Floats) -> tuple[Pairs, I
     chance = np.asarray(np.bincount(groups, branches.chance), dtype=float)
     rows = np.empty(len(chance), dtype=np.int64)
     rows[groups] = np.arange(len(groups))
-    return Pairs(branches.states[:, rows], ahead[:, rows], waiting[:, rows], chance), groups
+    states, ahead, waiting = (each.take(rows, axis=1) for each in (branches.states, ahead, waiting))
+    return Pairs(states, ahead, waiting, chance), groups
 
 
 def _maxima(values: Floats, groups: Ints, count: int) -> tuple[Floats, Ints]:

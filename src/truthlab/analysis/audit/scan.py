@@ -1,7 +1,7 @@
 """A table of one agent's payoffs by draw and bid, and the leads and curve that it gives."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from truthlab.analysis.audit.evidence import (
     Evidence,
     Findings,
 )
+from truthlab.analysis.audit.truths import Truths
 from truthlab.analysis.deviations import Deviations, deviate
 from truthlab.analysis.racing import AMOUNT, GAIN, UTILITY, Race
 from truthlab.analysis.rounding import amount_noise, snapped
@@ -110,7 +111,7 @@ class Scan:
         gains = np.column_stack([np.zeros(len(booked.gains)), booked.gains])
         return np.dstack([gains, booked.played.utility, booked.played.amount])
 
-    def race(self, runner: Runner, risk: float, possible: int) -> Race:
+    def race(self, runner: Runner, risk: float, possible: int, truths: Truths | None = None) -> Race:
         """The draws as the first sample of each bid. Limits on so many `possible` bids share the `risk`."""
         scenario, agent, bids, fixed = self.scenario, self.agent, self.bids, self.scenario.table
         honest = (bids == bids[0]) & ((np.arange(len(bids)) == 0) | (scenario.lie is None))
@@ -126,7 +127,8 @@ class Scan:
 
         # A bid has two limits each on its gain and amount, and one on its utility. The truth's gets a fifth.
         alpha, truth_alpha = 0.8 * risk / (5 * (possible + 1)), 0.2 * risk * (scenario.lie is None)
-        return Race(self.measures(), bounds[0], bounds[1], alpha, sample, truth_alpha)
+        shared = partial(truths.of, agent) if truths else None
+        return Race(self.measures(), bounds[0], bounds[1], alpha, sample, truth_alpha, shared)
 
     def as_sample(self, race: Race) -> Findings:
         """Means are the race's. What concerns single realizations is from these draws, as they fell."""

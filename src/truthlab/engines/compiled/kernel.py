@@ -2,7 +2,7 @@
 
 from truthlab.engines.compiled.conduct import Conduct
 from truthlab.engines.compiled.shortcuts import Shortcut
-from truthlab.markets.arrays import Floats, Ints
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.auctioneer import Auctioneer
@@ -31,13 +31,11 @@ def play_all(
     conduct: Conduct,
     prices: Floats,
     context: Floats,
-    at_play: Ints,
 ) -> None:
-    """Play each row of `bids` on its draw. `at_play` tells which one raised, if any does."""
+    """Play each row of `bids` on its draw."""
     market, tables = auction.market, draws.tables
     watched = request.agent if request.watch else NOBODY
     for play in range(len(bids)):
-        at_play[0] = play
         key, ledger = draws.realizations[play], out.ledgers[play, -1]
         state_bids(auction, bids[play])
         conduct.open(auction, draws.coins[play], request.agent)

@@ -72,7 +72,7 @@ class Frozen(Shortcut):
         super().__init__(scenario, request)
         mechanism = scenario.mechanism
         blind = isinstance(mechanism.rule, ExploreThenCommit) and isinstance(mechanism.payment, SecondPrice)
-        self.shares_opening = blind and request.alone and len(request.stops) == 1
+        self.shares_opening = blind and len(request.only) > 0 and len(request.stops) == 1
         self.opened = np.full(1, NOBODY)  # the realization
         self.learnt, self.booked = (
             np.zeros((3, scenario.terms.agents)),

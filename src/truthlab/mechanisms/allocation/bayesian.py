@@ -30,7 +30,8 @@ class BetaRule(LearningRule):
         self.prior = float(options.prior[0]), float(options.prior[1])
 
     def posterior(self, record: Record) -> tuple[float, float]:
-        return self.prior[0] + record.total, self.prior[1] + (record.pulls - record.total)
+        total, pulls, _ = record
+        return self.prior[0] + total, self.prior[1] + (pulls - total)
 
 
 class Thompson(BetaRule):

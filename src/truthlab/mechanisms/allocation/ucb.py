@@ -30,7 +30,8 @@ class Greedy(LearningRule):
         return True
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
-        return record.total / record.pulls
+        total, pulls, _ = record
+        return total / pulls
 
 
 class Ucb1(LearningRule):
@@ -39,7 +40,10 @@ class Ucb1(LearningRule):
     name = "ucb1"
     source = "Jain et al., Algorithms 2 and 9"
     examples = ("", "mechanism.allocation.clock=horizon", "mechanism.allocation.slots=[1,0.5]")
-    only_divides_by_pulls = is_hoeffding = True
+    only_divides_by_pulls = True
+
+    def is_hoeffding(self) -> bool:
+        return True
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
         total, pulls, _ = record
@@ -95,7 +99,7 @@ class PsiUcb(LearningRule):
     source = "Jain et al., equation 21 and Table 2"
     examples = ("", 'rewards.distribution={name="normal",sd=0.1}')
     function_option = "psi"
-    only_divides_by_pulls = is_hoeffding = True
+    only_divides_by_pulls = True
 
     class Options(LearningRule.Options):
         psi: Annotated[str, AfterValidator(_psi_name)] | None = None
@@ -112,6 +116,9 @@ class PsiUcb(LearningRule):
         self.alpha = float(options.alpha or (8 if psi == "gaussian" else 4))
         # Both built-in psi are variance x lambda^2 / 2.
         self.variance = float((options.sd or terms.sd) ** 2 if psi == "gaussian" else 0.25)
+
+    def is_hoeffding(self) -> bool:
+        return not self.plugin_functions
 
     def radius(self, budget: float) -> float:
         """The inverse of psi*."""
@@ -136,7 +143,6 @@ class PsiUcb(LearningRule):
     def with_function(cls, psi: Callable[[float], float]) -> type["PsiUcb"]:
         class UserPsiUcb(PsiUcb):
             plugin_functions = (psi,)
-            is_hoeffding = False
 
             def radius(self, budget: float) -> float:
                 # It is the least (budget + psi(l)) / l, which has one dip: cut thirds off ln l.
@@ -182,8 +188,9 @@ class KlUcb(LearningRule):
         self.c = float(options.c)
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
-        mean, log_t = record.total / record.pulls, math.log(clock)
-        budget = (log_t + self.c * math.log(max(log_t, 1.0))) / record.pulls
+        total, pulls, _ = record
+        mean, log_t = total / pulls, math.log(clock)
+        budget = (log_t + self.c * math.log(max(log_t, 1.0))) / pulls
         if self.divergence == BERNOULLI:
             return bernoulli_limit(mean, budget)
         if self.divergence == POISSON:

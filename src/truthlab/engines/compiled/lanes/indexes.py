@@ -45,7 +45,7 @@ class WithoutDivision(Indexes):
     def credited(self, seat: Any, agent: int, now: Any, lane: int) -> Record:
         total, pulls, _ = credit(seat, agent, now, lane, False)
         count: Any = Count(pulls, seat["reciprocal"][lane])
-        return Record(total, count, 0.0)
+        return total, count, 0.0
 
 
 class Samples(Indexes):

@@ -14,7 +14,7 @@ from truthlab.engines.compiled.lanes.awards import award
 from truthlab.engines.compiled.lanes.doors import Open
 from truthlab.engines.compiled.lanes.indexes import Indexes
 from truthlab.engines.compiled.lanes.layout import LANES
-from truthlab.engines.compiled.lanes.seats import book, credit, take_seats, write_ledgers
+from truthlab.engines.compiled.lanes.seats import book, credit, mark_booked, take_seats, write_ledgers
 from truthlab.engines.compiled.lanes.vectors import pick, use_widest_vectors
 from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import Rewards
@@ -46,6 +46,7 @@ def play_abreast(
             now["realization"][lane] = draws.realizations[first + lane]
             now["signature"][lane], now["winner"][lane], now["checksum"][lane] = 0, NOBODY, 0.0
         indexes.open(draws.coins[first:], width)
+        mark_booked(seats, request.only)
         stop = 0
         for t in range(1, auction.rounds + 1):
             exploring = door.explores(rule, t)
@@ -54,9 +55,9 @@ def play_abreast(
                 door.admit(rule, auction, rewards, (draws.tables, width, t), seats, now)
             award(mechanism.payment, market, door, rewards, draws.tables, seats, now, width, t, exploring)
             for agent in range(auction.agents):
-                if agent == request.agent or not request.alone or auction.budgets[agent] < math.inf:
+                if seats[agent]["is_booked"] or auction.budgets[agent] < math.inf:
                     book(market, seats[agent], agent, now, width)
-            if not request.alone:
+            if not len(request.only):
                 _sign(door, now, width, t, exploring)
             if exploring or t == request.stops[stop]:
                 _credit_all(seats, now, width)

@@ -11,6 +11,7 @@ from truthlab.scenarios.scenario import Scenario
 
 LANES = 64
 VECTOR = 8  # the lanes in the widest vector
+TAGGED = 64  # agents, beyond which their tags would take too many bits of a rough score
 GUARDED = ("reserve", "budget", "active", "presence", "rate")  # the departures that `doors.Guarded` plays
 
 
@@ -24,7 +25,8 @@ SEAT = np.dtype(
     + fields(
         float, "stated bid estimate pulls reciprocal total squares expected payment booked gross override"
     )
-    + [("agent", np.int64), ("threshold", np.int64), ("rate", float), ("padding", np.int64, LANES - 3)],
+    + [("agent", np.int64), ("threshold", np.int64), ("rate", float), ("is_booked", np.int64)]
+    + [("padding", np.int64, LANES - 4)],
     align=True,
 )
 ROUND = np.dtype(
@@ -69,4 +71,5 @@ def fits_roughly(scenario: Scenario) -> bool:
     """Whether `rough.py` serves a scenario that fits."""
     rule, terms = scenario.mechanism.rule, scenario.terms
     plain = terms.market.kind == ADS and terms.market.lo >= 0 and not terms.departures
-    return plain and scenario.rewards.are_tosses and isinstance(rule, LearningRule) and rule.is_hoeffding
+    tossed = scenario.rewards.are_tosses and terms.agents <= TAGGED
+    return plain and tossed and isinstance(rule, LearningRule) and rule.is_hoeffding()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from truthlab.engines.compiled.lanes.vectors import pick, use_widest_vectors
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import child, threshold
@@ -21,6 +21,13 @@ def take_seats(auction: Auction, rewards: Rewards, seats: Any, lane: int, realiz
         seat["stated"][lane], seat["bid"][lane] = auction.stated_bids[agent], auction.bids[agent]
         seat["pulls"][lane] = seat["reciprocal"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
         seat["expected"][lane] = seat["payment"][lane] = seat["booked"][lane] = seat["gross"][lane] = 0.0
+
+
+def mark_booked(seats: Any, only: Ints) -> None:
+    for agent in range(len(seats)):
+        seats[agent]["is_booked"] = not len(only)
+    for agent in only:
+        seats[agent]["is_booked"] = True
 
 
 def credit(seat: Any, agent: int, now: Any, lane: int, with_squares: bool) -> Record:
@@ -50,7 +57,7 @@ def book(market: Market, seat: Any, agent: int, now: Any, width: int) -> None:
 
 
 def record(seat: Any, lane: int) -> Record:
-    return Record(seat["total"][lane], seat["pulls"][lane], seat["squares"][lane])
+    return seat["total"][lane], seat["pulls"][lane], seat["squares"][lane]
 
 
 def write_ledgers(seats: Any, lane: int, ledgers: Floats) -> None:

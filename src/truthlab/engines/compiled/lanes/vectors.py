@@ -70,20 +70,45 @@ def store(typing: Any, field: Any, first_lane: Any, vector: Any) -> Any:
     return types.none(field, types.intp, Vector(field.dtype)), build
 
 
-def _define(number: Any, operation: Any, instruction: Callable[..., Any], result: Any = None) -> None:
-    """An operation on floats, of which one may be a plain number, so that `Market.score` takes vectors."""
-    floats = Vector(number)
+@intrinsic  # type: ignore[untyped-decorator]
+def reread(typing: Any, vector: Any, kind: Any) -> Any:
+    """The same bits, as numbers of another kind."""
+    result = Vector(kind.instance_type)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return instruction(builder, *(_spread(builder, each, floats.lanes) for each in arguments))
+        return builder.bitcast(arguments[0], context.get_value_type(result))
 
-    pairs, returned = (
-        ((floats, floats), (floats, number), (number, floats)),
-        Vector(result or number, floats.lanes),
-    )
+    return result(vector, kind), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_bits(typing: Any, condition: Any) -> Any:
+    """A number whose bit n is the condition in lane n."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(condition.lanes)), ir.IntType(64))
+
+    return types.int64(condition), build
+
+
+def _define(number: Any, operation: Any, instruction: Callable[..., Any], result: Any = None) -> None:
+    """An operation of which one side may be a plain number, so that `Market.score` takes vectors."""
+    vector = Vector(number)
+    pairs = (vector, vector), (vector, number), (number, vector)
+    returned = Vector(result or number, vector.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return instruction(builder, *(_spread(builder, each, vector.lanes) for each in arguments))
+
     for pair in pairs:
         lower_builtin(operation, *pair)(build)
     type_callable(operation)(lambda typing: lambda a, b: returned if (a, b) in pairs else None)
+
+
+def _define_order(number: Any, compare: Callable[..., Any]) -> None:
+    _define(number, operator.gt, lambda builder, a, b: compare(builder, ">", a, b), types.boolean)
+    _define(number, max, lambda builder, a, b: builder.select(compare(builder, ">", b, a), b, a))
+    _define(number, min, lambda builder, a, b: builder.select(compare(builder, "<", b, a), b, a))
 
 
 for _float in (types.float64, types.float32):
@@ -91,9 +116,11 @@ for _float in (types.float64, types.float32):
     _define(_float, operator.sub, ir.IRBuilder.fsub)
     _define(_float, operator.mul, ir.IRBuilder.fmul)
     _define(_float, operator.truediv, ir.IRBuilder.fdiv)
-    _define(_float, operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), types.boolean)
-    _define(_float, max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
-    _define(_float, min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+    _define_order(_float, ir.IRBuilder.fcmp_ordered)
+_define(types.uint32, operator.and_, ir.IRBuilder.and_)
+_define(types.uint32, operator.or_, ir.IRBuilder.or_)
+_define(types.uint32, operator.rshift, ir.IRBuilder.lshr)
+_define_order(types.uint32, ir.IRBuilder.icmp_unsigned)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
