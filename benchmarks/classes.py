@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import truthlab
-from truthlab.engines.loop import LoopEngine
+from truthlab.engines.loop import Loop
 from truthlab.mechanisms.classes import PublicTerms, Round
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -41,13 +41,13 @@ def cpu():
 
 def audit(workers):
     """The verdicts, the seconds of CPU and wall time, and the rounds played in this process."""
-    rounds, play = [], LoopEngine.play
+    rounds, play = [], Loop.play
 
-    def counted(engine, draws, *rest):
-        rounds.append(draws.size * engine.scenario.terms.rounds)
-        play(engine, draws, *rest)
+    def counted(loop, *rest):
+        rounds.append(loop.scenario.terms.rounds)
+        play(loop, *rest)
 
-    LoopEngine.play = counted
+    Loop.play = counted
     began = cpu(), time.perf_counter()
     verdicts = truthlab.audit(EXAMPLES / "ucb1.toml", workers=workers).to_dict()["verdicts"]
     return verdicts, cpu() - began[0], time.perf_counter() - began[1], sum(rounds)

@@ -10,7 +10,7 @@ import truthlab
 from tests.helpers import market
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
-from truthlab.model.plays import Request
+from truthlab.model.plays import Draws, Request
 
 
 class Erratic(truthlab.Mechanism):
@@ -66,3 +66,44 @@ def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
     found, expected = (runner.play(draws, bids, request) for runner in (loop, model))
     for field in ("ledgers",) if alone else found._fields:
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)
+
+
+@settings(max_examples=40)
+@given(scenarios(), st.integers(-1, 1))
+def test_recalled_plays_are_those_of_the_model_while_tables_change_in_place(scenario, side):
+    loaded, rng = truthlab.load(scenario), np.random.default_rng(0)
+    loop, model = Runner(loaded), Runner(loaded, "mesa")
+    tables = np.array([loaded.rewards.written_out(key) for key in (3, 4)])
+    draws = Draws(np.array([0, 1, 1]), np.array([5, 5, 6]), tables)
+    for _ in range(4):
+        agent = int(rng.integers(loaded.terms.agents))
+        own = np.array([loaded.types[agent], 0.9])
+        for each in (draws, draws._replace(tables=np.empty((0, 0, 0)))):
+            found, expected = (runner.deviate(each, agent, own, side) for runner in (loop, model))
+            np.testing.assert_array_equal(found, expected)
+        cell = rng.integers(tables.size)
+        tables.flat[cell] = not tables.flat[cell]
+
+
+def test_a_play_is_recalled_unless_a_reward_that_it_saw_has_changed():
+    class First(truthlab.Mechanism):
+        def __init__(self, terms, rng):
+            made.append(self)
+
+        def allocate(self, round):
+            return truthlab.Award("a", 0.1)
+
+    made = []
+    runner, tables = Runner(truthlab.load(market(First, rounds=3))), np.zeros((1, 2, 3))
+    draws = Draws(np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), tables)
+
+    def plays(agent):
+        made.clear()
+        runner.deviate(draws, agent, runner.scenario.types[[agent]])
+        return len(made)
+
+    assert [plays(0), plays(0), plays(1)] == [1, 0, 0]
+    tables[0, 1, 2] = 1
+    assert plays(0) == 0
+    tables[0, 0, 2] = 1
+    assert plays(0) == 1

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.engines.recall import Recall
 from truthlab.engines.reference import ModelEngine, opening_bids
 from truthlab.markets.arrays import Floats
 from truthlab.markets.market import CROWD
@@ -14,7 +15,7 @@ from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.foreign.rule import ForeignRule
 from truthlab.mechanisms.payments import PlainPayment
 from truthlab.model.faults import guarded
-from truthlab.model.plays import COLUMNS, Draws, Outcomes, Request, enter_sum, signed
+from truthlab.model.plays import COLUMNS, TOSSED, Draws, Outcomes, Request, enter_sum, signed
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
 
@@ -31,14 +32,25 @@ def serves(scenario: Scenario) -> bool:
 class LoopEngine(ModelEngine):
     name = "loop"
 
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        self._recall = Recall()
+
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
-        bids, loop = (
-            opening_bids(self.scenario, draws, bids, request),
-            Loop(self.scenario, draws, request, out),
-        )
+        bids = opening_bids(self.scenario, draws, bids, request)
+        loop = Loop(self.scenario, draws, request, out)
+        # Agents without a declared coin are all audited on the same plays.
+        coin = (request.agent, request.side) if request.side != TOSSED else ()
         with generators.borrowed():
             for row in track(range(draws.size), "Playing", draws.size):
+                realization = int(draws.realizations[row])
+                table = draws.tables[realization] if len(draws.tables) else None
+                key = table is None, realization, int(draws.coins[row]), coin, bids[row].tobytes()
+                if len(request.only) and (known := self._recall.ledgers(key, table)) is not None:
+                    out.ledgers[row, -1] = known
+                    continue
                 guarded(self.scenario, partial(loop.play, row, bids[row]), lambda: loop.t)
+                self._recall.note(key, table, loop.cells, out.ledgers[row, -1])
 
 
 class Loop:
@@ -48,6 +60,7 @@ class Loop:
         self.scenario, self.draws, self.request, self.out = scenario, draws, request, out
         self.auction = scenario.mechanism.new_auction(scenario.terms)
         self.t = 0
+        self.cells: list[int] = []  # of the table, at which the last play looked
         self._key: int | None = None
         self._table: Any = None
 
@@ -88,7 +101,8 @@ class Loop:
         rates, slots, recorded = rewards.rates.tolist(), terms.slots.tolist(), not len(request.only)
         by_pull, by_task, masked = terms.by_pull, terms.market.kind == CROWD, terms.ranked_slots > 1
         ledgers: Any = [[0.0] * COLUMNS for _ in names]
-        signature, first = 0, 1
+        signature, first, width, self.cells = 0, 1, self.draws.tables.shape[2], []
+        look = self.cells.append if len(self.draws.tables) else None
         for stop, last in enumerate(request.stops.tolist()):
             for t in range(first, last + 1) if bids else ():
                 self.t = t
@@ -98,6 +112,8 @@ class Loop:
                     own, rate = ledgers[agent], rates[agent]
                     at = int(own[0]) if by_pull else t - 1
                     reward = table[agent][at] if table else rewards.cell(NO_TABLES, key, agent, at, rate)
+                    if look:
+                        look(agent * width + at)
                     if masked:
                         reward, rate = rewards.reward(reward, slot, slots[slot]), slots[slot] * rate
                     # `plays.enter`, which would take as long to call as all the rest.
