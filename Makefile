@@ -43,8 +43,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# ROWS=all adds the long rows.
 benchmark: install
-	$(BIN)/python benchmarks/beside_release.py
+	$(BIN)/python benchmarks/beside_release.py $(ROWS)
 
 benchmark-peers: install
 	$(BIN)/python -m pip install --quiet uv

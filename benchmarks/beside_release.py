@@ -1,11 +1,15 @@
-"""The working tree beside the release, on an idle Linux machine. Words as arguments pick rows."""
+"""The working tree beside the release, on an idle Linux machine.
+
+Without arguments it leaves out the `LONG` rows. `all` adds them, and other words pick rows.
+"""
 
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from markets import LIES, PLUGIN, WARM_UP, crowded, enumerated, learning, market
+from markets import LIES, OTHER_PLUGIN, PLUGIN, WARM_UP, crowded, enumerated, learning, market
 from release import beside, call
 
 TINY = ["greedy", "--set", "rounds=5", "--set", "realizations=10", "--set", "audit={bids=5,search=96}"]
@@ -15,11 +19,12 @@ COMMANDS = {
     "A first tiny audit of another rule": TINY,
 }
 COMPILED = {"engine": "compiled"}
+CAPPED = {"bids": LIES, "max_samples": 300}
 JOBS = {
     "`ucb1`, audited on 1,000 realizations": ("audit", market(), WARM_UP, {}),
     "An index plug-in, on 300": ("audit", market(PLUGIN, realizations=300), WARM_UP, {}),
-    "The same index, with `max_samples` = 300": (
-        "audit", market(PLUGIN, realizations=300, audit={"bids": LIES, "max_samples": 300}), WARM_UP, {}),
+    "One of another shape, with `max_samples` = 300": (
+        "audit", market(OTHER_PLUGIN, realizations=300, audit=CAPPED), WARM_UP, {}),
     "`thompson`, on 40": ("audit", market("thompson", realizations=40), WARM_UP, {}),
     "`explore_then_commit`, on 1,000": ("audit", market("explore_then_commit"), WARM_UP, {}),
     "`run` of 1,000 agents, 100,000 rounds, 30 times": (
@@ -30,6 +35,7 @@ JOBS = {
         "run", market(rounds=1_000, realizations=100), {"realizations": 1}, {"engine": "mesa"}),
     "An exact audit of one lie, 2 agents, 30 rounds": ("audit", enumerated(2, 30), {"rounds": 16}, COMPILED),
 }  # fmt: skip
+LONG = ("tiny", "another shape", "thompson")
 
 
 def elapsed(tree, arguments):
@@ -48,17 +54,23 @@ def described(seconds, megabytes, rounds):
     return f"{seconds:.3g} s{rate}, {megabytes:.0f} MB"
 
 
-def chosen(rows):
-    return {
-        label: rows[label] for label in rows if any(word in label for word in sys.argv[1:] or [""])
-    }.items()
+def is_chosen(label):
+    if words := sys.argv[1:]:
+        return words == ["all"] or any(word in label for word in words)
+    return not any(word in label for word in LONG)
+
+
+def at_once(trees, job):
+    """Each on a core, so that a slow spell of the machine falls on both."""
+    with ThreadPoolExecutor() as pool:
+        return pool.map(lambda tree: described(*call(tree, "timed", *job)), trees)
 
 
 if __name__ == "__main__":
     with beside() as trees:
         print("| Elapsed seconds, on all cores | Now | The release |\n|---|---|---|")
-        for label, arguments in chosen(COMMANDS):
-            row(label, *(f"{elapsed(tree, arguments):.1f}" for tree in trees))
+        for label in filter(is_chosen, COMMANDS):
+            row(label, *(f"{elapsed(tree, COMMANDS[label]):.1f}" for tree in trees))
         print("\n| On one core | Now | The release |\n|---|---|---|")
-        for label, job in chosen(JOBS):
-            row(label, *(described(*call(tree, "timed", *job)) for tree in trees))
+        for label in filter(is_chosen, JOBS):
+            row(label, *at_once(trees, JOBS[label]))
