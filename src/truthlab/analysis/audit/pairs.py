@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from truthlab.analysis.deviations import read_ledgers
 from truthlab.analysis.rounding import utility_noise
@@ -64,7 +63,8 @@ def walk(
         steps = utility[1] - utility[0], -utility[0], drop_sign * (amount[1] - amount[0])
         found = [_maxima(best[i].take(parents) + steps[i], groups, len(pairs.chance)) for i in range(3)]
         best = np.array([values for values, _ in found])
-        trail.append([np.array([parents[at], edges[0][at], edges[1][at]], np.int32) for _, at in found])
+        taken = np.array([parents, *edges], np.int32)
+        trail.append([taken.take(at, axis=1) for _, at in found])
 
     def table(objective: int) -> Floats:
         row, path = best[objective].argmax(), []
@@ -135,12 +135,21 @@ def _merge(branches: Pairs, rounds_left: int, chances: Floats) -> tuple[Pairs, I
     waiting = branches.waiting % chances.shape[1] ** abs(ahead)
     groups = branches.states[0]
     for column in (branches.states[1], *(waiting * (2 * rounds_left + 1) + ahead + rounds_left)):
-        groups = pd.factorize(groups * (column.max() + 1) + column)[0]
+        groups = _numbered(groups * (column.max() + 1) + column)
     chance = np.asarray(np.bincount(groups, branches.chance), dtype=float)
     rows = np.empty(len(chance), dtype=np.int64)
     rows[groups] = np.arange(len(groups))
     states, ahead, waiting = (each.take(rows, axis=1) for each in (branches.states, ahead, waiting))
     return Pairs(states, ahead, waiting, chance), groups
+
+
+def _numbered(keys: Ints) -> Ints:
+    """Equal keys get equal numbers, from 0 up. Where they are dense, a table is far quicker than hashing."""
+    if keys.max() < 4 * len(keys):
+        return (np.cumsum(np.bincount(keys) > 0) - 1).take(keys)
+    import pandas as pd  # which is slow to import
+
+    return np.asarray(pd.factorize(keys)[0])
 
 
 def _maxima(values: Floats, groups: Ints, count: int) -> tuple[Floats, Ints]:
