@@ -121,6 +121,11 @@ class Lanes(Player):
         share = max(math.ceil(plays / workers), size / 2)
         return min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
 
+    @property
+    def _settling(self) -> conduct.Conduct | None:
+        """Numba compiles nothing of a branch that None rules out."""
+        return conduct.Conduct() if self.scenario.mechanism.payment.settles else None
+
 
 class ExactLanes(Lanes):
     def __init__(self, scenario: Scenario) -> None:
@@ -150,7 +155,7 @@ class ExactLanes(Lanes):
         rule, terms = self.scenario.mechanism.rule, self.scenario.terms
         kind = indexes.Indexes if type(rule) in _need_division else indexes.choose(rule)
         memory = layout.blank(layout.SEAT, terms.agents), layout.blank(layout.ROUND, 1)
-        return kind(), doors.Guarded() if terms.departures else doors.Open(), conduct.Conduct(), *memory
+        return kind(), doors.Guarded() if terms.departures else doors.Open(), self._settling, *memory
 
 
 class RoughLanes(Lanes):
@@ -166,7 +171,7 @@ class RoughLanes(Lanes):
         from truthlab.engines.compiled.lanes import rough
 
         seats = layout.blank(rough.SEAT, self.scenario.terms.agents)
-        return conduct.Conduct(), seats, layout.blank(rough.ROUND, 1)
+        return self._settling, seats, layout.blank(rough.ROUND, 1)
 
 
 def _whole(plays: float, multiple: int) -> int:

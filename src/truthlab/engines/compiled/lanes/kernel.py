@@ -32,7 +32,7 @@ def play_abreast(
     out: Outcomes,
     indexes: Indexes,
     door: Open,
-    conduct: Conduct,
+    settling: Conduct | None,
     seats: Any,
     rounds: Any,
 ) -> None:
@@ -68,8 +68,9 @@ def play_abreast(
         for lane in range(width):
             if not math.isfinite(now["checksum"][lane]):
                 raise ValueError("an index was NaN or infinite")
-            open_play(mechanism, auction, draws, bids, request, first + lane)
-            settle_play(mechanism, auction, conduct, out.ledgers[first + lane, -1])
+            if settling is not None:
+                open_play(mechanism, auction, draws, bids, request, first + lane)
+                settle_play(mechanism, auction, settling, out.ledgers[first + lane, -1])
             out.signatures[first + lane] = now["signature"][lane]
 
 

@@ -53,7 +53,7 @@ def play_roughly(
     bids: Floats,
     request: Request,
     out: Outcomes,
-    conduct: Conduct,
+    settling: Conduct | None,
     seats: Any,
     rounds: Any,
 ) -> None:
@@ -91,9 +91,10 @@ def play_roughly(
                 price = mechanism.payment.unit_price(market, seat["stated"][lane], critical, exploring)
                 enter(ledgers[lane, 0, winner], market, 1.0, seat["click"][now["source"][lane]], rate, price)
             _learn(seats, now, width)
-        for lane in range(width):
-            open_play(mechanism, auction, draws, bids, request, first + lane)
-            settle_play(mechanism, auction, conduct, ledgers[lane, 0])
+        if settling is not None:
+            for lane in range(width):
+                open_play(mechanism, auction, draws, bids, request, first + lane)
+                settle_play(mechanism, auction, settling, ledgers[lane, 0])
 
 
 def _tag(seats: Any, booked: Ints) -> int:
