@@ -61,6 +61,12 @@ def test_psi_ucb_too(alpha):
     assert assert_as_in_the_model(scenario, [0.0, 0.5, 0.9]) > 0
 
 
+@pytest.mark.parametrize("plays", [63, 64, 65])
+def test_the_last_lane_is_played_where_every_round_is_a_close_call(plays):
+    scenario = market("ucb1", types=[0.5] * 3, rates=[0.01] * 3, rounds=9)
+    assert assert_as_in_the_model(scenario, 0.5 + HAIR * np.arange(plays), draws=1) > 0
+
+
 @pytest.mark.parametrize("agents", [2, 5, 64])
 def test_several_agents_are_booked_at_once(agents):
     rng = np.random.default_rng(agents)

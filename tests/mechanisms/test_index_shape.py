@@ -9,7 +9,7 @@ import pytest
 import truthlab
 from tests.helpers import market
 
-WEIGHT = 0.3
+WEIGHT, VARIANT, STEPS = 0.3, "tuned", (0.5,)
 
 
 def rule_of(index):
@@ -51,6 +51,21 @@ def test_the_mean_plus_a_radius_is_known_however_it_is_spelt(index):
     assert index(3.0, 16.0, 7, 9) == pytest.approx(3 / 16 + spread / 4)
 
 
+def tuned_by(variant):
+    return lambda s, n, t, rounds: s / n + sqrt((s / n if variant == "tuned" else 1) * t / n)
+
+
+def importing(s, n, t, rounds):
+    import math
+
+    return s / n + math.tanh(t / n)
+
+
+def asserting(s, n, t, rounds, c=-1.0):
+    assert c > 0
+    return s / n + sqrt(t / n)
+
+
 def caught(s, n, t, rounds):
     try:
         return float(s) / n
@@ -76,6 +91,12 @@ def caught(s, n, t, rounds):
         lambda s, n, t, rounds: s / n + sqrt(t / n) if s else 0.0,
         lambda s, n, t, rounds: 0.0 if t in (3, 4) else s / n + sqrt(t / n),
         lambda s, n, t, rounds: s / n + n**t,
+        lambda s, n, t, rounds: s / n + sqrt((s / n if VARIANT == "tuned" else 1) * t / n),
+        lambda s, n, t, rounds: s / n + sqrt((s / n if STEPS else 1) * t / n),
+        lambda s, n, t, rounds: s / n + sqrt((1 if STEPS is None else s / n) * t / n),
+        tuned_by("tuned"),
+        importing,
+        asserting,
         caught,
     ],
 )

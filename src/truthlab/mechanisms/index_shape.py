@@ -15,6 +15,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 MEAN, RADIUS = (1, -1), (0, -0.5)  # as powers of the total and of the pulls
+# How an index stops if it does something else with a symbol, and faults that a play will report.
+_OTHER_USES = TypeError, AttributeError, NameError, ImportError
+_FAULTS = ArithmeticError, AssertionError, LookupError, ValueError
 
 
 def only_divides_by_pulls(index: Callable[..., Any]) -> bool:
@@ -35,14 +38,10 @@ def is_hoeffding(index: Callable[..., Any], rounds: int, *parameters: float) -> 
     """Whether it is `total / pulls + f(t) / sqrt(pulls)`, however it is spelt. It is run on symbols."""
     if not inspect.isfunction(index) or index.__code__.co_exceptiontable:
         return False
-    scope = {name: _stand_in(value) for name, value in index.__globals__.items()}
-    scope["__builtins__"] = {}
-    cells = tuple(types.CellType(_stand_in(cell.cell_contents)) for cell in index.__closure__ or ())
-    symbolic = types.FunctionType(index.__code__, scope, closure=cells)
     try:
-        found = symbolic(_Product((1, 0)), _Product((0, 1)), _of_the_clock(), rounds, *parameters)
-    except (TypeError, AttributeError, ArithmeticError, LookupError, NameError, ValueError):
-        return False  # it does something else with a symbol, or has a fault that a play will report
+        found = _on_symbols(index)(_Product((1, 0)), _Product((0, 1)), _of_the_clock(), rounds, *parameters)
+    except (*_OTHER_USES, *_FAULTS):
+        return False
     terms = found.terms if isinstance(found, _Sum) else ()
     shapes = {each.powers: each.is_scaled for each in terms}
     return shapes.keys() == {MEAN, RADIUS} and not shapes[MEAN]
@@ -110,12 +109,18 @@ def _of_the_clock(*arguments: Any) -> _Product:
     return _Product(is_scaled=True)
 
 
-def _stand_in(value: Any) -> Any:
-    """For a name outside the function: a number as it is, something that takes symbols, or nothing."""
+def _on_symbols(index: types.FunctionType) -> types.FunctionType:
+    """A copy that sees only numbers, roots and logarithms outside itself. Any other name is undefined."""
+    scope = {name: each for name, value in index.__globals__.items() for each in _stand_ins(value)}
+    cells = tuple(types.CellType(*_stand_ins(cell.cell_contents)) for cell in index.__closure__ or ())
+    return types.FunctionType(index.__code__, scope | {"__builtins__": {}}, closure=cells)
+
+
+def _stand_ins(value: Any) -> list[Any]:
+    """One, or none."""
     known = {"sqrt": lambda x: _product(x) ** 0.5, "log": _of_the_clock, "log1p": _of_the_clock}
     if value is math or value is np:
-        return types.SimpleNamespace(**known, e=math.e, pi=math.pi)
-    for name, function in known.items():
-        if value is getattr(math, name) or value is getattr(np, name):
-            return function
-    return value if isinstance(value, numbers.Real) else None
+        return [types.SimpleNamespace(**known, e=math.e, pi=math.pi)]
+    if isinstance(value, numbers.Real):
+        return [value]
+    return [known[name] for name in known if value is getattr(math, name) or value is getattr(np, name)]

@@ -99,11 +99,12 @@ class CompiledEngine(ModelEngine):
         except Exception as error:
             if player is not self.plain and not mechanism_plugins(self.scenario):
                 raise
-            self._play_singly(draws, bids, request, out, None if player is not self.plain else error)
+            self._play_singly(draws, bids, request, out)
+            # Lanes give up on a number that is not finite, even where the plug-in would have coped.
+            if player is self.plain:
+                raise self._only_compiled(error) from error
 
-    def _play_singly(
-        self, draws: Draws, bids: Floats, request: Request, out: Outcomes, fault: Exception | None
-    ) -> None:
+    def _play_singly(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         """Compiled code has no traceback. This finds the play that fails, and Mesa its line and round."""
         self.plain.prepare()
         out.ledgers[:] = 0.0
@@ -115,8 +116,6 @@ class CompiledEngine(ModelEngine):
             except Exception as error:
                 super().play(*play)
                 raise self._only_compiled(error) from error
-        if fault:
-            raise self._only_compiled(fault) from fault
 
     def _only_compiled(self, error: Exception) -> Exception:
         for key in mechanism_plugins(self.scenario).values():

@@ -26,7 +26,8 @@ from truthlab.model.plays import Draws, Outcomes, Request, enter
 
 # A rough score is a sum of positive terms, ten roundings of 6e-8 from the exact one unless it underflows.
 MARGIN, LAST_BIT, TINY = 2e-6, 2.0**-23, np.float32(1e-30)
-ONE, ZERO, ONE_VECTOR = np.float32(1), np.uint32(0), 4**WIDTH - 1
+ONE, ZERO = np.float32(1), np.uint32(0)
+ALL_LANES, ONE_VECTOR = -1, 2 ** (2 * WIDTH) - 1
 CLICKS = np.array([0.0, 1.0])  # looked up, since choosing between two floats would branch
 
 SEAT = np.dtype(
@@ -62,7 +63,8 @@ def play_roughly(
     tags = _tag(seats, request.only)
     for first in range(0, len(bids), LANES):
         width = min(LANES, len(bids) - first)
-        keys, ledgers, in_use = draws.realizations[first:], out.ledgers[first:], ~(-2 << width - 1)
+        keys, ledgers = draws.realizations[first:], out.ledgers[first:]
+        in_use = ALL_LANES if width == LANES else ~(ALL_LANES << width)
         for lane in range(width):
             open_play(mechanism, auction, draws, bids, request, first + lane)
             _take_seats(auction, rewards, seats, lane, keys[lane])
@@ -72,29 +74,31 @@ def play_roughly(
             if exploring:
                 for lane in range(width):
                     now["winner"][lane] = t - 1
-                unclear, booked = 0, -(seats[t - 1]["tag"] & 1)
+                unclear, booked = 0, ALL_LANES if seats[t - 1]["tag"] & 1 else 0
             else:
                 unclear, booked = _rank_roughly(seats, now, width, tags, _spread(rule, clock, auction.rounds))
             unclear, booked = unclear & in_use, booked & in_use & ~unclear
             while unclear:
-                lane, unclear = trailing_zeros(unclear), unclear & unclear - 1
+                lane = trailing_zeros(unclear)
+                unclear ^= 1 << lane
                 _rank_exactly(rule, market, seats, now, lane, clock)
                 booked |= (seats[now["winner"][lane]]["tag"] & 1) << lane
             _draw(rewards.by_pull, draws.tables, keys, seats, now, width, runs, t)
             while booked:
-                lane, booked, critical = trailing_zeros(booked), booked & booked - 1, market.kind_end
+                lane, critical = trailing_zeros(booked), market.kind_end
+                booked ^= 1 << lane
                 winner, rival = now["winner"][lane], seats[now["rival"][lane]]
                 seat, rate = seats[winner], rewards.rates[winner]
                 if not exploring and len(seats) > 1:
                     beaten = market.score(rival["bid"][lane], _index(rule, rival, lane, clock))
                     critical = market.critical_bid(beaten, _index(rule, seat, lane, clock))
                 price = mechanism.payment.unit_price(market, seat["stated"][lane], critical, exploring)
-                enter(ledgers[lane, 0, winner], market, 1.0, seat["click"][now["source"][lane]], rate, price)
+                enter(ledgers[lane, -1, winner], market, 1.0, seat["click"][now["source"][lane]], rate, price)
             _learn(seats, now, width)
         if settling is not None:
             for lane in range(width):
                 open_play(mechanism, auction, draws, bids, request, first + lane)
-                settle_play(mechanism, auction, settling, ledgers[lane, 0])
+                settle_play(mechanism, auction, settling, ledgers[lane, -1])
 
 
 def _tag(seats: Any, booked: Ints) -> int:
@@ -182,18 +186,19 @@ def _draw(
     by_pull: bool, tables: Floats, keys: Ints, seats: Any, now: Any, width: int, runs: int, t: int
 ) -> None:
     """Give every winner its `click`."""
-    for run in range(runs):
-        for agent in range(len(seats)):
-            _toss(seats[agent], now["firsts"][run], t - 1)
-    for lane in range(0 if runs or by_pull or len(tables) else width):  # the usual case has no branches
-        _toss(seats[now["winner"][lane]], lane, t - 1)
-    for lane in range(width if by_pull or len(tables) else 0):
-        seat = seats[now["winner"][lane]]
-        position = int(seat["pulls"][lane]) if by_pull else t - 1
-        if len(tables):
-            seat["click"][lane] = tables[keys[lane], now["winner"][lane], position]
-        else:
-            _toss(seat, lane, position)
+    if runs:
+        for run in range(runs):
+            for agent in range(len(seats)):
+                _toss(seats[agent], now["firsts"][run], t - 1)
+    elif len(tables):
+        for lane in range(width):
+            winner = now["winner"][lane]
+            position = int(seats[winner]["pulls"][lane]) if by_pull else t - 1
+            seats[winner]["click"][lane] = tables[keys[lane], winner, position]
+    else:
+        for lane in range(width):
+            seat = seats[now["winner"][lane]]
+            _toss(seat, lane, int(seat["pulls"][lane]) if by_pull else t - 1)
 
 
 def _toss(seat: Any, lane: int, position: int) -> None:
