@@ -23,7 +23,7 @@ NOT_ROUGH = mock.patch.object(layout, "fits_roughly", return_value=False)
 NO_SHORTCUT = mock.patch.object(shortcuts, "choose", return_value=shortcuts.Shortcut)
 NOT_ALONE = mock.patch.object(running, "_final_ledgers", whole_ledgers)
 TRICKS = {
-    "`rough.py`, for `ucb1`": (market(), 48, NOT_ROUGH),
+    "`rough/`, for `ucb1`": (market(), 48, NOT_ROUGH),
     "The same, with 40 agents": (crowded(40, 1_000, "round", 1), 96, NOT_ROUGH),
     "The same, for a plug-in of that shape": (market(PLUGIN), 48, NOT_ROUGH),
     "lanes, for another plug-in": (market(OTHER_PLUGIN), 24, NO_LANES),

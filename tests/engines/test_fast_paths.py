@@ -95,6 +95,18 @@ def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, 
 
 
 @pytest.mark.usefixtures("only_lanes")
+@pytest.mark.parametrize(("agents", "rounds"), [(3, 50_000), (33, 4_000)])
+def test_rough_lanes_equal_exact_ones_over_far_more_close_calls_than_the_model_could_play(agents, rounds):
+    rng = np.random.default_rng(agents)
+    runner = Runner(truthlab.load(market(agents=crowd_of(agents, rng), rounds=rounds)), "compiled")
+    draws = runner.draws(Purpose.PLAY, 0, 2).take(np.arange(128) // 64)
+    bids = rng.uniform(0.3, 1, (128, agents))
+    exact = runner.play(draws, bids, runner.request()).ledgers[:, -1]
+    for only in ([1], list(range(agents))):
+        np.testing.assert_array_equal(runner.final(draws, bids, runner.request(only=only)), exact[:, only])
+
+
+@pytest.mark.usefixtures("only_lanes")
 def test_thompsons_lanes_equal_the_mesa_model_under_a_prior_below_one():
     scenario = market({"name": "thompson", "prior": [0.3, 0.5]}, rounds=40, types=[0.5] * 3)
     fast, slow = both(scenario, 20, np.random.default_rng(4))

@@ -163,15 +163,15 @@ class RoughLanes(Lanes):
         return self.usage.earns_rough_lanes(plain.usage, work)
 
     def _kernel(self) -> Callable[..., None]:
-        from truthlab.engines.compiled.lanes.rough import play_roughly
+        from truthlab.engines.compiled.lanes.rough.kernel import play_roughly
 
         return play_roughly
 
     def _own(self, request: Request) -> tuple[Any, ...]:
-        from truthlab.engines.compiled.lanes import rough
+        from truthlab.engines.compiled.lanes.rough.kernel import ROUND, SEAT
 
-        seats = layout.blank(rough.SEAT, self.scenario.terms.agents)
-        return self._settling, seats, layout.blank(rough.ROUND, 1)
+        seats = layout.blank(SEAT, self.scenario.terms.agents)
+        return self._settling, seats, layout.blank(ROUND, 1)
 
 
 def _whole(plays: float, multiple: int) -> int:

@@ -68,7 +68,7 @@ def fits(scenario: Scenario) -> bool:
 
 
 def fits_roughly(scenario: Scenario) -> bool:
-    """Whether `rough.py` serves a scenario that fits."""
+    """Whether `rough/` serves a scenario that fits."""
     rule, terms = scenario.mechanism.rule, scenario.terms
     plain = terms.market.kind == ADS and terms.market.lo >= 0 and not terms.departures
     tossed = scenario.rewards.are_tosses and terms.agents <= TAGGED
