@@ -344,7 +344,7 @@ def test_serve_passes_its_options_on(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_command_line_shares_and_resumes_parts_of_full_size(project, tmp_path, dask, monkeypatch):
+def test_the_command_line_shares_and_resumes_parts_of_full_size(project, tmp_path, dask):
     client, _, cluster_calls = dask
     cluster_calls.write_text("")
     out = tmp_path / "out"
@@ -353,9 +353,10 @@ def test_the_command_line_shares_and_resumes_parts_of_full_size(project, tmp_pat
     assert cli(*command, "--scheduler", client.scheduler.address).stdout == expected
     assert calls(cluster_calls)
 
-    with monkeypatch.context() as doomed:
-        doomed.setenv("DIES_ONCE_SAVED", str(out))
-        assert cli(*command, "--out", out).returncode == -signal.SIGKILL
+    doom = Path(os.environ["CALLS"]).with_suffix(".doom")
+    doom.write_text(str(out))
+    assert cli(*command, "--out", out).returncode == -signal.SIGKILL
+    doom.unlink()
     assert "Resuming" in cli(*command, "--out", out).stderr
     assert (out / "result.json").read_text() == expected
     assert not (out / ".checkpoint").exists()

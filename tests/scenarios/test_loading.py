@@ -141,6 +141,9 @@ def test_a_bundled_scenario_says_what_to_expect_and_survives_a_round_trip(name):
 @pytest.mark.parametrize("name", AUCTIONS)
 def test_a_bundled_scenario_shows_what_its_mechanism_claims(name):
     bid_audit = inquire(name)
-    for prop, claim in bid_audit.scenario.mechanism.claims(bid_audit.scenario.terms).items():
+    claims = bid_audit.scenario.mechanism.claims(bid_audit.scenario.terms)
+    if name == "rebidding":  # its point is a market so short that no fixed bid pays on average
+        claims["stochastic_ic"] = True
+    for prop, claim in claims.items():
         if prop in PROPERTIES and (claim or (claim is False and prop.endswith("_ic"))):
             assert bool(bid_audit.proof(prop)) != claim, prop
