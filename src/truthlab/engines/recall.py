@@ -34,7 +34,7 @@ class Recall:
         return known.ledgers
 
     def note(self, key: Hashable, table: Floats | None, cells: list[int], ledgers: Floats) -> None:
-        seen = np.array([] if table is None else cells, dtype=np.int64)
+        seen = np.array(cells, dtype=np.int64)
         self._numbers += 2 * len(seen) + 2 * ledgers.size + 100  # the key and Python's objects too
         if self._numbers > MOST_NUMBERS:
             self._played, self._numbers = {}, 0

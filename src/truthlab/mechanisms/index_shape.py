@@ -118,9 +118,13 @@ def _on_symbols(index: types.FunctionType) -> types.FunctionType:
 
 def _stand_ins(value: Any) -> list[Any]:
     """One, or none."""
-    known = {"sqrt": lambda x: _product(x) ** 0.5, "log": _of_the_clock, "log1p": _of_the_clock}
-    if value is math or value is np:
-        return [types.SimpleNamespace(**known, e=math.e, pi=math.pi)]
-    if isinstance(value, numbers.Real):
-        return [value]
-    return [known[name] for name in known if value is getattr(math, name) or value is getattr(np, name)]
+    if id(value) in _LIBRARIES:
+        return [_LIBRARIES[id(value)]]
+    return [value] if isinstance(value, numbers.Real) else []
+
+
+_FUNCTIONS = {"sqrt": lambda x: _product(x) ** 0.5, "log": _of_the_clock, "log1p": _of_the_clock}
+_MODULE = types.SimpleNamespace(**_FUNCTIONS, e=math.e, pi=math.pi)
+# By identity, since a user's globals need not be hashable.
+_LIBRARIES: dict[int, Any] = {id(math): _MODULE, id(np): _MODULE}
+_LIBRARIES |= {id(getattr(module, name)): each for module in (math, np) for name, each in _FUNCTIONS.items()}

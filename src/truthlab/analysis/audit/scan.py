@@ -111,7 +111,7 @@ class Scan:
         gains = np.column_stack([np.zeros(len(booked.gains)), booked.gains])
         return np.dstack([gains, booked.played.utility, booked.played.amount])
 
-    def race(self, runner: Runner, risk: float, possible: int, truths: Truths | None = None) -> Race:
+    def race(self, runner: Runner, risk: float, possible: int, truths: Truths | None) -> Race:
         """The draws as the first sample of each bid. Limits on so many `possible` bids share the `risk`."""
         scenario, agent, bids, fixed = self.scenario, self.agent, self.bids, self.scenario.table
         honest = (bids == bids[0]) & ((np.arange(len(bids)) == 0) | (scenario.lie is None))
