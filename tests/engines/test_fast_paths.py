@@ -12,7 +12,7 @@ from tests.helpers import audit, cli, market
 from truthlab.engines.compiled import history, shortcuts
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
-from truthlab.engines.compiled.players import ExactLanes, Plain
+from truthlab.engines.compiled.players import Lanes, Plain
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, falls_below, threshold, uniform
 from truthlab.model.plays import HEADS, PAYMENT, Request
@@ -92,6 +92,17 @@ def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, 
         fast, slow = (each.deviate(draws, agent, lies, HEADS) for each in (runner, runner.in_mesa()))
         assert slow[..., PAYMENT].any()
         np.testing.assert_array_equal(fast, slow)
+
+
+@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.parametrize("distribution", ["bernoulli", "poisson"])
+def test_lies_that_share_their_rewards_get_those_of_the_mesa_model(distribution):
+    rewards = {"distribution": distribution}
+    runner = Runner(truthlab.load(market(kind="grid", types=[0.5] * 3, rewards=rewards)), "compiled")
+    draws, lies = runner.draws(Purpose.PLAY, 0, 4), np.linspace(0, 1, 21)  # a run spans two rows of lanes
+    fast, slow = (each.deviate(draws, 1, lies) for each in (runner, runner.in_mesa()))
+    assert not np.array_equal(slow[0], slow[1])
+    np.testing.assert_array_equal(fast, slow)
 
 
 @pytest.mark.usefixtures("only_lanes")
@@ -248,8 +259,8 @@ def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypa
 
 def test_middling_calls_earn_their_lanes_in_the_end(monkeypatch):
     scenario, abreast = market(rounds=500, realizations=100, sweep={"seed": [1, 2, 3]}), []
-    play = ExactLanes.play
-    monkeypatch.setattr(ExactLanes, "play", lambda *call: abreast.append(play(*call)))
+    play = Lanes.play
+    monkeypatch.setattr(Lanes, "play", lambda *call: abreast.append(play(*call)))
     monkeypatch.setattr(history, "_histories", {})
     plainly = truthlab.run(scenario, engine="compiled")._json
     assert not abreast

@@ -7,7 +7,7 @@ import truthlab
 from tests.helpers import market
 from truthlab.engines.compiled import history
 from truthlab.engines.compiled.lanes import layout
-from truthlab.engines.compiled.players import ExactLanes, Plain
+from truthlab.engines.compiled.players import Lanes, Plain, RoughLanes
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import GROSS
@@ -19,7 +19,8 @@ HAIR = 1e-9  # which single precision cannot see
 def no_other_kernel(monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
     monkeypatch.setattr(Plain, "play", None)
-    monkeypatch.setattr(ExactLanes, "play", None)
+    monkeypatch.setattr(RoughLanes, "play", Lanes.play)
+    monkeypatch.setattr(Lanes, "play", None)
 
 
 def assert_as_in_the_model(scenario, lies, draws=2):

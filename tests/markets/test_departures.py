@@ -68,10 +68,13 @@ def test_the_kernel_plays_any_mix_as_the_model_does(rule, payment, engine, data)
     check_against_the_model(Runner(scenario, engine), log=data.draw(st.booleans()))
 
 
+@pytest.mark.parametrize(
+    "rule", ["ucb1", *(pytest.param(each, marks=pytest.mark.slow) for each in ("thompson", "ucb_normal"))]
+)
 @settings(max_examples=60)
-@given(mixes({"name": "ucb1"}, "second_price", plain=True))
-def test_lanes_play_any_mix_as_the_model_does(scenario):
-    runner = Runner(truthlab.load(scenario), "compiled")
+@given(data=st.data())
+def test_lanes_play_any_mix_as_the_model_does(rule, data):
+    runner = Runner(truthlab.load(data.draw(mixes({"name": rule}, "second_price", plain=True))), "compiled")
     assert layout.fits(runner.scenario)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(history, "LANES_IN_ONE_CALL", 0)

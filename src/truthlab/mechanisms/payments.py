@@ -21,10 +21,6 @@ class PlainPayment(PaymentRule):
     def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
         raise NotImplementedError
 
-    def reads_bid(self) -> bool:
-        """Whether `unit_price` does. Unlike an attribute, a method's answer is known when compiling."""
-        return True
-
     def price(self, auction: Auction, rule: AllocationRule, t: int, slot: int) -> float:
         agent = auction.winners[slot]
         bid, critical = float(auction.stated_bids[agent]), float(auction.critical[agent])
@@ -75,9 +71,6 @@ class SecondPrice(PlainPayment):
 
     def unit_price(self, market: Market, bid: float, critical: float, exploring: bool) -> float:
         return market.clipped(critical)
-
-    def reads_bid(self) -> bool:
-        return False
 
 
 class OwnPrice(PaymentRule):

@@ -8,7 +8,7 @@ from typing import Any
 from truthlab.engines.compiled import history, shortcuts
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lazy import compiler, mirrored
-from truthlab.engines.compiled.players import ExactLanes, Lanes, Plain, Player, RoughLanes
+from truthlab.engines.compiled.players import Lanes, Plain, Player, RoughLanes
 from truthlab.engines.reference import ModelEngine, opening_bids
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
@@ -31,7 +31,7 @@ class CompiledEngine(ModelEngine):
         self.workers, self._patient = workers, patient
         self.plain = Plain(scenario)
         fits = self.plain.shortcut is shortcuts.Shortcut and layout.fits(scenario)
-        self._exact = ExactLanes(scenario) if fits else None
+        self._exact = Lanes(scenario) if fits else None
         self._rough = RoughLanes(scenario) if fits and layout.fits_roughly(scenario) else None
         self._kernels: dict[Any, Callable[..., None]] = {}  # of `run`
         self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_dear() else 1)
@@ -82,6 +82,7 @@ class CompiledEngine(ModelEngine):
             raise self._only_compiled(error) from error
 
     def _lanes_for(self, request: Request) -> Lanes | None:
+        """Rough lanes take longer over a price, so they do not serve where all agents' are wanted."""
         if request.watch or request.log:
             return None
         return self._rough if self._rough and len(request.only) else self._exact

@@ -74,9 +74,7 @@ def play_all(
             if not request.log:
                 t = shortcut.leap(auction, rewards, tables, key, (t, request.stops[stop]), prices, ledger)
             if t == request.stops[stop]:
-                for agent in range(auction.agents):
-                    for column in range(COLUMNS):
-                        out.ledgers[play, stop, agent, column] = ledger[agent, column]
+                record_stop(out.ledgers[play], stop)
                 stop += 1
         settle_play(mechanism, auction, conduct, ledger)
         out.signatures[play] = signature
@@ -93,6 +91,13 @@ def open_play(
     """Where everyone bids once."""
     state_bids(auction, bids[play])
     mechanism.open(auction, draws.coins[play], request.agent, request.side)
+
+
+def record_stop(ledgers: Floats, stop: int) -> None:
+    """A play is booked in its last ledgers."""
+    for agent in range(ledgers.shape[1]):
+        for column in range(COLUMNS):
+            ledgers[stop, agent, column] = ledgers[-1, agent, column]
 
 
 def settle_play(mechanism: Auctioneer, auction: Auction, conduct: Conduct, ledger: Floats) -> None:

@@ -13,6 +13,7 @@ from truthlab.engines.compiled.kernel import play_all
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lazy import compiler, mirrored
 from truthlab.markets.arrays import Floats
+from truthlab.markets.compilable import Compilable
 from truthlab.model.plays import Draws, Outcomes, Request
 from truthlab.scenarios.scenario import Scenario
 
@@ -111,27 +112,11 @@ class Plain(Player):
 class Lanes(Player):
     """Plays side by side. Their modules import Numba, and so wait until they are needed."""
 
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario, bool(scenario.terms.departures), scenario.rewards.are_tosses)
+
     def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         """Count a call towards compiling them, and tell whether they should play it."""
-        raise NotImplementedError
-
-    def chunk(self, plays: int, workers: int) -> int:
-        # Full rows of lanes play fastest, but not by enough to leave a core idle.
-        size = super().chunk(plays, workers)
-        share = max(math.ceil(plays / workers), size / 2)
-        return min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
-
-    @property
-    def _settling(self) -> conduct.Conduct | None:
-        """Numba compiles nothing of a branch that None rules out."""
-        return conduct.Conduct() if self.scenario.mechanism.payment.settles else None
-
-
-class ExactLanes(Lanes):
-    def __init__(self, scenario: Scenario) -> None:
-        super().__init__(scenario, bool(scenario.terms.departures))
-
-    def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         return self.usage.earns_lanes(plain.usage, work, plays >= layout.VECTOR)
 
     def prepare(self) -> None:
@@ -144,34 +129,40 @@ class ExactLanes(Lanes):
             _need_division.add(type(rule))
             super().prepare()
 
+    def chunk(self, plays: int, workers: int) -> int:
+        # Full rows of lanes play fastest, but not by enough to leave a core idle.
+        size = super().chunk(plays, workers)
+        share = max(math.ceil(plays / workers), size / 2)
+        return min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
+
     def _kernel(self) -> Callable[..., None]:
         from truthlab.engines.compiled.lanes.kernel import play_abreast
 
         return play_abreast
 
     def _own(self, request: Request) -> tuple[Any, ...]:
-        from truthlab.engines.compiled.lanes import doors, indexes
+        scenario = self.scenario
+        untossed = None if scenario.rewards.are_tosses else scenario.rewards
+        settling = conduct.Conduct() if scenario.mechanism.payment.settles else None
+        memory = layout.blank(layout.SEAT, scenario.terms.agents), layout.blank(layout.ROUND, 1)
+        return self._ranker(), untossed, settling, *memory
 
-        rule, terms = self.scenario.mechanism.rule, self.scenario.terms
-        kind = indexes.Indexes if type(rule) in _need_division else indexes.choose(rule)
-        memory = layout.blank(layout.SEAT, terms.agents), layout.blank(layout.ROUND, 1)
-        return kind(), doors.Guarded() if terms.departures else doors.Open(), self._settling, *memory
+    def _ranker(self) -> Compilable:
+        from truthlab.engines.compiled.lanes import guarded, indexes, ranking
+
+        rule = self.scenario.mechanism.rule
+        way = indexes.Indexes if type(rule) in _need_division else indexes.choose(rule)
+        return guarded.Guarded(way()) if self.scenario.terms.departures else ranking.Ranker(way())
 
 
 class RoughLanes(Lanes):
     def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         return self.usage.earns_rough_lanes(plain.usage, work)
 
-    def _kernel(self) -> Callable[..., None]:
-        from truthlab.engines.compiled.lanes.rough.kernel import play_roughly
+    def _ranker(self) -> Compilable:
+        from truthlab.engines.compiled.lanes import indexes, rough
 
-        return play_roughly
-
-    def _own(self, request: Request) -> tuple[Any, ...]:
-        from truthlab.engines.compiled.lanes.rough.kernel import ROUND, SEAT
-
-        seats = layout.blank(SEAT, self.scenario.terms.agents)
-        return self._settling, seats, layout.blank(ROUND, 1)
+        return rough.Rough(indexes.Indexes())
 
 
 def _whole(plays: float, multiple: int) -> int:

@@ -9,10 +9,10 @@ from truthlab.mechanisms.allocation.learning import LearningRule
 from truthlab.mechanisms.payments import PlainPayment
 from truthlab.scenarios.scenario import Scenario
 
-LANES = 64
+LANES, ALL_LANES = 64, -1  # a set of lanes is a number, with one bit for each
 VECTOR = 8  # the lanes in the widest vector
 TAGGED = 64  # agents, beyond which their tags would take too many bits of a rough score
-GUARDED = ("reserve", "budget", "active", "presence", "rate")  # the departures that `doors.Guarded` plays
+GUARDED = ("reserve", "budget", "active", "presence", "rate")  # the departures that `guarded.py` plays
 
 
 def fields(kind: type, names: str) -> list[tuple[str, type, int]]:
@@ -20,21 +20,22 @@ def fields(kind: type, names: str) -> list[tuple[str, type, int]]:
 
 
 # Records, not separate arrays: fixed offsets show LLVM that the fields cannot overlap.
+# A seat is an odd number of fields long, lest the same field of all seats compete for one set of the cache.
 SEAT = np.dtype(
-    fields(np.int64, "row")
-    + fields(
-        float, "stated bid estimate pulls reciprocal total squares expected payment booked gross override"
-    )
-    + [("agent", np.int64), ("threshold", np.int64), ("rate", float), ("is_booked", np.int64)]
-    + [("padding", np.int64, LANES - 4)],
+    fields(float, "stated bid pulls reciprocal total squares estimate reward barred away")
+    + fields(np.int64, "row")  # the key of its tosses
+    + fields(np.float32, "weight mean radius")  # the bid as a share of the highest, and its two products
+    + [("tag", np.int64), ("threshold", np.int64), ("rate", float), ("padding", np.int64, LANES // 2 - 3)],
     align=True,
 )
 ROUND = np.dtype(
-    fields(np.int64, "realization signature winner")  # the winner is NOBODY once it has been credited
-    + fields(float, "score runner_up estimate stated pulls")  # the two best scores, and the winner's facts
-    + fields(np.int64, "row threshold")  # for the winner's toss
-    + fields(float, "reward price reciprocal")  # what the winner is owed
-    + fields(float, "checksum"),  # of all estimates so far, which is finite only if they all were
+    fields(np.int64, "realization")
+    + fields(float, "runner_up price pulls total")  # the second score, and the winner's price and counts
+    + fields(np.uint32, "winner rival")
+    + fields(np.uint32, "source firsts")  # where a seat holds this lane's reward, and each run's first lane
+    + fields(np.float32, "weight mean radius")  # the winner's
+    + fields(np.float32, "contending")  # the least rough score that might be among the best two
+    + [("width", np.int64), ("runs", np.int64), ("tag_bits", np.int64)],  # `width` counts the lanes in use
     align=True,
 )
 # One agent's proposals. Neighbouring lanes with the same coins make a run.
@@ -45,6 +46,10 @@ SAMPLING = np.dtype(
     + [("runs", np.int64)],
     align=True,
 )
+
+
+def lanes_below(width: int) -> int:
+    return ALL_LANES if width == LANES else ~(ALL_LANES << width)
 
 
 def blank(kind: np.dtype[Any], count: int) -> Any:
@@ -61,14 +66,12 @@ def blank(kind: np.dtype[Any], count: int) -> Any:
 def fits(scenario: Scenario) -> bool:
     mechanism, terms = scenario.mechanism, scenario.terms
     parts_fit = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
-    # Lanes work out the index of an absent agent too, and a user's might fail on one with no pulls.
-    known = () if mechanism.rule.plugin_functions else GUARDED
-    steady = set(terms.departures) <= set(known) and not scenario.adapts
+    steady = set(terms.departures) <= set(GUARDED) and not scenario.adapts
     return parts_fit and steady and len(terms.slots) == 1 and terms.dimensions == 0
 
 
 def fits_roughly(scenario: Scenario) -> bool:
-    """Whether `rough/` serves a scenario that fits."""
+    """Whether `rough.py` serves a scenario that fits."""
     rule, terms = scenario.mechanism.rule, scenario.terms
     plain = terms.market.kind == ADS and terms.market.lo >= 0 and not terms.departures
     tossed = scenario.rewards.are_tosses and terms.agents <= TAGGED

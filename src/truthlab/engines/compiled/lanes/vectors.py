@@ -9,17 +9,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import unpack_tuple
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 # The lanes in a vector of 64-bit numbers. More would not fit in the registers.
 WIDTH = 8 if "+avx512f" in get_host_cpu_features().split(",") else 4
-
-
-def pick(condition: bool, yes: Any, no: Any) -> Any:
-    """A conditional whose two values are both computed, which LLVM makes a select."""
-    return yes if condition else no
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -49,25 +43,29 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 @intrinsic  # type: ignore[untyped-decorator]
 def repeated(typing: Any, number: Any) -> Any:
-    vector = Vector(number)
+    vector = Vector(number := types.unliteral(number))
     return vector(number), lambda context, builder, signature, one: _spread(builder, one[0], vector.lanes)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(typing: Any, field: Any, first_lane: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, field, *arguments), align=8)
+        return builder.load(_address(context, builder, signature.return_type, field, *arguments), align=8)
 
     return Vector(field.dtype)(field, types.intp), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store(typing: Any, field: Any, first_lane: Any, vector: Any) -> Any:
+    """Integers are cut to the size of the field's."""
+    stored = Vector(field.dtype, vector.lanes)
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, field, *arguments[:2]), align=8)
+        cut = builder.trunc(arguments[2], context.get_value_type(stored))
+        builder.store(cut, _address(context, builder, stored, field, *arguments[:2]), align=8)
         return context.get_dummy_value()
 
-    return types.none(field, types.intp, Vector(field.dtype)), build
+    return types.none(field, types.intp, vector), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -117,23 +115,18 @@ for _float in (types.float64, types.float32):
     _define(_float, operator.mul, ir.IRBuilder.fmul)
     _define(_float, operator.truediv, ir.IRBuilder.fdiv)
     _define_order(_float, ir.IRBuilder.fcmp_ordered)
-_define(types.uint32, operator.and_, ir.IRBuilder.and_)
-_define(types.uint32, operator.or_, ir.IRBuilder.or_)
-_define(types.uint32, operator.rshift, ir.IRBuilder.lshr)
+for _integer in (types.int64, types.uint32):
+    _define(_integer, operator.and_, ir.IRBuilder.and_)
+    _define(_integer, operator.or_, ir.IRBuilder.or_)
+    _define(_integer, operator.rshift, ir.IRBuilder.lshr)
+_define_order(types.int64, ir.IRBuilder.icmp_signed)
 _define_order(types.uint32, ir.IRBuilder.icmp_unsigned)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def blend(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """`pick` in each lane, of two vectors or of two tuples of them."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if isinstance(yes, Vector):
-            return builder.select(*arguments)
-        pairs = zip(*(unpack_tuple(builder, each) for each in arguments[1:]), strict=True)
-        return context.make_tuple(builder, yes, [builder.select(arguments[0], *pair) for pair in pairs])
-
-    return yes(condition, yes, yes), build
+    """`yes if condition else no`, in each lane."""
+    return yes(condition, yes, yes), lambda context, builder, signature, three: builder.select(*three)
 
 
 def _spread(builder: Any, value: Any, lanes: int) -> Any:
@@ -145,6 +138,6 @@ def _spread(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-def _address(context: Any, builder: Any, field: Any, array: Any, lane: Any) -> Any:
+def _address(context: Any, builder: Any, vector: Vector, field: Any, array: Any, lane: Any) -> Any:
     start = builder.gep(context.make_array(field)(context, builder, array).data, [lane])
-    return builder.bitcast(start, context.get_value_type(Vector(field.dtype)).as_pointer())
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
