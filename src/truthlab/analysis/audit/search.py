@@ -54,6 +54,7 @@ class Search:
     ) -> None:
         self.runner, self.scenario, self.agent = runner, runner.scenario, agent
         self.freedom, self.rng, self.start = freedom, rng, table
+        self.coins = runner.draws(Purpose.PLAY, 0, coin_draws(self.scenario)).coins
         rewards = self.scenario.rewards
         found = rewards.outcomes(64)
         seen = np.unique(rewards.pool) if len(rewards.pool) else table[: self.scenario.terms.agents].ravel()
@@ -159,9 +160,9 @@ class Search:
 
     def _scan(self, tables: Floats, lies: Floats, profiles: Floats) -> Scan:
         """The candidates' mean payoffs. A loss is taken from the first draw, which a witness can name."""
-        count = coin_draws(self.scenario)
+        count = len(self.coins)
         rows = np.tile(np.arange(len(tables)), count)  # neighbours with the same coins play faster
-        draws = Draws(rows, np.repeat(self.runner.draws(Purpose.PLAY, 0, count).coins, len(tables)), tables)
+        draws = Draws(rows, np.repeat(self.coins, len(tables)), tables)
         bids, first = np.column_stack([profiles[:, self.agent], lies]), slice(len(tables))
         each = deviate(self.runner, draws, self.agent, bids[rows], profiles[rows])
         utility, amount = (field.reshape(count, len(tables), -1).mean(axis=0) for field in each[:2])
