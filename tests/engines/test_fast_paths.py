@@ -203,6 +203,29 @@ def test_contenders_rank_as_if_everyone_were_scored(rule, agents, rounds):
         np.testing.assert_allclose(fast.next_changes, slow.next_changes, rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("rule", "agents", "rounds"), [("ucb1", 70, 220), ("kl_ucb", 4, 200), ("kl_ucb", 1, 9)]
+)
+def test_contenders_price_the_wins_that_are_asked_for_though_they_skip_the_rest(rule, agents, rounds):
+    rng = np.random.default_rng(3)
+    for kind, options in (
+        ("ads", {}),
+        ("crowd", {"clock": "horizon"}),
+        ("grid", {}),
+        *([("ads", {"slots": [1, 0.6]})] if rule == "ucb1" else []),
+    ):
+        scenario = market(
+            {"name": rule, **options}, kind=kind, rounds=rounds, agents=crowd_of(agents, rng, kind)
+        )
+        runner = Runner(truthlab.load(scenario), "compiled")
+        draws, bids = runner.draws(Purpose.PLAY, 0, 3), rng.choice([0.45, 0.5, 0.55], (3, agents))
+        everyone = runner.in_mesa().play(draws, bids, runner.request()).ledgers[:, -1]
+        assert everyone[..., PAYMENT].any() or agents == 1
+        for only in ([0], [agents - 1], range(0, agents, 2)):
+            fast = runner.final(draws, bids, runner.request(only=only))
+            np.testing.assert_allclose(fast, everyone[:, only], rtol=1e-10)
+
+
 @pytest.mark.parametrize("indexing", ["round", "pull"])
 @pytest.mark.parametrize(
     ("kind", "slots"), [("ads", [1]), ("crowd", [1]), ("grid", [1]), ("ads", [1, 0.5])], ids=str

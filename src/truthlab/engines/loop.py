@@ -41,13 +41,12 @@ class LoopEngine(ModelEngine):
         loop = Loop(self.scenario, draws, request, out)
         # Agents without a declared coin are all audited on the same plays.
         coin = (request.agent, request.side) if request.side != TOSSED else ()
-        wants_ledgers = len(request.only) > 0 and len(request.stops) == 1
         with generators.borrowed():
             for row in track(range(draws.size), "Playing", draws.size):
                 realization = int(draws.realizations[row])
                 table = draws.tables[realization] if len(draws.tables) else None
                 key = table is None, realization, int(draws.coins[row]), coin, bids[row].tobytes()
-                if wants_ledgers and (known := self._recall.ledgers(key, table)) is not None:
+                if request.wants_only_ledgers and (known := self._recall.ledgers(key, table)) is not None:
                     out.ledgers[row, -1] = known
                     continue
                 guarded(self.scenario, partial(loop.play, row, bids[row]), lambda: loop.t)

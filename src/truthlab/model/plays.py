@@ -43,6 +43,11 @@ class Request(NamedTuple):
     log: bool = False  # record every round's winners
     only: Ints = np.empty(0, dtype=np.int64)  # if any: all but these agents' final ledgers may be left out
 
+    @property
+    def wants_only_ledgers(self) -> bool:
+        """The final ones of `only`, and nothing else."""
+        return len(self.only) > 0 and len(self.stops) == 1 and not (self.watch or self.log)
+
 
 class Outcomes(NamedTuple):
     ledgers: Floats  # (play, mark, agent, column)

@@ -17,7 +17,7 @@ from truthlab.model.plays import ALLOCATIONS, COLUMNS, NOBODY, Request, enter
 from truthlab.scenarios.scenario import Scenario
 
 CROWDED = 64  # agents beyond which a tree is faster than scoring everyone in vectors
-_LOOK_AHEAD = 64  # ceilings hold for one part in this many of the rounds so far
+_LOOK_AHEAD = 256  # ceilings hold for one part in this many of the rounds so far
 _MARGIN = 1e-7  # far above the error of any root finder
 
 
@@ -72,7 +72,7 @@ class Frozen(Shortcut):
         super().__init__(scenario, request)
         mechanism = scenario.mechanism
         blind = isinstance(mechanism.rule, ExploreThenCommit) and isinstance(mechanism.payment, SecondPrice)
-        self.shares_opening = blind and len(request.only) > 0 and len(request.stops) == 1
+        self.shares_opening = blind and request.wants_only_ledgers
         self.opened = np.full(1, NOBODY)  # the realization
         self.learnt, self.booked = (
             np.zeros((3, scenario.terms.agents)),
@@ -152,6 +152,10 @@ class Contenders(Shortcut):
         self.expiry = np.zeros(1, dtype=np.int64)
         self.stack = np.zeros(self.leaves, dtype=np.int64)
         self.scored = np.zeros(self.leaves, dtype=np.int64)
+        # Whose wins need a runner-up. That of any other is left as it falls, and so is its price.
+        frugal = request.wants_only_ledgers and len(scenario.terms.slots) == 1
+        self.priced = np.full(scenario.terms.agents, not frugal)
+        self.priced[request.only] = True
 
     def allocate(self, mechanism: Any, auction: Auction, t: int, prices: Floats, watched: int) -> int:
         rule = mechanism.rule
@@ -162,11 +166,12 @@ class Contenders(Shortcut):
         auction.filled[0] = 0
         scored = self.rank(rule, auction, t)
         rule.fill_slots(auction)
+        last = auction.ranking[self.last_place(auction)]  # who is scored in the next round anyway
         for i in range(scored):
             agent = self.scored[i]
             if auction.is_winner(agent):
                 self.cap(agent, math.inf)  # its record is about to change
-            elif self.ceilings[self.leaves + agent] == math.inf and agent != auction.ranking[-1]:
+            elif self.ceilings[self.leaves + agent] == math.inf and agent != last:
                 self.cap(agent, self.ceiling(rule, auction, agent))
         if watched != NOBODY:
             rule.score(auction, watched, t)
@@ -197,10 +202,14 @@ class Contenders(Shortcut):
             ceiling = max(ceiling, other)
             node >>= 1
 
+    def last_place(self, auction: Auction) -> int:
+        """Of those in the ranking that matter, given who leads it."""
+        return len(auction.ranking) - 1 if self.priced[auction.ranking[0]] else 0
+
     def rank(self, rule: LearningRule, auction: Auction, t: int) -> int:
         """As `Auction.rank`, by branch and bound. Lists in `scored` those it scores, and counts them."""
         ranking, scores, stack = auction.ranking, auction.scores, self.stack
-        places, last = len(ranking), len(ranking) - 1
+        places, last = len(ranking), 0
         stack[0], depth, scored, bar = 1, 1, 0, -math.inf
         while depth:
             depth -= 1
@@ -208,7 +217,7 @@ class Contenders(Shortcut):
             agent = self.tree[node]
             if agent >= auction.agents:
                 continue
-            if scored >= places and not _beats(self.ceilings[node], agent, scores, ranking[last]):
+            if scored > last and not _beats(self.ceilings[node], agent, scores, ranking[last]):
                 continue
             rule.score(auction, agent, t)
             place = min(scored, places)
@@ -219,8 +228,8 @@ class Contenders(Shortcut):
             if place < places:
                 ranking[place] = agent
             self.scored[scored] = agent
-            scored += 1
-            if scored >= places:
+            scored, last = scored + 1, self.last_place(auction)
+            if scored > last:
                 bar = scores[ranking[last]]
             depth = self.push_beaten(agent, node, depth, bar)
         return scored
