@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from truthlab.analysis.statistics import Moments, interval
+from truthlab.analysis.statistics import BOLD, STAKES, Moments, interval
 from truthlab.markets import streams
 
 
@@ -74,6 +74,19 @@ def test_the_closed_form_never_claims_more_than_the_real_wealth():
     for column, limit in zip(samples.T, interval(Moments.of(samples), 0.0, 1.0, 0.05).lower, strict=True):
         assert np.prod(1 + stakes[:, None] * (column / limit - 1), axis=1).mean() >= 20
         assert limit > column.mean() - 5 * stats.sem(column)
+
+
+def test_a_bold_stake_never_claims_more_than_its_wealth_and_rules_out_a_rare_prize_sooner():
+    samples = np.random.default_rng(1).beta(1, 200, (500, 20))
+    bold, usual = (interval(Moments.of(samples), 0.0, 1.0, 0.002, each).upper for each in (BOLD, STAKES))
+    assert (np.prod(1 + 0.95 * ((1 - samples) / (1 - bold) - 1), axis=0) >= 500).all()
+    assert (bold < 0.8 * usual).all()
+
+
+def test_a_bold_stake_holds_where_most_samples_miss_a_rare_prize():
+    for chance in (0.005, 0.015, 0.03, 0.1):
+        prizes = np.random.default_rng(2).random((200, 4000)) < chance
+        assert np.mean(interval(Moments.of(1.0 * prizes), 0.0, 1.0, 0.05, BOLD).upper < chance) <= 0.05
 
 
 def test_a_sample_outside_the_range_makes_the_limits_approximate():

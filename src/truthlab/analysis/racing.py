@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from truthlab.analysis import effort
-from truthlab.analysis.statistics import CLEAR, Interval, Moments, interval, next_size, samples_to_decide
+from truthlab.analysis.statistics import (
+    BOLD,
+    CLEAR,
+    Interval,
+    Moments,
+    interval,
+    next_size,
+    samples_to_decide,
+)
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.scenarios.scenario import Scenario
 
@@ -54,7 +62,7 @@ class Race:
         found = interval(self.moments[:, measure], self.low[:, measure], self.high[:, measure], self.alpha)
         if measure != GAIN or not self._truth_alpha or (lies := self.limits(UTILITY)).approximate:
             return found
-        truth = interval(*self._truth, self._truth_alpha)
+        truth = interval(*self._truth, self._truth_alpha, BOLD)
         apart = np.minimum(lies.lower - truth.upper, self.moments.mean[:, GAIN])
         return replace(found, lower=np.maximum(found.lower, apart))
 
@@ -146,7 +154,7 @@ class Race:
             or self.limits(UTILITY).approximate
         ):
             return np.inf
-        return float(samples_to_decide(*self._truth, self._truth_alpha, level))
+        return float(samples_to_decide(*self._truth, self._truth_alpha, level, stakes=BOLD))
 
     def within(self, scenario: Scenario) -> bool | None:
         """Whether no lie gains more than the scenario's tolerance, if the limits show that either way."""

@@ -15,11 +15,11 @@ import numpy as np
 
 from truthlab.markets.arrays import Floats
 
-_STAKES = 0.9 / 2.5 ** np.arange(9)  # the wealth is split evenly among these
+STAKES = 0.9 / 2.5 ** np.arange(9)  # the wealth is split evenly among these
+BOLD = np.array([0.95])  # needs 30% fewer samples if they vary little beside their range, and fails if not
 _GROWTH = 2 ** np.arange(0, 24, 0.125)
 CLEAR = 3  # standard errors, beyond which an estimate is worth following to a proof
 SUGGESTIVE = 2  # standard errors, beyond which a verdict that found nothing is called undecided
-_PSI = -np.log1p(-_STAKES) - _STAKES
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Interval:
     approximate: bool  # the range had to be guessed from the samples
 
 
-def interval(moments: Moments, low: Any, high: Any, alpha: float) -> Interval:
+def interval(moments: Moments, low: Any, high: Any, alpha: float, stakes: Floats = STAKES) -> Interval:
     """Limits on the mean of samples that lie in [low, high]. Each fails with chance <= `alpha`.
 
     Where the range is NaN, or a sample falls outside it, twice the samples' own reach stands in.
@@ -83,13 +83,19 @@ def interval(moments: Moments, low: Any, high: Any, alpha: float) -> Interval:
     slack = 1e-9 * reach
     holds = (moments.least >= low - slack) & (moments.most <= high + slack)
     low, high = (np.where(holds, low, np.fmin(low, -reach)), np.where(holds, high, np.fmax(high, reach)))
-    lower = low + _lower_limit(moments, moments.mean - low, alpha)
-    upper = high - _lower_limit(moments, high - moments.mean, alpha)
+    lower = low + _lower_limit(moments, moments.mean - low, alpha, stakes)
+    upper = high - _lower_limit(moments, high - moments.mean, alpha, stakes)
     return Interval(np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), not holds.all())
 
 
 def samples_to_decide(
-    moments: Moments, low: Any, high: Any, alpha: float, level: Any, hope: float = 0.0
+    moments: Moments,
+    low: Any,
+    high: Any,
+    alpha: float,
+    level: Any,
+    hope: float = 0.0,
+    stakes: Floats = STAKES,
 ) -> Any:
     """About how many samples would put both limits on one side of `level`, or infinity.
 
@@ -97,7 +103,7 @@ def samples_to_decide(
     """
     shift = hope * np.nan_to_num(moments.stderr) * np.where(moments.mean > level, 1, -1)
     counts = np.ceil(np.multiply.outer(_GROWTH, np.broadcast_to(moments.count, np.shape(moments.mean))))
-    limits = interval(moments.at(counts, shift), low, high, alpha)
+    limits = interval(moments.at(counts, shift), low, high, alpha, stakes)
     decided = (limits.lower > level) | (limits.upper <= level)
     return np.where(decided, counts, np.inf).min(axis=0)
 
@@ -107,13 +113,14 @@ def next_size(size: int, needed: float, growth: int) -> int:
     return int(min(growth * size, max(1.1 * needed, 1.2 * size + 1)))
 
 
-def _lower_limit(moments: Moments, mean: Floats, alpha: float) -> Floats:
+def _lower_limit(moments: Moments, mean: Floats, alpha: float, stakes: Floats) -> Floats:
     """A lower limit on the mean of samples that have been shifted to be at least 0."""
     mean = np.maximum(mean, 1e-100)[..., None]
     spread = np.minimum((moments.squares / moments.count)[..., None] / mean**2, 1e100)
-    needed = np.log(len(_STAKES) / alpha) / np.asarray(moments.count)[..., None]
+    needed = np.log(len(stakes) / alpha) / np.asarray(moments.count)[..., None]
     # With y = mean / m - 1, the wealth suffices where s y - psi (y^2 + (1 + y)^2 spread) >= needed.
-    a, b, c = _PSI * (1 + spread), _STAKES - 2 * _PSI * spread, _PSI * spread + needed
+    psi = -np.log1p(-stakes) - stakes
+    a, b, c = psi * (1 + spread), stakes - 2 * psi * spread, psi * spread + needed
     discriminant = b**2 - 4 * a * c
     solvable = (b > 0) & (discriminant >= 0)
     y = 2 * c / np.where(solvable, b + np.sqrt(abs(discriminant)), 1.0)
