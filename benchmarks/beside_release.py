@@ -1,6 +1,6 @@
 """The working tree beside the release, on an idle Linux machine.
 
-Without arguments it leaves out the `LONG` rows. `all` adds them, and other words pick rows.
+Without arguments it leaves out `TINY` and the `LONG_JOBS`. `all` adds them, and other words pick rows.
 """
 
 import subprocess
@@ -25,7 +25,6 @@ JOBS = {
     "An index plug-in, on 300": ("audit", market(PLUGIN, realizations=300), WARM_UP, {}),
     "One of another shape, with `max_samples` = 300": (
         "audit", market(OTHER_PLUGIN, realizations=300, audit=CAPPED), WARM_UP, {}),
-    "`thompson`, on 40": ("audit", market("thompson", realizations=40), WARM_UP, {}),
     "`explore_then_commit`, on 1,000": ("audit", market("explore_then_commit"), WARM_UP, {}),
     "`run` of 1,000 agents, 100,000 rounds, 30 times": (
         "run", crowded(1_000, 100_000, "horizon", 30), {"realizations": 1}, {}),
@@ -35,7 +34,20 @@ JOBS = {
         "run", market(rounds=1_000, realizations=100), {"realizations": 1}, {"engine": "mesa"}),
     "An exact audit of one lie, 2 agents, 30 rounds": ("audit", enumerated(2, 30), {"rounds": 16}, COMPILED),
 }  # fmt: skip
-LONG = ("tiny", "another shape", "thompson")
+ONE_OF_MANY = crowded(1_000, 100_000, "horizon", 20) | {"audit": {"bids": LIES, "agents": ["a999"]}}
+SWEEP = market(rounds=1_000, realizations=100, sweep={"seed": list(range(80))})
+LONG_JOBS = {
+    "`thompson`, on 40": ("audit", market("thompson", realizations=40), WARM_UP, {}),
+    "`kl_ucb`, on 300": ("audit", market("kl_ucb", realizations=300), WARM_UP, {}),
+    "`bayes_ucb`, on 150": ("audit", market("bayes_ucb", realizations=150), WARM_UP, {}),
+    "`ucb1`, on 10,000": ("audit", market(realizations=10_000), WARM_UP, {}),
+    "`ucb1`, for 100,000 rounds": ("audit", market(rounds=100_000), WARM_UP | {"rounds": 10_000}, {}),
+    "One agent of 1,000, on 20": ("audit", ONE_OF_MANY, {"rounds": 2_000}, {}),
+    "A sweep of 80 small audits": ("audit", SWEEP, {"sweep": {}, "realizations": 500}, {}),
+    "An exact audit of one lie, 3 agents, 25 rounds": ("audit", enumerated(3, 25), {"rounds": 9}, COMPILED),
+    "Of the default grid, 2 agents, 27 rounds": ("audit", enumerated(2, 27, None), {"rounds": 9}, COMPILED),
+    "Of all bids, 13 rounds": ("audit", enumerated(2, 13, "all"), {"rounds": 9}, COMPILED),
+}
 
 
 def elapsed(tree, arguments):
@@ -57,7 +69,7 @@ def described(seconds, megabytes, rounds):
 def is_chosen(label):
     if words := sys.argv[1:]:
         return words == ["all"] or any(word in label for word in words)
-    return not any(word in label for word in LONG)
+    return label not in LONG_JOBS and COMMANDS.get(label) is not TINY
 
 
 def at_once(trees, job):
@@ -72,5 +84,6 @@ if __name__ == "__main__":
         for label in filter(is_chosen, COMMANDS):
             row(label, *(f"{elapsed(tree, COMMANDS[label]):.1f}" for tree in trees))
         print("\n| On one core | Now | The release |\n|---|---|---|")
-        for label in filter(is_chosen, JOBS):
-            row(label, *at_once(trees, JOBS[label]))
+        for label, job in (JOBS | LONG_JOBS).items():
+            if is_chosen(label):
+                row(label, *at_once(trees, job))

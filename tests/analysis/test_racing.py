@@ -7,17 +7,20 @@ import numpy as np
 import truthlab
 from tests.helpers import market
 from truthlab.analysis.racing import GAIN, Race
+from truthlab.analysis.statistics import Moments
 
 ALPHA = 0.025
 SCENARIO = truthlab.load(market(realizations=50))
 
 
-def raced(truths, lies):
+def raced(truths, lies, shared=None):
     """One lie. Both utilities lie between 0 and 100, and are given for every draw."""
     utilities = np.column_stack([truths, lies])
     samples = np.dstack([utilities - truths[:, None], utilities])
     low, high = np.array([[0.0, 0], [-100, 0]]), np.array([[0.0, 100], [100, 100]])
-    race = Race(samples[:50], low, high, ALPHA, lambda lies, start, stop: samples[start:stop, lies], ALPHA)
+    race = Race(
+        samples[:50], low, high, ALPHA, lambda lies, start, stop: samples[start:stop, lies], ALPHA, shared
+    )
     race.find_best(SCENARIO.vary_audit(max_samples=len(truths) // 2))
     return race
 
@@ -42,6 +45,14 @@ def test_a_gain_that_is_small_beside_the_truths_spread_is_sampled_in_pairs():
     race = raced(truths, truths + 1)
     assert race.limits(GAIN).lower[1] > 0
     assert race.counts[0] == race.counts[1] < 2_000
+
+
+def test_truths_that_were_played_for_other_agents_narrow_a_limit_that_needs_no_more():
+    truths, lies, asked = np.zeros(100), np.full(100, 50.0), []
+    played = Moments.of(np.zeros((5_000, 2)))
+    alone, helped = raced(truths, lies), raced(truths, lies, lambda size: (asked.append(size), played)[1])
+    assert (asked, alone.counts.tolist(), helped.counts.tolist()) == ([0], [50, 50], [5_000, 50])
+    assert 0 < alone.limits(GAIN).lower[1] < helped.limits(GAIN).lower[1] < 50
 
 
 def test_the_truth_gets_no_more_than_max_samples():

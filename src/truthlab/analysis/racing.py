@@ -48,7 +48,7 @@ class Race:
         alpha: float,
         sample: Sampler,
         truth_alpha: float = 0.0,
-        shared_truths: Callable[[int], Moments] | None = None,
+        shared_truths: Callable[[int], Moments | None] | None = None,
     ) -> None:
         self.moments = replace(Moments.of(first), count=np.full(first.shape[1:], len(first)))
         self.low, self.high, self.alpha, self._sample = low, high, alpha, sample
@@ -85,8 +85,10 @@ class Race:
     def _extend_truth(self, size: int) -> None:
         if not self._shared_truths:
             self.extend(np.array([0]), size)
-        elif size > self.counts[0]:
-            self._set(np.array([0]), self._shared_truths(size))
+            return
+        shared = self._shared_truths(size if size > self.counts[0] else 0)
+        if shared and shared.count.max() > self.counts[0]:
+            self._set(np.array([0]), shared)
 
     def _set(self, lies: Ints, moments: Moments) -> None:
         for own, new in zip(vars(self.moments).values(), vars(moments).values(), strict=True):
@@ -97,6 +99,7 @@ class Race:
 
         If the verdict `is_decided` by another agent, only a lie that is plain already gets more samples.
         """
+        self._extend_truth(0)  # with whatever was played for other agents
         doubt = 0 if is_decided else effort.on_a_doubt(scenario)
         lead = effort.on_a_best_lie(scenario) if is_decided else effort.on_a_lead(scenario)
         allowed = self.counts.sum() + 3 * CONTENDERS * max(doubt, lead)

@@ -25,7 +25,7 @@ class Truths:
         self._runner, self._agents = runner, runner.scenario.deviators
         self._moments: Moments | None = None  # as (agent, measure)
 
-    def of(self, agent: int, size: int) -> Moments:
+    def of(self, agent: int, size: int) -> Moments | None:
         """What a `Race` measures of the agent's truth, on so many of the first draws or more."""
         runner, scenario, passed = self._runner, self._runner.scenario, self._agents.index(agent)
         self._agents, moments = self._agents[passed:], self._moments and self._moments[passed:]
@@ -36,6 +36,5 @@ class Truths:
             booked = books.expected(ledgers) if books.expects(scenario) else ledgers
             utility, amount = read_ledgers(scenario, booked, types)
             moments = Moments.of(np.dstack([np.zeros_like(utility), utility, amount])).after(moments)
-        assert moments
         self._moments = moments
-        return moments[0]
+        return moments and moments[0]
