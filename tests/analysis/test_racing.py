@@ -49,7 +49,7 @@ def test_a_gain_that_is_small_beside_the_truths_spread_is_sampled_in_pairs():
 
 def test_truths_that_were_played_for_other_agents_narrow_a_limit_that_needs_no_more():
     truths, lies, asked = np.zeros(100), np.full(100, 50.0), []
-    played = Moments.of(np.zeros((5_000, 2)))
+    played = Moments.of(np.zeros((5_000, 1, 2)))[0]
     alone, helped = raced(truths, lies), raced(truths, lies, lambda size: (asked.append(size), played)[1])
     assert (asked, alone.counts.tolist(), helped.counts.tolist()) == ([0], [50, 50], [5_000, 50])
     assert 0 < alone.limits(GAIN).lower[1] < helped.limits(GAIN).lower[1] < 50

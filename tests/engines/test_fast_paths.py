@@ -226,6 +226,28 @@ def test_contenders_price_the_wins_that_are_asked_for_though_they_skip_the_rest(
             np.testing.assert_allclose(fast, everyone[:, only], rtol=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("rule", "more"),
+    [
+        ({"name": "kl_ucb"}, {}),
+        ({"name": "kl_ucb", "c": 3, "clock": "horizon"}, {"kind": "crowd"}),
+        ({"name": "kl_ucb"}, {"kind": "grid", "rewards": {"distribution": "exponential"}}),
+        ({"name": "kl_ucb"}, {"rewards": {"distribution": "poisson", "indexing": "pull"}}),
+        ({"name": "bayes_ucb", "prior": [0.3, 0.5]}, {}),
+        ({"name": "bayes_ucb"}, {"rows": ["1" * 1_500 + "0" * 1_500, "10" * 1_500, "100" * 1_000]}),
+    ],
+)
+def test_a_lease_changes_no_winner_over_more_rounds_than_the_model_could_play(rule, more):
+    """Where all ledgers are wanted there are no leases."""
+    runner = Runner(truthlab.load(market(rule, types=[0.5] * 3, rounds=3_000, **more)), "compiled")
+    draws, bids = runner.draws(Purpose.PLAY, 0, 24), np.random.default_rng(6).uniform(0.3, 0.7, (24, 3))
+    everyone = runner.play(draws, bids, runner.request()).ledgers[:, -1]
+    for agent in range(3):
+        np.testing.assert_array_equal(
+            runner.final(draws, bids, runner.request(only=[agent])), everyone[:, [agent]]
+        )
+
+
 @pytest.mark.parametrize("indexing", ["round", "pull"])
 @pytest.mark.parametrize(
     ("kind", "slots"), [("ads", [1]), ("crowd", [1]), ("grid", [1]), ("ads", [1, 0.5])], ids=str

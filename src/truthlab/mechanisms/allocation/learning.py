@@ -13,7 +13,8 @@ class LearningRule(IndexRule):
     """Learns from every round. A subclass gives `index`, and `coin_keys` if it tosses coins."""
 
     rises_with_clock: ClassVar[bool] = True  # on a fixed record, the index never falls
-    finds_roots: ClassVar[bool] = False  # the index is dear enough to be worth skipping
+    # The index is dear enough to be worth skipping, and at its lowest where further pulls earn nothing.
+    finds_roots: ClassVar[bool] = False
     only_divides_by_pulls: ClassVar[bool] = False  # the index makes no other use of them, nor passes them on
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:

@@ -73,6 +73,6 @@ def fits(scenario: Scenario) -> bool:
 def fits_roughly(scenario: Scenario) -> bool:
     """Whether `rough.py` serves a scenario that fits."""
     rule, terms = scenario.mechanism.rule, scenario.terms
-    plain = terms.market.kind == ADS and terms.market.lo >= 0 and not terms.departures
+    plain = terms.market.kind == ADS and not terms.departures
     tossed = scenario.rewards.are_tosses and terms.agents <= TAGGED
     return plain and tossed and isinstance(rule, LearningRule) and rule.is_hoeffding()
