@@ -75,16 +75,12 @@ class Contenders(Shortcut):
                 )
         self.lease[0] = 0.0
         if rule.finds_roots and not self.priced[auction.ranking[0]]:
-            self.let(rule, auction, auction.ranking[0], t)
+            self.grant_lease(rule, auction, auction.ranking[0], t)
 
-    def let(self, rule: LearningRule, auction: Auction, leader: int, t: int) -> None:
+    def grant_lease(self, rule: LearningRule, auction: Auction, leader: int, t: int) -> None:
         """The length is a guess: a failure takes about one part in the pulls off an index."""
-        market, bid, score, pulls = (
-            auction.market,
-            auction.bids[leader],
-            auction.scores[leader],
-            auction.pulls[leader],
-        )
+        market, bid, score = auction.market, auction.bids[leader], auction.scores[leader]
+        pulls = auction.pulls[leader]
         more = min(0.8 * pulls * (score - self.best_rival(leader)) / (score - market.score(bid, 0.0)), pulls)
         if more >= _SHORTEST_LEASE:
             self.lease[0] = pulls + more
