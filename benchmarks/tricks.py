@@ -3,7 +3,7 @@
 from unittest import mock
 
 import numpy as np
-from markets import OTHER_PLUGIN, PLUGIN, crowded, market
+from markets import OTHER_PLUGIN, PLUGIN, as_it_runs, crowded, market
 from peers.workload import fastest
 
 import truthlab
@@ -23,16 +23,18 @@ NOT_ROUGH = mock.patch.object(layout, "fits_roughly", return_value=False)
 NO_SHORTCUT = mock.patch.object(shortcuts, "choose", return_value=shortcuts.Shortcut)
 NOT_ALONE = mock.patch.object(running, "_final_ledgers", whole_ledgers)
 TRICKS = {
-    "`rough/`, for `ucb1`": (market(), 48, NOT_ROUGH),
+    "`Rough`, for `ucb1`": (market(), 48, NOT_ROUGH),
     "The same, with 40 agents": (crowded(40, 1_000, "round", 1), 96, NOT_ROUGH),
     "The same, for a plug-in of that shape": (market(PLUGIN), 48, NOT_ROUGH),
     "lanes, for another plug-in": (market(OTHER_PLUGIN), 24, NO_LANES),
-    "`Request.only`, there": (market(OTHER_PLUGIN), 48, NOT_ALONE),
-    "`WithoutDivision`, there": (market(OTHER_PLUGIN), 48, PLAIN_INDEXES),
+    "`Guarded`, with a reserve, budgets and drift": (as_it_runs(market(OTHER_PLUGIN)), 12, NO_LANES),
+    "`Request.only`, without those": (market(OTHER_PLUGIN), 48, NOT_ALONE),
+    "`WithoutDivision`, likewise": (market(OTHER_PLUGIN), 48, PLAIN_INDEXES),
     "lanes with `Samples`, for `thompson`": (market("thompson"), 4, NO_LANES),
     "`Frozen`, for `explore_then_commit`": (market("explore_then_commit"), 24, NO_SHORTCUT),
     "Its shared opening": (market("explore_then_commit"), 200, NOT_ALONE),
     "`Contenders`, for `kl_ucb`": (market("kl_ucb"), 1, NO_SHORTCUT),
+    "Its skipped prices and leases": (market("kl_ucb"), 1, NOT_ALONE),
     "`Contenders`, for 1,000 agents": (crowded(1_000, 10_000, "horizon", 1), 1, NO_SHORTCUT),
 }
 

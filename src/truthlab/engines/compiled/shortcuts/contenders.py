@@ -70,9 +70,8 @@ class Contenders(Shortcut):
             if auction.is_winner(agent):
                 self.cap(agent, math.inf)  # its record is about to change
             elif self.ceilings[self.leaves + agent] == math.inf and agent != last:
-                self.cap(
-                    agent, auction.scores[agent] if self.timeless else self.ceiling(rule, auction, agent)
-                )
+                score = auction.scores[agent]
+                self.cap(agent, score if self.timeless else self.ceiling(rule, auction, agent))
         self.lease[0] = 0.0
         if rule.finds_roots and not self.priced[auction.ranking[0]]:
             self.grant_lease(rule, auction, auction.ranking[0], t)
