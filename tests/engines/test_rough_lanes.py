@@ -40,10 +40,11 @@ def assert_as_in_the_model(scenario, lies, draws=2):
         {"types": [0.5] * 4, "rewards": {"indexing": "pull"}},
         {"types": [0.5, 0.5 + HAIR, 0.5 - HAIR, 0.5 + 2 * HAIR], "rates": [0.01] * 4},
         {"types": [0.5, 0.0, 0.0, 0.4]},
+        {"types": [0.9, 0.5, -0.0]},
         {"types": [1e-42, 1.00001e-42, 0.99999e-42], "rates": [0.01] * 3},
         {"rows": [[0.25, 1, 0, 0.7] * 5, [1, 0, 0.1, 0.5] * 5]},
     ],
-    ids=["plain", "ties", "near ties", "bids of 0", "underflow", "fractions"],
+    ids=["plain", "ties", "near ties", "bids of 0", "a bid of -0", "underflow", "fractions"],
 )
 @pytest.mark.parametrize("clock", ["round", "horizon"])
 def test_the_liars_ledger_is_the_models_bit_for_bit(more, clock):

@@ -102,3 +102,34 @@ def caught(s, n, t, rounds):
 )
 def test_no_other_index_passes_for_it(index):
     assert not rule_of(index).is_hoeffding()
+
+
+def halved(width):
+    while not width < 1:
+        width /= 2
+    return width
+
+
+def looping(total, pulls, t, rounds):
+    while total > 1:
+        total /= 2
+    return total
+
+
+def recursing(total, pulls, t, rounds):
+    return total if pulls == 1 else recursing(total, pulls - 1, t, rounds)
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (lambda total, pulls, t, rounds: min(total / pulls + WEIGHT * sqrt(np.log(t) / pulls), 1.0), True),
+        (lambda total, pulls, t, rounds: total / pulls if t > STEPS[0] else 1.0, True),
+        (lambda total, pulls, t, rounds: halved(total / pulls), False),
+        (lambda total, pulls, t, rounds: sum([1 / (n + 1) for n in range(int(pulls))]), False),
+        (looping, False),
+        (recursing, False),
+    ],
+)
+def test_an_index_is_known_to_end_only_without_loops_and_helpers(index, expected):
+    assert rule_of(index).always_ends() is expected

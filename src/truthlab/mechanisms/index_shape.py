@@ -14,6 +14,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from truthlab.mechanisms.user_code import UserCode
+
 MEAN, RADIUS = (1, -1), (0, -0.5)  # as powers of the total and of the pulls
 # How an index stops if it does something else with a symbol, and faults that a play will report.
 _OTHER_USES = TypeError, AttributeError, NameError, ImportError
@@ -32,6 +34,14 @@ def only_divides_by_pulls(index: Callable[..., Any]) -> bool:
         if name in others or (last == name and not divides):
             return False
     return True
+
+
+def always_ends(index: Callable[..., Any]) -> bool:
+    """Whether it has no loop, and calls only libraries."""
+    if not inspect.isfunction(index) or any(map(inspect.iscode, index.__code__.co_consts)):
+        return False
+    code, loops = UserCode(index), any("BACKWARD" in step.opname for step in dis.get_instructions(index))
+    return code.mentions == 1 and not (loops or code.opaque)
 
 
 def is_hoeffding(index: Callable[..., Any], rounds: int, *parameters: float) -> bool:

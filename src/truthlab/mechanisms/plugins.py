@@ -89,6 +89,9 @@ def index_rule(function: F) -> F:
             def is_hoeffding(self) -> bool:
                 return index_shape.is_hoeffding(function, self.rounds, *self.values)
 
+            def always_ends(self) -> bool:
+                return index_shape.always_ends(function)
+
             def index(self, record: Record, clock: int, coin_keys: Any) -> float:
                 return float(function(record[0], record[1], clock, self.rounds, *self.values))
 

@@ -24,6 +24,7 @@ class UserCode:
         self.facts: list[Any] = []  # whose `repr` is the same in any process
         self.names: set[str] = set()  # of globals, attributes and modules
         self.opaque: list[Any] = []
+        self.mentions = 0  # of the user's functions, with those given
         self._homes = {package(function.__module__) for function in functions} - {"truthlab"}
         self._seen: set[tuple[int, tuple[str, ...]]] = set()
         for function in functions:
@@ -53,6 +54,7 @@ class UserCode:
         elif not self._is_users(home) and _goes_by_name(value):
             self._note_name(value, home)
         elif inspect.isfunction(value):
+            self.mentions += 1
             self.names.update(names := _names(value.__code__))
             inner = [value.__code__, value.__defaults__, value.__kwdefaults__]
             inner += [cell.cell_contents for cell in value.__closure__ or ()]

@@ -160,9 +160,9 @@ class RoughLanes(Lanes):
         return self.usage.earns_rough_lanes(plain.usage, work)
 
     def _ranker(self) -> Compilable:
-        from truthlab.engines.compiled.lanes import indexes, rough
+        from truthlab.engines.compiled.lanes.rough import Rough
 
-        return rough.Rough(indexes.Indexes())
+        return Rough()
 
 
 def _whole(plays: float, multiple: int) -> int:

@@ -24,6 +24,10 @@ class LearningRule(IndexRule):
         """Whether the index is the mean, plus a function of the clock over the root of the pulls."""
         return False
 
+    def always_ends(self) -> bool:
+        """Whether the index does, even in rounds and on records that no play asks about."""
+        return not self.plugin_functions
+
     def coin_keys(self, coins: int, t: int, agent: int) -> Any:
         """The part of the index that depends on the coins alone, which truth and lie share."""
         return 0.0

@@ -16,7 +16,7 @@ def price(
 ) -> None:
     while lanes:
         lane, critical = trailing_zeros(lanes), auction.market.kind_end
-        lanes &= lanes - 1
+        lanes ^= 1 << lane
         explores, bid = bool(exploring >> lane & 1), seats[now["winner"][lane]]["stated"][lane]
         if not explores and len(seats) > 1:
             critical = ranker.critical_bid(mechanism.rule, auction, seats, now, lane, t)
@@ -26,7 +26,7 @@ def price(
 def book(market: Market, ledgers: Floats, seats: Any, now: Any, lanes: int) -> None:
     while lanes:
         lane = trailing_zeros(lanes)
-        lanes &= lanes - 1
+        lanes ^= 1 << lane
         winner = now["winner"][lane]
         reward, rate = seats[winner]["reward"][now["source"][lane]], seats[winner]["rate"]
         enter(ledgers[lane, -1, winner], market, 1.0, reward, rate, now["price"][lane])

@@ -35,8 +35,7 @@ class Guarded(Ranker):
         """Whoever is present with the fewest pulls explores, if the opening still owes it a turn."""
         for agent in range(len(seats)):
             _call_up(rewards, tables, seats[agent], agent, now, t)
-        if t > rule.turns:
-            self.indexes.estimate(rule, auction, seats, now["width"], t)
+        self.indexes.estimate(rule, auction, seats, now["width"], t)
         served = exploring = booked = finite = 0
         for lane in range(0, now["width"], WIDTH):
             lead, fewest, due = no_lead(), repeated(math.inf), repeated(0)
@@ -44,9 +43,8 @@ class Guarded(Ranker):
                 seat = seats[agent]
                 absence = load(seat["barred"], lane) + load(seat["away"], lane)
                 estimate = blend(absence > 0.0, repeated(0.0), load(seat["estimate"], lane))
-                lead = contest(
-                    lead, seat, auction.market.score(load(seat["bid"], lane), estimate) - absence, estimate
-                )
+                score = auction.market.score(load(seat["bid"], lane), estimate) - absence
+                lead = contest(lead, seat, score, estimate)
                 pulls = load(seat["pulls"], lane) + absence
                 due, fewest = blend(fewest > pulls, repeated(seat["tag"]), due), min(fewest, pulls)
             explores = float(rule.turns) > fewest

@@ -27,27 +27,24 @@ class Indexes(Compilable):
         """Called once the lanes have their draws."""
 
     def estimate(self, rule: Any, auction: Auction, seats: Any, width: int, t: int) -> None:
-        """Write every seat's estimate, in every lane.
-
-        That of an agent yet to be explored goes unread, but a user's index may not cope with no pulls.
-        """
+        """Write every seat's estimate, in every lane."""
         use_widest_vectors()
-        clock, least = rule.clock(auction, t), float(rule.turns)
+        clock = rule.clock(auction, t)
         for agent in range(len(seats)):
             seat = seats[agent]
             for lane in range(width):
-                record = seat["total"][lane], self.pulls(seat, lane, least), seat["squares"][lane]
-                seat["estimate"][lane] = rule.index(record, clock, 0.0)
+                seat["estimate"][lane] = rule.index(self.record(seat, lane), clock, 0.0)
 
-    def pulls(self, seat: Any, lane: int, least: float) -> Any:
-        return max(seat["pulls"][lane], least)
+    def record(self, seat: Any, lane: int) -> Record:
+        return seat["total"][lane], seat["pulls"][lane], seat["squares"][lane]
 
 
 class WithoutDivision(Indexes):
     """Divides by the pulls through their reciprocal, which leaves the divider to the square roots."""
 
-    def pulls(self, seat: Any, lane: int, least: float) -> Any:
-        return Count(seat["pulls"][lane], seat["reciprocal"][lane])
+    def record(self, seat: Any, lane: int) -> Record:
+        count: Any = Count(seat["pulls"][lane], seat["reciprocal"][lane])
+        return seat["total"][lane], count, seat["squares"][lane]
 
 
 class Samples(Indexes):
@@ -75,23 +72,21 @@ class Samples(Indexes):
             own["x0"][lane], own["u0"][lane] = own["run_x0"][run], own["run_u0"][run]
             own["x1"][lane], own["u1"][lane] = own["run_x1"][run], own["run_u1"][run]
         for lane in range(width):
-            sample = rule.sample_if_clear(_record(seat, lane), _proposals(own, lane))
+            sample = rule.sample_if_clear(self.record(seat, lane), _proposals(own, lane))
             seat["estimate"][lane] = sample
             unclear |= math.isnan(sample)
         for lane in range(width if unclear else 0):
             if math.isnan(seat["estimate"][lane]):
                 coin_keys = rule.coin_keys(own["run_coins"][own["run"][lane]], t, agent)
-                seat["estimate"][lane] = rule.sample(_record(seat, lane), _proposals(own, lane), coin_keys)
+                seat["estimate"][lane] = rule.sample(
+                    self.record(seat, lane), _proposals(own, lane), coin_keys
+                )
 
 
 def choose(rule: Any) -> type[Indexes]:
     if isinstance(rule, Thompson):
         return Samples
     return WithoutDivision if rule.only_divides_by_pulls and has_fused_multiply_add() else Indexes
-
-
-def _record(seat: Any, lane: int) -> Record:
-    return seat["total"][lane], seat["pulls"][lane], 0.0
 
 
 def _proposals(own: Any, lane: int) -> Proposals:

@@ -64,10 +64,12 @@ def blank(kind: np.dtype[Any], count: int) -> Any:
 
 
 def fits(scenario: Scenario) -> bool:
-    mechanism, terms = scenario.mechanism, scenario.terms
-    parts_fit = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
-    steady = set(terms.departures) <= set(GUARDED) and not scenario.adapts
-    return parts_fit and steady and len(terms.slots) == 1 and terms.dimensions == 0
+    rule, terms = scenario.mechanism.rule, scenario.terms
+    if not (isinstance(rule, LearningRule) and isinstance(scenario.mechanism.payment, PlainPayment)):
+        return False
+    # Guarded lanes work out the index of an agent that is absent or exploring too.
+    known = not terms.departures or (set(terms.departures) <= set(GUARDED) and rule.always_ends())
+    return known and not scenario.adapts and len(terms.slots) == 1 and terms.dimensions == 0
 
 
 def fits_roughly(scenario: Scenario) -> bool:

@@ -24,10 +24,14 @@ ONE, ZERO = np.float32(1), np.uint32(0)
 
 
 class Rough(Ranker):
+    def __init__(self) -> None:
+        self.unused = 0  # Numba cannot pass an empty tuple
+
     def open(self, auction: Auction, coins: Ints, seats: Any, now: Any) -> None:
+        """A bid may be -0.0, whose bits would rank above all others."""
         for agent in range(len(seats)):
             for lane in range(now["width"]):
-                seats[agent]["weight"][lane] = seats[agent]["bid"][lane] / auction.market.hi
+                seats[agent]["weight"][lane] = abs(seats[agent]["bid"][lane]) / auction.market.hi
 
     def rank(self, rule: Any, auction: Auction, seats: Any, now: Any, t: int) -> int:
         clock = rule.clock(auction, t)
@@ -53,9 +57,8 @@ class Rough(Ranker):
         for lane in range(width):
             seat = seats[now["winner"][lane]]
             now["pulls"][lane] = seat["pulls"][lane] = seat["pulls"][lane] + 1.0
-            now["total"][lane] = seat["total"][lane] = (
-                seat["total"][lane] + seat["reward"][now["source"][lane]]
-            )
+            total = seat["total"][lane] + seat["reward"][now["source"][lane]]
+            now["total"][lane] = seat["total"][lane] = total
             now["weight"][lane] = seat["weight"][lane]
         for lane in range(width):
             root = ONE / np.sqrt(np.float32(now["pulls"][lane]))
