@@ -38,7 +38,7 @@ def test_the_search_recovers_most_of_the_exact_gain_and_its_witness_holds(name, 
 
 @pytest.mark.slow
 def test_a_policy_beats_the_best_fixed_bid_over_a_long_horizon():
-    scenario = duel(rounds=1000)
+    scenario = duel(rounds=1000, realizations=1000)  # on 200, the limit is further off than the fixed bid
     policy, fixed = sampled(scenario, "dynamic_ic"), sampled(scenario, "stochastic_ic")
     assert policy["status"] == "violated"
     assert policy["finding"]["lower"] > fixed["gain"]
