@@ -2,13 +2,12 @@
 
 from truthlab.engines.compiled.conduct import Conduct
 from truthlab.engines.compiled.shortcuts import Shortcut
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, copy_into
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.auctioneer import Auctioneer
 from truthlab.model.plays import (
     ALLOCATIONS,
-    COLUMNS,
     NOBODY,
     Draws,
     Outcomes,
@@ -74,7 +73,7 @@ def play_all(
             if not request.log:
                 t = shortcut.leap(auction, rewards, tables, key, (t, request.stops[stop]), prices, ledger)
             if t == request.stops[stop]:
-                record_stop(out.ledgers[play], stop)
+                copy_into(out.ledgers[play, stop], ledger)
                 stop += 1
         settle_play(mechanism, auction, conduct, ledger)
         out.signatures[play] = signature
@@ -91,13 +90,6 @@ def open_play(
     """Where everyone bids once."""
     state_bids(auction, bids[play])
     mechanism.open(auction, draws.coins[play], request.agent, request.side)
-
-
-def record_stop(ledgers: Floats, stop: int) -> None:
-    """A play is booked in its last ledgers."""
-    for agent in range(ledgers.shape[1]):
-        for column in range(COLUMNS):
-            ledgers[stop, agent, column] = ledgers[-1, agent, column]
 
 
 def settle_play(mechanism: Auctioneer, auction: Auction, conduct: Conduct, ledger: Floats) -> None:

@@ -6,13 +6,13 @@ What is done for every agent is done in vectors, and what is done for the winner
 from typing import Any
 
 from truthlab.engines.compiled.conduct import Conduct
-from truthlab.engines.compiled.kernel import open_play, record_stop, settle_play
+from truthlab.engines.compiled.kernel import open_play, settle_play
 from truthlab.engines.compiled.lanes.books import book, price, sign
 from truthlab.engines.compiled.lanes.layout import LANES, lanes_below
 from truthlab.engines.compiled.lanes.ranking import Ranker
 from truthlab.engines.compiled.lanes.rewards import draw, share_rewards
 from truthlab.engines.compiled.lanes.seats import label_seats, take_seats
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, copy_into
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.auction import Auction
 from truthlab.model.plays import Draws, Outcomes, Request
@@ -57,7 +57,7 @@ def play_abreast(
                 sign(out.signatures[first:], now, served, exploring, t)
             if t == request.stops[stop]:
                 for lane in range(width):
-                    record_stop(ledgers[lane], stop)
+                    copy_into(ledgers[lane, stop], ledgers[lane, -1])
                 stop += 1
         if settling is not None:
             for lane in range(width):

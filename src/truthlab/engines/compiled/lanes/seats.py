@@ -26,5 +26,5 @@ def take_seats(auction: Auction, seats: Any, now: Any, lane: int, realization: i
     for agent in range(len(seats)):
         seat, bid = seats[agent], auction.bids[agent]
         seat["stated"][lane], seat["bid"][lane] = auction.stated_bids[agent], bid
-        seat["row"][lane], seat["reciprocal"][lane] = child(realization, agent), 1.0
-        seat["pulls"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
+        seat["row"][lane] = child(realization, agent)
+        seat["pulls"][lane] = seat["reciprocal"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from truthlab.engines.compiled.shortcuts.base import Shortcut
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, copy_into
 from truthlab.markets.rewards import Rewards
 from truthlab.mechanisms.allocation.separated import ExploreThenCommit
 from truthlab.mechanisms.auction import Auction
@@ -72,17 +72,10 @@ class Frozen(Shortcut):
         opening, learnt = self.frozen_after - 1, auction.state[1:4]  # pulls, totals and turns
         if t == opening:
             self.opened[0] = key
-            _copy(learnt, self.learnt)
-            _copy(ledger, self.booked)
+            copy_into(self.learnt, learnt)
+            copy_into(self.booked, ledger)
         elif self.opened[0] == key:
-            _copy(self.learnt, learnt)
-            _copy(self.booked, ledger)
+            copy_into(learnt, self.learnt)
+            copy_into(ledger, self.booked)
             return opening
         return t
-
-
-def _copy(source: Floats, target: Floats) -> None:
-    """Numba's own copying allocates."""
-    for row in range(source.shape[0]):
-        for column in range(source.shape[1]):
-            target[row, column] = source[row, column]
