@@ -3,9 +3,12 @@
 Without arguments it leaves out `TINY` and the `LONG_JOBS`. `all` adds them, and other words pick rows.
 """
 
+import os
+import queue
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -72,18 +75,32 @@ def is_chosen(label):
     return label not in LONG_JOBS and COMMANDS.get(label) is not TINY
 
 
-def at_once(trees, job):
-    """Each on a core, so that a slow spell of the machine falls on both."""
+def in_turns(trees, label):
+    """The best of three, unless the first time is what is asked for."""
+    turns = 1 if "first" in label else 3
+    times = [[elapsed(tree, COMMANDS[label]) for tree in trees] for _ in range(turns)]
+    return [f"{min(each):.1f}" for each in zip(*times, strict=True)]
+
+
+def at_once(trees, job, idle_cores):
+    """On one core, so that a slow spell of it falls on both."""
+    core, barrier = idle_cores.get(), threading.Barrier(len(trees))
     with ThreadPoolExecutor() as pool:
-        return pool.map(lambda tree: described(*call(tree, "timed", *job)), trees)
+        results = pool.map(lambda tree: call(tree, "timed", *job, core=core, barrier=barrier), trees)
+    idle_cores.put(core)
+    return [described(*each) for each in results]
 
 
 if __name__ == "__main__":
     with beside() as trees:
         print("| Elapsed seconds, on all cores | Now | The release |\n|---|---|---|")
         for label in filter(is_chosen, COMMANDS):
-            row(label, *(f"{elapsed(tree, COMMANDS[label]):.1f}" for tree in trees))
+            row(label, *in_turns(trees, label))
         print("\n| On one core | Now | The release |\n|---|---|---|")
-        for label, job in (JOBS | LONG_JOBS).items():
-            if is_chosen(label):
-                row(label, *at_once(trees, job))
+        jobs, idle_cores = JOBS | LONG_JOBS, queue.Queue()
+        for core in sorted(os.sched_getaffinity(0))[:2]:  # more rows at once would need more memory
+            idle_cores.put(core)
+        with ThreadPoolExecutor(idle_cores.qsize()) as pool:
+            chosen = list(filter(is_chosen, jobs))
+            for cells in pool.map(lambda label: (label, *at_once(trees, jobs[label], idle_cores)), chosen):
+                row(*cells)

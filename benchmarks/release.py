@@ -4,14 +4,16 @@ import contextlib
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 RELEASE = "9a21ba4"
-SHORT = 10  # seconds. A shorter job gets the best of three runs.
+LEAST = 10  # seconds. A shorter job is repeated.
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -30,9 +32,22 @@ def beside():
         yield trees
 
 
-def call(tree, function, *arguments):
-    command = [sys.executable, __file__, function]
-    return json.loads(subprocess.check_output(command, input=json.dumps(arguments), text=True, env=tree))
+def call(tree, function, *arguments, core=None, barrier=None):
+    """A function that calls `wait_for_the_other` goes on once the threads of the `barrier` have all come."""
+    command, pipes = [sys.executable, __file__, function], {"stdin": PIPE, "stdout": PIPE}
+    with subprocess.Popen(command, text=True, env=tree, **pipes) as process:
+        if core is not None:
+            os.sched_setaffinity(process.pid, {core})
+        print(json.dumps(arguments), file=process.stdin, flush=True)
+        if barrier:
+            process.stdout.readline()
+            barrier.wait()
+        return json.loads(process.communicate()[0])
+
+
+def wait_for_the_other():
+    print(flush=True)
+    sys.stdin.read()
 
 
 def convictions(scenarios):
@@ -48,7 +63,9 @@ def peak_megabytes():
 
 
 def timed(verb, scenario, warm_up, options):
-    """CPU seconds on one core once it is compiled, the peak MB, and every round that it played."""
+    """Mean CPU seconds on one core once it is compiled, the peak MB, and every round that it played."""
+    import mesa  # noqa: F401  (a warm-up that finds no witness would leave this to the job)
+
     import truthlab
 
     job, rounds = getattr(truthlab, verb), []
@@ -68,10 +85,12 @@ def timed(verb, scenario, warm_up, options):
         job(scenario, workers=1, **options)
         return time.process_time() - began
 
-    runners._outcomes = counted
-    first = once()
-    return min([first, *(once() for _ in range(2 if first < SHORT else 0))]), peak_megabytes(), sum(rounds)
+    runners._outcomes, seconds = counted, []
+    wait_for_the_other()
+    while sum(seconds) < LEAST:
+        seconds.append(once())
+    return statistics.mean(seconds), peak_megabytes(), sum(rounds)
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](*json.load(sys.stdin))))
+    print(json.dumps(globals()[sys.argv[1]](*json.loads(input()))))

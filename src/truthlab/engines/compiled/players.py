@@ -112,8 +112,12 @@ class Plain(Player):
 class Lanes(Player):
     """Plays side by side. Their modules import Numba, and so wait until they are needed."""
 
+    counts: type = np.float64  # of pulls and rewards
+    few = 16  # agents, beyond which `abreast.py` would take too long over visiting every seat
+
     def __init__(self, scenario: Scenario) -> None:
-        super().__init__(scenario, bool(scenario.terms.departures), scenario.rewards.are_tosses)
+        self._few = scenario.terms.agents <= self.few
+        super().__init__(scenario, bool(scenario.terms.departures), scenario.rewards.are_tosses, self._few)
 
     def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         """Count a call towards compiling them, and tell whether they should play it."""
@@ -144,25 +148,39 @@ class Lanes(Player):
         scenario = self.scenario
         untossed = None if scenario.rewards.are_tosses else scenario.rewards
         settling = conduct.Conduct() if scenario.mechanism.payment.settles else None
-        memory = layout.blank(layout.SEAT, scenario.terms.agents), layout.blank(layout.ROUND, 1)
-        return self._ranker(), untossed, settling, *memory
+        seats = layout.blank(layout.seat_record(self.counts), scenario.terms.agents)
+        return self._ranker(), untossed, settling, seats, layout.blank(layout.round_record(self.counts), 1)
 
     def _ranker(self) -> Compilable:
-        from truthlab.engines.compiled.lanes import guarded, indexes, ranking
+        from truthlab.engines.compiled.lanes import abreast, guarded, indexes, ranking
 
         rule = self.scenario.mechanism.rule
         way = indexes.Indexes if type(rule) in _need_division else indexes.choose(rule)
-        return guarded.Guarded(way()) if self.scenario.terms.departures else ranking.Ranker(way())
+        if self.scenario.terms.departures:
+            return guarded.Guarded(way())
+        is_abreast = self._is_abreast() and way is not indexes.Samples
+        return abreast.ExactAbreast(way()) if is_abreast else ranking.Ranker(way())
+
+    def _is_abreast(self) -> bool:
+        from truthlab.engines.compiled.lanes import vectors
+
+        return self._few and vectors.HAS_MASKS
 
 
 class RoughLanes(Lanes):
+    counts, few = np.float32, 10
+
+    def can_count(self, draws: Draws) -> bool:
+        """A table may hold fractions, which single precision would round."""
+        return bool(((draws.tables == 0) | (draws.tables == 1)).all())
+
     def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         return self.usage.earns_rough_lanes(plain.usage, work)
 
     def _ranker(self) -> Compilable:
-        from truthlab.engines.compiled.lanes.rough import Rough
+        from truthlab.engines.compiled.lanes import abreast, rough
 
-        return Rough()
+        return abreast.RoughAbreast() if self._is_abreast() else rough.Rough()
 
 
 def _whole(plays: float, multiple: int) -> int:

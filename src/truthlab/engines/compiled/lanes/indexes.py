@@ -9,7 +9,6 @@ from typing import Any
 from truthlab.engines.compiled.lanes.division import Count, has_fused_multiply_add
 from truthlab.engines.compiled.lanes.layout import SAMPLING, blank
 from truthlab.engines.compiled.lanes.rewards import find_runs
-from truthlab.engines.compiled.lanes.vectors import use_widest_vectors
 from truthlab.markets.arrays import Ints
 from truthlab.markets.compilable import Compilable
 from truthlab.mechanisms.allocation.bayesian import Proposals, Thompson
@@ -28,7 +27,6 @@ class Indexes(Compilable):
 
     def estimate(self, rule: Any, auction: Auction, seats: Any, width: int, t: int) -> None:
         """Write every seat's estimate, in every lane."""
-        use_widest_vectors()
         clock = rule.clock(auction, t)
         for agent in range(len(seats)):
             seat = seats[agent]
@@ -61,7 +59,6 @@ class Samples(Indexes):
             self.sample(rule, seats[agent], agent, width, t)
 
     def sample(self, rule: Thompson, seat: Any, agent: int, width: int, t: int) -> None:
-        use_widest_vectors()
         own, unclear = self.sampling[0], False
         for run in range(own["runs"]):
             hits, misses = rule.first_proposals(rule.coin_keys(own["run_coins"][run], t, agent))

@@ -7,8 +7,11 @@ longer than the square roots. LLVM vectorises only innermost loops, so this one 
 import math
 from typing import Any, NamedTuple
 
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from truthlab.engines.compiled.lanes.indexes import Indexes
 from truthlab.engines.compiled.lanes.layout import ALL_LANES, lanes_below
+from truthlab.engines.compiled.lanes.rewards import draw_for_seats
 from truthlab.engines.compiled.lanes.vectors import WIDTH, as_bits, blend, load, repeated, store
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.compilable import Compilable
@@ -26,7 +29,10 @@ class Lead(NamedTuple):
 
 
 class Ranker(Compilable):
-    """Works out every index in every round. The kernel is compiled for one kind of ranker."""
+    """Works out every index in every round, and serves one winner at a time.
+
+    The kernel is compiled for one kind of ranker.
+    """
 
     def __init__(self, indexes: Indexes) -> None:
         self.indexes = indexes
@@ -41,10 +47,7 @@ class Ranker(Compilable):
         """Name the winners. Returns the lanes that have one, that explore, and whose winner is booked."""
         if t > rule.opening:
             return ALL_LANES, 0, self.rank(rule, auction, seats, now, t)
-        agent = (t - 1) % len(seats)
-        for lane in range(now["width"]):
-            now["winner"][lane] = agent
-        return ALL_LANES, ALL_LANES, ALL_LANES if seats[agent]["tag"] & 1 else 0
+        return explore(seats, now, t)
 
     def rank(self, rule: Any, auction: Auction, seats: Any, now: Any, t: int) -> int:
         self.indexes.estimate(rule, auction, seats, now["width"], t)
@@ -60,6 +63,25 @@ class Ranker(Compilable):
         insist_on(finite, now)
         return booked
 
+    def draw(
+        self, by_pull: bool, untossed: Rewards | None, tables: Floats, seats: Any, now: Any, t: int
+    ) -> None:
+        draw_for_seats(by_pull, untossed, tables, seats, now, t)
+
+    def reward(self, seats: Any, now: Any, lane: int) -> Any:
+        return seats[now["winner"][lane]]["reward"][now["source"][lane]]
+
+    def price(
+        self, mechanism: Any, auction: Auction, seats: Any, now: Any, lanes: int, exploring: int, t: int
+    ) -> None:
+        while lanes:
+            lane, critical = trailing_zeros(lanes), auction.market.kind_end
+            lanes ^= 1 << lane
+            explores, bid = bool(exploring >> lane & 1), seats[now["winner"][lane]]["stated"][lane]
+            if not explores and len(seats) > 1:
+                critical = self.critical_bid(mechanism.rule, auction, seats, now, lane, t)
+            now["price"][lane] = mechanism.payment.unit_price(auction.market, bid, critical, explores)
+
     def critical_bid(self, rule: Any, auction: Auction, seats: Any, now: Any, lane: int, t: int) -> float:
         """With no rival the second score is minus infinity, whose critical bid is clipped to the kind end."""
         return auction.market.critical_bid(
@@ -69,6 +91,14 @@ class Ranker(Compilable):
     def learn(self, auction: Auction, ledgers: Floats, seats: Any, now: Any, served: int) -> None:
         for lane in range(now["width"]):
             count(seats[now["winner"][lane]], now, lane)
+
+
+def explore(seats: Any, now: Any, t: int) -> tuple[int, int, int]:
+    """As `Ranker.award`, in the opening."""
+    agent = (t - 1) % len(seats)
+    for lane in range(now["width"]):
+        now["winner"][lane] = agent
+    return ALL_LANES, ALL_LANES, ALL_LANES if seats[agent]["tag"] & 1 else 0
 
 
 def no_lead() -> Lead:

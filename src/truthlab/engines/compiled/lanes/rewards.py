@@ -30,27 +30,31 @@ def share_rewards(now: Any, agents: int, by_round: bool) -> None:
             now["source"][lane] = lane
 
 
-def draw(by_pull: bool, untossed: Rewards | None, tables: Floats, seats: Any, now: Any, t: int) -> None:
+def draw_for_seats(
+    by_pull: bool, untossed: Rewards | None, tables: Floats, seats: Any, now: Any, t: int
+) -> None:
     """Give every winner its `reward`, at its lane's `source`."""
     if now["runs"]:
         for run in range(now["runs"]):
             for agent in range(len(seats)):
-                seats[agent]["reward"][run] = _cell(
+                seats[agent]["reward"][run] = cell(
                     untossed, tables, seats, now, agent, now["firsts"][run], t - 1
                 )
         return
     for lane in range(now["width"]):
         agent = now["winner"][lane]
         position = int(seats[agent]["pulls"][lane]) if by_pull else t - 1
-        seats[agent]["reward"][lane] = _cell(untossed, tables, seats, now, agent, lane, position)
+        seats[agent]["reward"][lane] = cell(untossed, tables, seats, now, agent, lane, position)
 
 
-def _cell(
+def cell(
     untossed: Rewards | None, tables: Floats, seats: Any, now: Any, agent: int, lane: int, position: int
 ) -> Any:
     seat = seats[agent]
     if len(tables):
-        return tables[now["realization"][lane], agent, position]
+        return tables[
+            np.uint64(now["realization"][lane]), agent, np.uint64(position)
+        ]  # none counts from the end
     if untossed is not None:
         return untossed.cell(tables, now["realization"][lane], agent, position, seat["rate"])
     return CLICKS[int(falls_below(seat["row"][lane], position, seat["threshold"]))]

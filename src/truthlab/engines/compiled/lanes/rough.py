@@ -13,13 +13,22 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from truthlab.engines.compiled.lanes.layout import lanes_below
 from truthlab.engines.compiled.lanes.ranking import Ranker
-from truthlab.engines.compiled.lanes.vectors import WIDTH, as_bits, load, repeated, reread, store
+from truthlab.engines.compiled.lanes.vectors import (
+    WIDTH,
+    as_bits,
+    inverse_root,
+    load,
+    repeated,
+    reread,
+    store,
+)
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
 from truthlab.mechanisms.auction import Auction
 
-# A rough score is a sum of positive terms, ten roundings of 6e-8 from the exact one unless it underflows.
-MARGIN, LAST_BIT, TINY = 1.5e-6, 2.0**-23, np.float32(1e-30)
+# A rough score is a sum of positive terms. Unless it underflows, it is within two inverse roots of 4e-7 and
+# five roundings of 6e-8 of the exact one. The margin allows for two scores.
+MARGIN, LAST_BIT, TINY = 2.5e-6, 2.0**-23, np.float32(1e-30)
 ONE, ZERO = np.float32(1), np.uint32(0)
 
 
@@ -56,17 +65,22 @@ class Rough(Ranker):
         width = now["width"]
         for lane in range(width):
             seat = seats[now["winner"][lane]]
-            now["pulls"][lane] = seat["pulls"][lane] = seat["pulls"][lane] + 1.0
+            now["pulls"][lane] = seat["pulls"][lane] = seat["pulls"][lane] + ONE
             total = seat["total"][lane] + seat["reward"][now["source"][lane]]
             now["total"][lane] = seat["total"][lane] = total
             now["weight"][lane] = seat["weight"][lane]
         for lane in range(width):
-            root = ONE / np.sqrt(np.float32(now["pulls"][lane]))
-            now["radius"][lane] = radius = now["weight"][lane] * root
-            now["mean"][lane] = radius * root * np.float32(now["total"][lane])
+            factor(now, lane)
         for lane in range(width):
             seat = seats[now["winner"][lane]]
             seat["radius"][lane], seat["mean"][lane] = now["radius"][lane], now["mean"][lane]
+
+
+def factor(seat: Any, lane: int) -> None:
+    """The two parts of a score, from the counts."""
+    root = inverse_root(seat["pulls"][lane])
+    seat["radius"][lane] = radius = seat["weight"][lane] * root
+    seat["mean"][lane] = radius * root * seat["total"][lane]
 
 
 def _spread_at(rule: Any, clock: int, rounds: int) -> Any:
@@ -125,4 +139,4 @@ def _rank_exactly(
 
 
 def _exact_index(rule: Any, seat: Any, lane: int, clock: int) -> Any:
-    return rule.index((seat["total"][lane], seat["pulls"][lane], 0.0), clock, 0.0)
+    return rule.index((np.float64(seat["total"][lane]), np.float64(seat["pulls"][lane]), 0.0), clock, 0.0)

@@ -12,19 +12,38 @@ from numba import types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# The lanes in a vector of 64-bit numbers. More would not fit in the registers.
-WIDTH = 8 if "+avx512f" in get_host_cpu_features().split(",") else 4
+HAS_MASKS = "+avx512f" in get_host_cpu_features().split(",")  # with which a blend costs nothing
+WIDTH = 8 if HAS_MASKS else 4  # the lanes in a vector of 64-bit numbers. More would not fit in the registers.
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def use_widest_vectors(typing: Any) -> Any:
-    """In the calling function. Left alone, LLVM uses half of the width of AVX-512 on Intel chips."""
+    """Left alone, LLVM uses half of the width of AVX-512 on Intel chips.
+
+    A kernel must call this itself. It marks the calling function, and inlining would lose the mark.
+    """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite's `add` lacks it
         return context.get_dummy_value()
 
     return types.none(), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def inverse_root(typing: Any, number: Any) -> Any:
+    """`1 / sqrt(number)` in single precision, to within 4e-7. LLVM may refine the chip's estimate of it."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        single, loosely = ir.FloatType(), ("afn", "arcp", "ninf")
+        root = builder.call(
+            builder.module.declare_intrinsic("llvm.sqrt", [single], ir.FunctionType(single, [single])),
+            arguments,
+            fastmath=loosely,
+        )
+        return builder.fdiv(single(1), root, flags=loosely)
+
+    return types.float32(types.float32), build
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -53,6 +72,19 @@ def load(typing: Any, field: Any, first_lane: Any) -> Any:
         return builder.load(_address(context, builder, signature.return_type, field, *arguments), align=8)
 
     return Vector(field.dtype)(field, types.intp), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_block(typing: Any, field: Any, first_lane: Any) -> Any:
+    """As many lanes as a vector of 32-bit numbers has. A field with one number for all lanes is repeated."""
+    block = Vector(getattr(field, "dtype", field), 2 * WIDTH)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if field is block.number:
+            return _spread(builder, arguments[0], block.lanes)
+        return builder.load(_address(context, builder, block, field, *arguments), align=8)
+
+    return block(field, types.intp), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
