@@ -18,15 +18,21 @@ from truthlab.engines.compiled.lanes.ranking import (
     no_lead,
 )
 from truthlab.engines.compiled.lanes.rewards import cell
-from truthlab.engines.compiled.lanes.rough import ONE, Rough, factor
-from truthlab.engines.compiled.lanes.vectors import WIDTH, blend, load, load_block, repeated, store
+from truthlab.engines.compiled.lanes.rough import ONE, Rough
+from truthlab.engines.compiled.lanes.vectors import (
+    WIDTH,
+    blend,
+    inverse_root,
+    load,
+    load_block,
+    repeated,
+    store,
+)
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import falls_below
 from truthlab.mechanisms.auction import Auction
-
-NOTHING = np.float32(0)
 
 
 class Abreast(Ranker):
@@ -83,8 +89,6 @@ class ExactAbreast(Abreast):
 
 
 class RoughAbreast(Abreast, Rough):
-    """Every agent's root is taken anew, since that is quicker than fetching the winner's counts."""
-
     def award(
         self, rule: Any, auction: Auction, rewards: Rewards, tables: Floats, seats: Any, now: Any, t: int
     ) -> tuple[int, int, int]:
@@ -96,15 +100,22 @@ class RoughAbreast(Abreast, Rough):
         return lanes
 
     def learn(self, auction: Auction, ledgers: Floats, seats: Any, now: Any, served: int) -> None:
-        width = now["width"]
-        for agent in range(len(seats)):
-            seat = seats[agent]
-            for lane in range(width):
-                won, reward = now["winner"][lane] == np.uint32(agent), now["reward"][lane]
-                pulls, reward = (ONE, reward) if won else (NOTHING, NOTHING)
-                seat["pulls"][lane] += pulls
-                seat["total"][lane] += reward
-                factor(seat, lane)
+        for lane in range(now["width"]):
+            now["root"][lane] = inverse_root(now["pulls"][lane] + ONE)
+        for lane in range(0, now["width"], 2 * WIDTH):
+            winners, pulls = load(now["winner"], lane), load(now["pulls"], lane) + ONE
+            root, reward = load(now["root"], lane), load(now["reward"], lane)
+            for agent in range(len(seats)):
+                seat, won = seats[agent], winners == np.uint32(agent)
+                total, radius = load(seat["total"], lane) + reward, load(seat["weight"], lane) * root
+                _update(seat["pulls"], lane, won, pulls)
+                _update(seat["total"], lane, won, total)
+                _update(seat["radius"], lane, won, radius)
+                _update(seat["mean"], lane, won, radius * root * total)
+
+
+def _update(field: Any, lane: int, where: Any, vector: Any) -> None:
+    store(field, lane, blend(where, vector, load(field, lane)))
 
 
 def _credit(seat: Any, agent: int, now: Any, lane: int) -> None:

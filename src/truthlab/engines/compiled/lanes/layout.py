@@ -45,7 +45,7 @@ def round_record(counts: type) -> np.dtype[Any]:
         + fields(counts, "pulls total reward")
         + fields(np.uint32, "winner rival")
         + fields(np.uint32, "source firsts")  # where a seat holds this lane's reward; each run's first lane
-        + fields(np.float32, "weight mean radius")
+        + fields(np.float32, "weight mean radius root")
         + fields(np.float32, "contending")  # the least rough score that might be among the best two
         + [("width", np.int64), ("runs", np.int64), ("tag_bits", np.int64)],  # `width` counts lanes in use
         align=True,

@@ -137,6 +137,7 @@ def _define(number: Any, operation: Any, instruction: Callable[..., Any], result
 
 def _define_order(number: Any, compare: Callable[..., Any]) -> None:
     _define(number, operator.gt, lambda builder, a, b: compare(builder, ">", a, b), types.boolean)
+    _define(number, operator.eq, lambda builder, a, b: compare(builder, "==", a, b), types.boolean)
     _define(number, max, lambda builder, a, b: builder.select(compare(builder, ">", b, a), b, a))
     _define(number, min, lambda builder, a, b: builder.select(compare(builder, "<", b, a), b, a))
 
