@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 
 import numba
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 import truthlab
 from tests.helpers import audit, cli, market
-from truthlab.engines.compiled import history, shortcuts
+from truthlab.engines.compiled import compiler, history, shortcuts
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
 from truthlab.engines.compiled.players import Lanes, Plain
@@ -51,7 +52,7 @@ def both(scenario, plays, rng, **asked):
     return [each.play(draws, bids, request) for each in (runner, runner.in_mesa())]
 
 
-@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.usefixtures("only_lanes", "either_serving")
 @pytest.mark.parametrize(
     ("rule", "payment"),
     [
@@ -81,7 +82,7 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
         np.testing.assert_array_equal(fast.signatures, slow.signatures)
 
 
-@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.usefixtures("only_lanes", "either_serving")
 @pytest.mark.parametrize("roughly", [False, True])
 @pytest.mark.parametrize("payment", ["second_price", "resampling"])
 def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, roughly, monkeypatch):
@@ -94,7 +95,7 @@ def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, 
         np.testing.assert_array_equal(fast, slow)
 
 
-@pytest.mark.usefixtures("only_lanes")
+@pytest.mark.usefixtures("only_lanes", "either_serving")
 @pytest.mark.parametrize("distribution", ["bernoulli", "poisson"])
 def test_lies_that_share_their_rewards_get_those_of_the_mesa_model(distribution):
     rewards = {"distribution": distribution}
@@ -105,8 +106,8 @@ def test_lies_that_share_their_rewards_get_those_of_the_mesa_model(distribution)
     np.testing.assert_array_equal(fast, slow)
 
 
-@pytest.mark.usefixtures("only_lanes")
-@pytest.mark.parametrize(("agents", "rounds"), [(3, 50_000), (33, 4_000)])
+@pytest.mark.usefixtures("only_lanes", "either_serving")
+@pytest.mark.parametrize(("agents", "rounds"), [(3, 50_000), (10, 10_000), (16, 6_000), (33, 4_000)])
 def test_rough_lanes_equal_exact_ones_over_far_more_close_calls_than_the_model_could_play(agents, rounds):
     rng = np.random.default_rng(agents)
     runner = Runner(truthlab.load(market(agents=crowd_of(agents, rng), rounds=rounds)), "compiled")
@@ -156,6 +157,17 @@ def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
         assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
 
 
+def test_the_kernel_keeps_its_wish_for_the_widest_vectors(plugin):
+    """Only a fresh compilation can be inspected, which an opaque plug-in forces."""
+    name = plugin(INDEX.replace("@index_rule", "import os\n@index_rule").replace("(t)", "(t + os.O_RDONLY)"))
+    lanes = Lanes(truthlab.load(market(name)))
+    lanes.prepare()
+    signature = tuple(map(numba.typeof, lanes._example()))
+    code = compiler._compile(lanes._kernel(), signature, False).inspect_llvm(signature)
+    (group,) = re.findall(r"^define .*@_ZN8truthlab\S*play_abreast.* #(\d+) ", code, re.MULTILINE)
+    assert re.search(f'^attributes #{group} = .*"prefer-vector-width"="512"', code, re.MULTILINE)
+
+
 def test_a_repeated_bid_gets_what_it_would_alone():
     runner = Runner(truthlab.load(market(rounds=30)))
     draws, bids = runner.draws(Purpose.PLAY, 0, 5), np.array([0.8, 0.3, 0.8, 1.0, 0.3])
@@ -171,6 +183,7 @@ def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monke
         truthlab.run(market(name), engine="compiled")
 
 
+@pytest.mark.usefixtures("either_serving")
 def test_an_index_that_is_not_finite_is_noticed_in_lanes_though_it_loses(plugin, monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
     name = plugin(INDEX.replace("return total", "return -math.inf if t == 7 and total == 0 else total"))

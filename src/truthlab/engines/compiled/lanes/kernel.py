@@ -33,7 +33,7 @@ def play_abreast(
     seats: Any,
     rounds: Any,
 ) -> None:
-    """Play each row of `bids` on its draw. `seats` holds a SEAT for each agent, `rounds` one ROUND.
+    """Play each row of `bids` on its draw. `seats` has a record for each agent, and `rounds` has one.
 
     Numba compiles nothing of a branch that a None rules out.
     """
