@@ -9,7 +9,7 @@ from peers.workload import fastest
 import truthlab
 from truthlab.engines import runner as running
 from truthlab.engines.compiled import history, shortcuts
-from truthlab.engines.compiled.lanes import indexes, layout
+from truthlab.engines.compiled.lanes import indexes, layout, vectors
 from truthlab.markets.streams import Purpose
 
 
@@ -20,6 +20,7 @@ def whole_ledgers(runner, draws, bids, request):
 NO_LANES = mock.patch.object(layout, "fits", return_value=False)
 PLAIN_INDEXES = mock.patch.object(indexes, "choose", return_value=indexes.Indexes)
 NOT_ROUGH = mock.patch.object(layout, "fits_roughly", return_value=False)
+NOT_ABREAST = mock.patch.object(vectors, "HAS_MASKS", False)
 NO_SHORTCUT = mock.patch.object(shortcuts, "choose", return_value=shortcuts.Shortcut)
 NOT_ALONE = mock.patch.object(running, "_final_ledgers", whole_ledgers)
 TRICKS = {
@@ -27,6 +28,8 @@ TRICKS = {
     "The same, with 40 agents": (crowded(40, 1_000, "round", 1), 96, NOT_ROUGH),
     "The same, for a plug-in of that shape": (market(PLUGIN), 48, NOT_ROUGH),
     "lanes, for another plug-in": (market(OTHER_PLUGIN), 24, NO_LANES),
+    "`Abreast`, likewise, given AVX-512": (market(OTHER_PLUGIN), 48, NOT_ABREAST),
+    "The same, for `ucb1`": (market(), 96, NOT_ABREAST),
     "`Guarded`, with a reserve, budgets and drift": (as_it_runs(market(OTHER_PLUGIN)), 12, NO_LANES),
     "`Request.only`, without those": (market(OTHER_PLUGIN), 48, NOT_ALONE),
     "`WithoutDivision`, likewise": (market(OTHER_PLUGIN), 48, PLAIN_INDEXES),
