@@ -29,7 +29,6 @@ from truthlab.engines.compiled.lanes.vectors import (
     store,
 )
 from truthlab.markets.arrays import Floats, Ints
-from truthlab.markets.market import Market
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import falls_below
 from truthlab.mechanisms.auction import Auction
@@ -56,7 +55,7 @@ class Abreast(Ranker):
 
 
 class ExactAbreast(Abreast):
-    """A round is credited to its winner in the next, while the indexes wait for their roots."""
+    """While the indexes wait for their roots, it works out scores and credits the last round's winner."""
 
     def open(self, auction: Auction, coins: Ints, seats: Any, now: Any) -> None:
         for lane in range(now["width"]):
@@ -80,8 +79,10 @@ class ExactAbreast(Abreast):
             seat = seats[agent]
             for lane in range(width):
                 _credit(seat, agent, now, lane)
-                seat["estimate"][lane] = rule.index(self.indexes.record(seat, lane), clock, 0.0)
-        return ALL_LANES, 0, _rank_and_fetch(auction.market, seats, now)
+                seat["estimate"][lane] = estimate = rule.index(self.indexes.record(seat, lane), clock, 0.0)
+                flaw = estimate - estimate  # NaN if the index is not finite, which a score could hide
+                seat["score"][lane] = auction.market.score(seat["bid"][lane], estimate) - flaw
+        return ALL_LANES, 0, _rank_and_fetch(seats, now)
 
     def learn(self, auction: Auction, ledgers: Floats, seats: Any, now: Any, served: int) -> None:
         for lane in range(now["width"] if len(auction.memory) else 0):
@@ -129,25 +130,22 @@ def _credit(seat: Any, agent: int, now: Any, lane: int) -> None:
     seat["total"][lane] += reward
 
 
-def _rank_and_fetch(market: Market, seats: Any, now: Any) -> int:
+def _rank_and_fetch(seats: Any, now: Any) -> int:
     """As `Ranker.rank`. The leader's facts are carried along."""
     booked = finite = 0
     for lane in range(0, now["width"], WIDTH):
         lead, row, threshold, pulls = no_lead(), repeated(0), repeated(0), repeated(0.0)
         for agent in range(len(seats)):
             seat = seats[agent]
-            estimate = load(seat["estimate"], lane)
-            score = market.score(load(seat["bid"], lane), estimate)
-            leads, lead = score > lead.best, contest(lead, seat, score, estimate)
-            row, pulls = (
-                blend(leads, load(seat["row"], lane), row),
-                blend(leads, load(seat["pulls"], lane), pulls),
-            )
+            score = load(seat["score"], lane)
+            leads, lead = score > lead.best, contest(lead, seat, score, score)
+            row = blend(leads, load(seat["row"], lane), row)
+            pulls = blend(leads, load(seat["pulls"], lane), pulls)
             threshold = blend(leads, repeated(seat["threshold"]), threshold)
         _keep(now, lane, row, threshold, pulls)
         store(now["reciprocal"], lane, 1.0 / (pulls + 1.0))
         booked |= declare(now, lane, lead.tag, lead.runner_up)
-        finite |= finite_lanes(lead.checksum + lead.best, lane)
+        finite |= finite_lanes(lead.checksum, lane)
     insist_on(finite, now)
     return booked
 

@@ -26,7 +26,7 @@ def fields(kind: type, names: str) -> list[tuple[str, type, int]]:
 def seat_record(counts: type) -> np.dtype[Any]:
     """One agent's lanes. In a record, fixed offsets show LLVM that the fields cannot overlap."""
     own = (
-        fields(float, "stated bid reciprocal squares estimate barred away")
+        fields(float, "stated bid reciprocal squares estimate score barred away")
         + fields(np.int64, "row")  # the key of its tosses
         + fields(counts, "pulls total reward")
         + fields(np.float32, "weight mean radius")  # the bid as a share of the highest, and its two products
