@@ -3,6 +3,7 @@
 A gather is slow, so every seat is visited, with a mask of the lanes that it won.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,9 @@ class ExactAbreast(Abreast):
             for lane in range(width):
                 _credit(seat, agent, now, lane)
                 seat["estimate"][lane] = estimate = rule.index(self.indexes.record(seat, lane), clock, 0.0)
-                flaw = estimate - estimate  # NaN if the index is not finite, which a score could hide
-                seat["score"][lane] = auction.market.score(seat["bid"][lane], estimate) - flaw
+                score = auction.market.score(seat["bid"][lane], estimate)
+                # An index that is not finite takes the lead, where it is noticed.
+                seat["score"][lane] = score if estimate - estimate == 0.0 else math.inf
         return ALL_LANES, 0, _rank_and_fetch(seats, now)
 
     def learn(self, auction: Auction, ledgers: Floats, seats: Any, now: Any, served: int) -> None:
@@ -145,7 +147,7 @@ def _rank_and_fetch(seats: Any, now: Any) -> int:
         _keep(now, lane, row, threshold, pulls)
         store(now["reciprocal"], lane, 1.0 / (pulls + 1.0))
         booked |= declare(now, lane, lead.tag, lead.runner_up)
-        finite |= finite_lanes(lead.checksum, lane)
+        finite |= finite_lanes(lead.best, lane)
     insist_on(finite, now)
     return booked
 
