@@ -104,6 +104,8 @@ def opening_bids(scenario: Scenario, draws: Draws, bids: Floats, request: Reques
             return [strategy.bid(me) for strategy, me in (scenario.seat(liar, *each, True) for each in told)]
 
         bids[:, liar] = guarded(scenario, attempt, lambda: 0)
+    is_truthful = [type(each) is Truthful for each in scenario.strategies]
+    np.copyto(bids, scenario.types, where=np.isnan(bids) & is_truthful)
     for agent in np.flatnonzero(np.isnan(bids).any(axis=0)).tolist():
         if not scenario.strategies[agent].acts_by_round:
             left = np.isnan(bids[:, agent])

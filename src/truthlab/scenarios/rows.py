@@ -107,7 +107,7 @@ def _read_mask(cell: Any, slots: int, clicks: str) -> float:
 
 
 def _write_row(row: Floats, masked_slots: int) -> str | list[Any]:
-    if np.isin(row, (0, 2**masked_slots - 1)).all():
+    if ((row == 0) | (row == 2**masked_slots - 1)).all():
         return np.where(row, b"1", b"0").tobytes().decode()
     if masked_slots > 1:
         return [f"{int(cell):0{masked_slots}b}"[::-1] for cell in row]

@@ -40,7 +40,7 @@ class CompiledEngine(ModelEngine):
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         if not self.compiles_plays:
             return super().play(draws, bids, request, out)
-        bids, lanes = opening_bids(self.scenario, draws, bids, request), self._lanes_for(draws, request)
+        bids, lanes = opening_bids(self.scenario, draws, bids, request), self._lanes_for(request)
         if self._interprets(draws.size, lanes):
             return self.plain.interpret(draws, bids, request, out)
         work = self.scenario.terms.agents * self.scenario.terms.rounds * draws.size
@@ -81,12 +81,11 @@ class CompiledEngine(ModelEngine):
             super().run(kernel, t, *arguments, plays=plays)
             raise self._only_compiled(error) from error
 
-    def _lanes_for(self, draws: Draws, request: Request) -> Lanes | None:
+    def _lanes_for(self, request: Request) -> Lanes | None:
         """Rough lanes take longer over a price, so they do not serve where all agents' are wanted."""
         if request.watch or request.log:
             return None
-        is_rough = self._rough and len(request.only) and self._rough.can_count(draws)
-        return self._rough if is_rough else self._exact
+        return self._rough if self._rough and len(request.only) else self._exact
 
     def _interprets(self, plays: int, lanes: Lanes | None) -> bool:
         if not self._patient or (lanes and lanes.usage.is_compiled):

@@ -81,7 +81,8 @@ class Player:
         """No plays, in the types that any plays have."""
         none, request = np.empty(0, dtype=np.int64), Request(np.ones(1, dtype=np.int64))
         draws, out = Draws(none, none, np.empty((0, 0, 0))), Outcomes.blank(0, 1, 1, request)
-        return self._arguments(self._new_auction(), draws, np.empty((0, 1)), request, out)
+        self._idle.append(auction := self._new_auction())
+        return self._arguments(auction, draws, np.empty((0, 1)), request, out)
 
 
 class Plain(Player):
@@ -169,10 +170,6 @@ class Lanes(Player):
 
 class RoughLanes(Lanes):
     counts, few = np.float32, 10
-
-    def can_count(self, draws: Draws) -> bool:
-        """A table may hold fractions, which single precision would round."""
-        return bool(((draws.tables == 0) | (draws.tables == 1)).all())
 
     def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
         return self.usage.earns_rough_lanes(plain.usage, work)

@@ -42,7 +42,12 @@ class Abreast(Ranker):
         self, by_pull: bool, untossed: Rewards | None, tables: Floats, seats: Any, now: Any, t: int
     ) -> None:
         width = now["width"]
-        if len(tables) or untossed is not None:
+        if len(tables):
+            for lane in range(width):
+                position = int(now["pulls"][lane]) if by_pull else t - 1
+                now["reward"][lane] = tables.flat[np.uint64(now["row"][lane] + position)]
+            return
+        if untossed is not None:
             for lane in range(width):
                 position = int(now["pulls"][lane]) if by_pull else t - 1
                 now["reward"][lane] = cell(untossed, tables, seats, now, now["winner"][lane], lane, position)

@@ -45,7 +45,7 @@ def play_abreast(
         ledgers, stop = out.ledgers[first:], 0
         for lane in range(width):
             open_play(mechanism, auction, draws, bids, request, first + lane)
-            take_seats(auction, seats, now, lane, draws.realizations[first + lane])
+            take_seats(auction, tables, seats, now, lane, draws.realizations[first + lane])
         share_rewards(now, len(seats), not (rewards.by_pull or len(tables)))
         ranker.open(auction, draws.coins[first:], seats, now)
         for t in range(1, auction.rounds + 1):

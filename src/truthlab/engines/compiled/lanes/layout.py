@@ -27,7 +27,7 @@ def seat_record(counts: type) -> np.dtype[Any]:
     """One agent's lanes. In a record, fixed offsets show LLVM that the fields cannot overlap."""
     own = (
         fields(float, "stated bid reciprocal squares estimate score barred away")
-        + fields(np.int64, "row")  # the key of its tosses
+        + fields(np.int64, "row")  # the key of its tosses, or where its row starts among the tables
         + fields(counts, "pulls total reward")
         + fields(np.float32, "weight mean radius")  # the bid as a share of the highest, and its two products
         + [("tag", np.int64), ("threshold", np.int64), ("rate", float)]
@@ -46,6 +46,7 @@ def round_record(counts: type) -> np.dtype[Any]:
         + fields(np.uint32, "winner rival")
         + fields(np.uint32, "source firsts")  # where a seat holds this lane's reward; each run's first lane
         + fields(np.float32, "weight mean radius root")
+        + fields(np.float32, "spread")  # by round, not by lane
         + fields(np.float32, "contending")  # the least rough score that might be among the best two
         + [("width", np.int64), ("runs", np.int64), ("tag_bits", np.int64)],  # `width` counts lanes in use
         align=True,
@@ -90,4 +91,6 @@ def fits_roughly(scenario: Scenario) -> bool:
     rule, terms = scenario.mechanism.rule, scenario.terms
     plain = terms.market.kind == ADS and not terms.departures
     tossed = scenario.rewards.are_tosses and terms.agents <= TAGGED and terms.rounds <= COUNTED
-    return plain and tossed and isinstance(rule, LearningRule) and rule.is_hoeffding()
+    # Single precision would round a fraction. Any other table is made of tosses, or of this one's cells.
+    whole = scenario.table is None or bool(((scenario.table == 0) | (scenario.table == 1)).all())
+    return plain and tossed and whole and isinstance(rule, LearningRule) and rule.is_hoeffding()

@@ -52,9 +52,7 @@ def cell(
 ) -> Any:
     seat = seats[agent]
     if len(tables):
-        return tables[
-            np.uint64(now["realization"][lane]), agent, np.uint64(position)
-        ]  # none counts from the end
+        return tables.flat[np.uint64(seat["row"][lane] + position)]
     if untossed is not None:
         return untossed.cell(tables, now["realization"][lane], agent, position, seat["rate"])
     return CLICKS[int(falls_below(seat["row"][lane], position, seat["threshold"]))]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from truthlab.engines.compiled.lanes.layout import lanes_below
+from truthlab.engines.compiled.lanes.layout import LANES, lanes_below
 from truthlab.engines.compiled.lanes.ranking import Ranker
 from truthlab.engines.compiled.lanes.vectors import (
     WIDTH,
@@ -43,8 +43,11 @@ class Rough(Ranker):
                 seats[agent]["weight"][lane] = abs(seats[agent]["bid"][lane]) / auction.market.hi
 
     def rank(self, rule: Any, auction: Auction, seats: Any, now: Any, t: int) -> int:
-        clock = rule.clock(auction, t)
-        spread = _spread_at(rule, clock, auction.rounds)
+        # Worked out ahead, since the whole round would wait for a logarithm and a root.
+        if t % LANES == 0 or t == rule.opening + 1:
+            for later in range(t, min(t + LANES - t % LANES, auction.rounds + 1)):
+                now["spread"][later % LANES] = _spread_at(rule, rule.clock(auction, later), auction.rounds)
+        clock, spread = rule.clock(auction, t), now["spread"][t % LANES]
         unclear, crowded, booked = _rank_roughly(seats, now, spread)
         unclear = (unclear | booked & crowded) & lanes_below(now["width"])
         booked &= ~unclear

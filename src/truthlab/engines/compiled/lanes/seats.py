@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from truthlab.markets.arrays import Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.rewards import Rewards
 from truthlab.markets.streams import child, threshold
 from truthlab.mechanisms.auction import Auction
@@ -21,10 +21,11 @@ def label_seats(auction: Auction, rewards: Rewards, only: Ints, seats: Any, now:
         seats[agent]["tag"] |= 1
 
 
-def take_seats(auction: Auction, seats: Any, now: Any, lane: int, realization: int) -> None:
+def take_seats(auction: Auction, tables: Floats, seats: Any, now: Any, lane: int, realization: int) -> None:
     now["realization"][lane] = realization
     for agent in range(len(seats)):
         seat, bid = seats[agent], auction.bids[agent]
         seat["stated"][lane], seat["bid"][lane] = auction.stated_bids[agent], bid
-        seat["row"][lane] = child(realization, agent)
+        start = (realization * tables.shape[1] + agent) * tables.shape[2]
+        seat["row"][lane] = start if len(tables) else child(realization, agent)
         seat["pulls"][lane] = seat["reciprocal"][lane] = seat["total"][lane] = seat["squares"][lane] = 0.0
