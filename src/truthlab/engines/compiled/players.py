@@ -81,7 +81,7 @@ class Player:
         """No plays, in the types that any plays have."""
         none, request = np.empty(0, dtype=np.int64), Request(np.ones(1, dtype=np.int64))
         draws, out = Draws(none, none, np.empty((0, 0, 0))), Outcomes.blank(0, 1, 1, request)
-        self._idle.append(auction := self._new_auction())
+        self._idle.append(auction := self._new_auction())  # the first play can use it
         return self._arguments(auction, draws, np.empty((0, 1)), request, out)
 
 

@@ -41,6 +41,7 @@ class Abreast(Ranker):
     def draw(
         self, by_pull: bool, untossed: Rewards | None, tables: Floats, seats: Any, now: Any, t: int
     ) -> None:
+        """As `cell`, but tables and tosses need not look up the winner's seat."""
         width = now["width"]
         if len(tables):
             for lane in range(width):

@@ -1,4 +1,4 @@
-"""Books a round, in a set of lanes. In one loop with pricing it, the two take half as long again."""
+"""Prices and books a round, in a set of lanes. As one loop, the two take half as long again."""
 
 from typing import Any
 
@@ -7,7 +7,20 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from truthlab.engines.compiled.lanes.ranking import Ranker
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
+from truthlab.mechanisms.auction import Auction
 from truthlab.model.plays import enter, signed
+
+
+def price(
+    mechanism: Any, ranker: Ranker, auction: Auction, seats: Any, now: Any, lanes: int, exploring: int, t: int
+) -> None:
+    while lanes:
+        lane, critical = trailing_zeros(lanes), auction.market.kind_end
+        lanes ^= 1 << lane
+        explores, bid = bool(exploring >> lane & 1), seats[now["winner"][lane]]["stated"][lane]
+        if not explores and len(seats) > 1:
+            critical = ranker.critical_bid(mechanism.rule, auction, seats, now, lane, t)
+        now["price"][lane] = mechanism.payment.unit_price(auction.market, bid, critical, explores)
 
 
 def book(market: Market, ranker: Ranker, ledgers: Floats, seats: Any, now: Any, lanes: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from truthlab.engines.compiled.conduct import Conduct
 from truthlab.engines.compiled.kernel import open_play, settle_play
-from truthlab.engines.compiled.lanes.books import book, sign
+from truthlab.engines.compiled.lanes.books import book, price, sign
 from truthlab.engines.compiled.lanes.layout import LANES, lanes_below
 from truthlab.engines.compiled.lanes.ranking import Ranker
 from truthlab.engines.compiled.lanes.rewards import share_rewards
@@ -52,7 +52,7 @@ def play_abreast(
             served, exploring, booked = ranker.award(rule, auction, rewards, tables, seats, now, t)
             ranker.draw(rewards.by_pull, untossed, tables, seats, now, t)
             booked &= served & lanes_below(width)
-            ranker.price(mechanism, auction, seats, now, booked, exploring, t)
+            price(mechanism, ranker, auction, seats, now, booked, exploring, t)
             book(market, ranker, ledgers, seats, now, booked)
             ranker.learn(auction, ledgers, seats, now, served)
             if not len(request.only):

@@ -7,8 +7,6 @@ longer than the square roots. LLVM vectorises only innermost loops, so this one 
 import math
 from typing import Any, NamedTuple
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from truthlab.engines.compiled.lanes.indexes import Indexes
 from truthlab.engines.compiled.lanes.layout import ALL_LANES, lanes_below
 from truthlab.engines.compiled.lanes.rewards import draw_for_seats
@@ -70,17 +68,6 @@ class Ranker(Compilable):
 
     def reward(self, seats: Any, now: Any, lane: int) -> Any:
         return seats[now["winner"][lane]]["reward"][now["source"][lane]]
-
-    def price(
-        self, mechanism: Any, auction: Auction, seats: Any, now: Any, lanes: int, exploring: int, t: int
-    ) -> None:
-        while lanes:
-            lane, critical = trailing_zeros(lanes), auction.market.kind_end
-            lanes ^= 1 << lane
-            explores, bid = bool(exploring >> lane & 1), seats[now["winner"][lane]]["stated"][lane]
-            if not explores and len(seats) > 1:
-                critical = self.critical_bid(mechanism.rule, auction, seats, now, lane, t)
-            now["price"][lane] = mechanism.payment.unit_price(auction.market, bid, critical, explores)
 
     def critical_bid(self, rule: Any, auction: Auction, seats: Any, now: Any, lane: int, t: int) -> float:
         """With no rival the second score is minus infinity, whose critical bid is clipped to the kind end."""

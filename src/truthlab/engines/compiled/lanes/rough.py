@@ -73,17 +73,12 @@ class Rough(Ranker):
             now["total"][lane] = seat["total"][lane] = total
             now["weight"][lane] = seat["weight"][lane]
         for lane in range(width):
-            factor(now, lane)
+            root = inverse_root(now["pulls"][lane])
+            now["radius"][lane] = radius = now["weight"][lane] * root
+            now["mean"][lane] = radius * root * now["total"][lane]
         for lane in range(width):
             seat = seats[now["winner"][lane]]
             seat["radius"][lane], seat["mean"][lane] = now["radius"][lane], now["mean"][lane]
-
-
-def factor(seat: Any, lane: int) -> None:
-    """The two parts of a score, from the counts."""
-    root = inverse_root(seat["pulls"][lane])
-    seat["radius"][lane] = radius = seat["weight"][lane] * root
-    seat["mean"][lane] = radius * root * seat["total"][lane]
 
 
 def _spread_at(rule: Any, clock: int, rounds: int) -> Any:
