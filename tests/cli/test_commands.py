@@ -14,23 +14,9 @@ import tomli_w
 import truthlab
 from tests.helpers import ROOT, audit, market, statuses
 from tests.helpers import cli as in_new_process
-from truthlab.cli import main
 from truthlab.cli.starters import KINDS
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.loading import bundled
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """The command in this process, which spares each call the imports and the loading of compiled code."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["truthlab", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())
-
-    return call
 
 
 def saved(tmp_path, scenario):

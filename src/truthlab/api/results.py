@@ -4,7 +4,7 @@ import json
 import os
 import platform
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import chdir, closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
+def inputs_of(loaded: Scenario | Screening | Sweep) -> set[Path]:
+    """The files of data and code that it read."""
+    return loaded.catalogue.files if isinstance(loaded, Scenario | Sweep) else set()
+
+
 class Result:
     """What every job returns. docs/results.md lists the keys."""
 
@@ -36,7 +41,7 @@ class Result:
         if isinstance(scenario, Scenario):
             head |= account(scenario.spec, scenario.catalogue)
         self._json = json.dumps(head | body, indent=2, allow_nan=False) + "\n"
-        self._source = scenario.source
+        self._source, self._inputs = Path(scenario.source).resolve(), inputs_of(scenario)
         self._engine = engine
         self._given = scenario.catalogue.given if isinstance(scenario, Scenario | Sweep) else {}
 
@@ -75,7 +80,7 @@ class Result:
         from truthlab.report import files
 
         formats, replayed = plot_formats(plots), self._smallest_replayed()
-        return files.save(self._json, Path(folder), Path(self._source), formats, replayed, latex)
+        return files.save(self._json, Path(folder), self._source, self._inputs, formats, replayed, latex)
 
     def __str__(self) -> str:
         from truthlab.report import terminal
@@ -99,8 +104,10 @@ class Result:
 
         # A plug-in may have been mended or removed since the audit, which must not cost the result.
         try:
-            scenario = loading.load(smallest, given=self._given)
-            with closing(scenario.catalogue):
+            with (
+                chdir(Path.cwd()),
+                closing((scenario := loading.load(smallest, given=self._given)).catalogue),
+            ):
                 replayed = replay(Runner(scenario, "mesa" if self._engine == "mesa" else "auto"))
         except ScenarioError:
             return None

@@ -5,6 +5,7 @@
 """
 
 import os
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ Folder = str | os.PathLike[str] | None
 
 def load(source: Source) -> Scenario | Screening | Sweep:
     """Read and check a scenario: a path, a bundled name or a dict. Raises `ScenarioError`."""
-    return loading.load_either(source)
+    with chdir(Path.cwd()):
+        return loading.load_either(source)
 
 
 def run(
@@ -108,8 +110,9 @@ def claims_page(rules: list[str] | None, workers: int | None) -> str:
 def _job(
     verb: str, source: Source, workers: int | None, engine: str, scheduler: Any, checkpoint: Folder
 ) -> Result:
-    folder = None if checkpoint is None else Path(checkpoint)
-    result = perform(verb, load_for(verb, source), workers, engine, scheduler, folder)
+    folder = None if checkpoint is None else Path(checkpoint).absolute()
+    with chdir(Path.cwd()):  # which comes back from wherever a user's code goes
+        result = perform(verb, load_for(verb, source), workers, engine, scheduler, folder)
     if folder:
         checkpoints.remove(folder)
     return result

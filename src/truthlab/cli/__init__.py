@@ -7,8 +7,10 @@ import logging
 import signal
 import sys
 import traceback
+from contextlib import redirect_stdout
 
 from truthlab.cli.commands import app
+from truthlab.cli.display import Output
 from truthlab.errors import ScenarioError
 
 BAD_INPUT = 2
@@ -33,12 +35,15 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Unwinding, unlike the default, ends the programs that a job started.
-    signal.signal(signal.SIGTERM, _terminated)
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, _terminated)
     log = logging.getLogger("truthlab")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="truthlab")
+        with redirect_stdout(Output(sys.stdout)):
+            app(prog_name="truthlab")
     except ScenarioError as error:
         message = "".join(char if char.isprintable() else " " for char in str(error))
         print(f"truthlab: {message}", file=sys.stderr)

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,15 +12,17 @@ import typer
 
 from truthlab.api import verbs
 from truthlab.api.performing import load_for, perform
-from truthlab.api.results import Result
+from truthlab.api.results import Result, inputs_of
 from truthlab.cli import display, listing, starters
 from truthlab.errors import ScenarioError
 from truthlab.jobs import checkpoints
 from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.report import requirements
 from truthlab.report.formats import plot_formats
+from truthlab.report.ownership import Listing
 from truthlab.scenarios.json_schema import json_schema
 from truthlab.scenarios.loading import load, load_screening
+from truthlab.scenarios.sweep import Sweep
 
 app = typer.Typer(
     help="Can a participant gain by lying to this learning auction?",
@@ -57,17 +60,16 @@ def _add_job(verb: str, summary: str) -> None:
         latex: Latex = False,
         scheduler: Scheduler = None,
     ) -> None:
-        def job() -> Result:
-            loaded = load_for(verb, scenario, settings or ())
-            return perform(verb, loaded, workers, spelled_plainly(engine), scheduler, out)
+        def read() -> Any:
+            return load_for(verb, scenario, settings or ())
 
-        _carry_out(job, out, as_json, plots, latex, saves_parts=True)
+        _carry_out(verb, read, out, as_json, plots, latex, workers, engine, scheduler)
 
 
-def _add_short_job(verb: Callable[..., Result], summary: str, read: Callable[..., Any]) -> None:
+def _add_short_job(verb: str, summary: str, read: Callable[..., Any]) -> None:
     """One that has no parts to share out or save."""
 
-    @app.command(verb.__name__, help=summary)
+    @app.command(verb, help=summary)
     def command(
         scenario: Source,
         out: Out = None,
@@ -78,24 +80,39 @@ def _add_short_job(verb: Callable[..., Result], summary: str, read: Callable[...
         plots: Plots = "png",
         latex: Latex = False,
     ) -> None:
-        def job() -> Result:
-            return verb(read(scenario, settings or ()), workers=workers, engine=spelled_plainly(engine))
-
-        _carry_out(job, out, as_json, plots, latex, saves_parts=False)
+        _carry_out(verb, lambda: read(scenario, settings or ()), out, as_json, plots, latex, workers, engine)
 
 
 def _carry_out(
-    job: Callable[[], Result], out: Path | None, as_json: bool, plots: str, latex: bool, saves_parts: bool
+    verb: str,
+    read: Callable[[], Any],
+    out: Path | None,
+    as_json: bool,
+    plots: str,
+    latex: bool,
+    workers: int | None,
+    engine: str,
+    scheduler: str | None = None,
 ) -> Result:
-    formats = plot_formats(plots, "--plots")
+    formats, engine = plot_formats(plots, "--plots"), spelled_plainly(engine)
     if latex and not out:
         raise ScenarioError("--latex", "writes files; add --out DIR")
     display.check_writable(out)
-    with display.working():
-        result = job()
+    folder, is_short = out and out.absolute(), verb in ("screen", "replay")
+    with chdir(Path.cwd()), display.working():  # which comes back from wherever a user's code goes
+        loaded = read()
+        if folder:
+            with display.writing("--out", folder):
+                Listing(folder, verb, inputs_of(loaded)).check_ahead(
+                    isinstance(loaded, Sweep), formats, latex
+                )
+        if is_short:
+            result: Result = getattr(verbs, verb)(loaded, workers=workers, engine=engine)
+        else:
+            result = perform(verb, loaded, workers, engine, scheduler, folder)
     display.deliver(result, out, as_json, formats, latex)
-    if out and saves_parts:
-        checkpoints.remove(out)
+    if folder and not is_short:
+        checkpoints.remove(folder)
     return result
 
 
@@ -121,13 +138,11 @@ def audit(
     """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
     required = requirements.parse(require) if require else []
 
-    def job() -> Result:
-        loaded = requirements.including(load_for("audit", scenario, settings or ()), required)
-        return perform("audit", loaded, workers, spelled_plainly(engine), scheduler, out)
+    def read() -> Any:
+        return requirements.including(load_for("audit", scenario, settings or ()), required)
 
-    unmet = requirements.unmet(
-        _carry_out(job, out, as_json, plots, latex, saves_parts=True).to_dict(), required
-    )
+    result = _carry_out("audit", read, out, as_json, plots, latex, workers, engine, scheduler)
+    unmet = requirements.unmet(result.to_dict(), required)
     if failures := ", ".join(f"{name} is {how}" for name, _, how in unmet):
         print(f"truthlab: required, but {failures}", file=sys.stderr)
         raise typer.Exit(1)
@@ -136,8 +151,8 @@ def audit(
 _add_job("compare", "Compare the payoffs of strategies, each paired with the truth.")
 _add_job("game", "Play every profile over a set of strategies, and find the equilibria.")
 _add_job("regret", "Measure how regret, and with regret.audit=true the gain from lying, grow with T.")
-_add_short_job(verbs.screen, "Find a near-best arm, paying per reward.", load_screening)
-_add_short_job(verbs.replay, "Play a witness round by round, with the truth and with the lie.", load)
+_add_short_job("screen", "Find a near-best arm, paying per reward.", load_screening)
+_add_short_job("replay", "Play a witness round by round, with the truth and with the lie.", load)
 
 
 @app.command()

@@ -1,12 +1,13 @@
 """Progress bars, notices and results on the terminal."""
 
+import os
 import sys
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.progress import Progress
@@ -18,6 +19,28 @@ from truthlab.errors import ScenarioError
 from truthlab.report import terminal
 
 MOST_FILES = 24
+
+
+class Output:
+    """Standard output. A reader that leaves early changes no exit status, and a full disk is one message."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with writing("", "standard output"):
+            try:
+                self._stream.write(text)
+                self._stream.flush()
+            except OSError as error:
+                with Path(os.devnull).open("w") as nowhere:  # or Python's last flush would fail too
+                    os.dup2(nowhere.fileno(), self._stream.fileno())
+                if not isinstance(error, BrokenPipeError):
+                    raise
+        return len(text)
 
 
 def console() -> Console:
@@ -48,7 +71,7 @@ def working() -> Iterator[None]:
 
 
 @contextmanager
-def writing(key: str, path: Path) -> Iterator[None]:
+def writing(key: str, path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -70,7 +93,7 @@ def check_writable(out: Path | None) -> None:
 def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str], latex: bool) -> None:
     try:
         _show(result, as_json)
-    finally:  # a reader that leaves early, as `head` does, must not cost the files
+    finally:  # output that cannot be written must not cost the files
         if out:
             with writing("--out", out):
                 files = result.save(out, plots, latex=latex)

@@ -4,12 +4,13 @@ import itertools
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from truthlab.report import html, latex, plots, tables, views
 from truthlab.report.gambit import as_nfg
+from truthlab.report.ownership import Listing, listed
 from truthlab.report.sentences import Data
 from truthlab.report.views import appendix
 from truthlab.report.witness_files import witness_files
@@ -19,20 +20,19 @@ def save(
     result_json: str,
     folder: Path,
     keep: Path,
+    inputs: Collection[Path],
     formats: tuple[str, ...],
     replayed: Data | None,
     as_latex: bool,
 ) -> list[Path]:
-    """Replace an earlier result in `folder`. Other files stay, and so does the input `keep`.
+    """Replace an earlier result in `folder`. Other files stay, as do the scenario `keep` and its `inputs`.
 
     `replayed` is the replay of an audit's smallest witness, for the report.
     """
     result = json.loads(result_json)
-    # A replay is usually of a witness in the folder, so it goes beside the result and not over it.
-    is_replay = result["verb"] == "replay"
-    page, main = ("replay.html", "replay.json") if is_replay else ("report.html", "result.json")
+    listing = Listing(folder, result["verb"], inputs)
     drawn, images = _plots(result, formats)
-    files = {page: html.page(result, images, replayed).encode(), main: result_json.encode()}
+    files = {listing.page: html.page(result, images, replayed).encode(), listing.main: result_json.encode()}
     files |= {f"{name}.csv": tables.as_csv(table) for name, table in tables.tables(result).items()}
     files |= drawn | witness_files(result, folder)
     if result["verb"] == "game":
@@ -40,13 +40,10 @@ def save(
     if as_latex:
         files |= _latex(result, replayed)
 
+    listing.check_free(files)
     folder.mkdir(parents=True, exist_ok=True)
-    listing = folder / f".{main}.files"
-    earlier = set(listing.read_text(encoding="utf-8").split()) if listing.is_file() else set()
-    stale = [
-        path.name for path in folder.iterdir() if path.name in earlier and path.resolve() != keep.resolve()
-    ]
-    _swap(folder, files | {listing.name: "\n".join(files).encode()}, stale)
+    kept = {name: keep.read_bytes() for name in listing.ours if (folder / name).resolve() == keep}
+    _swap(folder, files | {listing.path.name: listed(kept | files)}, sorted(listing.ours - kept.keys()))
     return [folder / name for name in files]
 
 

@@ -42,6 +42,7 @@ class Catalogue:
     ) -> None:
         """On another machine, files keep their names but are read from under `copies`."""
         self.folder, self.copies = folder, copies
+        self._start = Path.cwd()  # a user's code may leave it
         self.files: set[Path] = set()  # all that were read
         self.given = dict(given or {})  # functions that a caller passed in place of names
         self.digests: dict[str, str] = {}  # of data files, as a result that is run again found them
@@ -89,7 +90,7 @@ class Catalogue:
         return self._made[key]
 
     def path(self, file: str) -> Path:
-        return (self.folder / file.replace("\\", "/")).resolve()
+        return (self._start / self.folder / file.replace("\\", "/")).resolve()
 
     def fetch(self, path: Path) -> Path:
         """Where to read a file that is named in full."""
