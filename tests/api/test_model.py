@@ -1,6 +1,11 @@
 """`MarketModel` behaves as a Mesa user expects."""
 
+import copy
 import gc
+import pickle
+import re
+import subprocess
+import sys
 import weakref
 
 import mesa
@@ -8,7 +13,7 @@ import numpy as np
 import pytest
 
 import truthlab
-from tests.helpers import market, means, run
+from tests.helpers import ROOT, market, means, run
 from tests.mechanisms.foreign.examples import UCB1, Lottery, Vickrey
 from truthlab import MarketModel
 
@@ -50,8 +55,8 @@ def test_it_stops_after_the_last_round():
 
 
 class Collecting(MarketModel):
-    def __init__(self, value):
-        super().__init__(market(Vickrey, types=(value, 0.5), rows=["101", "111"]))
+    def __init__(self, value, **keywords):
+        super().__init__(market(Vickrey, types=(value, 0.5), rows=["101", "111"]), **keywords)
         self.datacollector = mesa.DataCollector({"round": "round"}, {"name": "name", "utility": "utility"})
         self.datacollector.collect(self)
 
@@ -67,6 +72,59 @@ def test_a_subclass_collects_data_and_runs_in_a_batch():
         Collecting, {"value": [0.75, 1.0]}, data_collection_period=1, display_progress=False
     )
     assert [row["utility"] for row in rows if (row["name"], row["Step"]) == ("a", 2)] == [0.25, 0.5]
+
+
+def test_the_manuals_subclass_runs_in_a_batch():
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    scope = {"mesa": mesa, "truthlab": truthlab}
+    exec(next(block for block in blocks if "batch_run" in block), scope)
+    assert {(row["realization"], row["name"]) for row in scope["rows"]} == {
+        (n, a) for n in range(3) for a in "abc"
+    }
+
+
+def test_rng_stands_for_the_scenarios_seed():
+    seeded, other = (utilities(finished(MarketModel(market(seed=seed)))) for seed in (7, 0))
+    assert utilities(finished(MarketModel(market(), rng=7))) == seeded != other
+
+
+HELPED = """
+from helper import Tally
+class it(Mechanism):
+    def __init__(self, terms, rng):
+        self.tally, self.rng = Tally(), rng
+    def allocate(self, round):
+        self.tally.rounds += 1
+        return Award(self.rng.choice(list(round.bids)), np.random.random() / self.tally.rounds)
+"""
+INDEX = "@index_rule\ndef it(total, pulls, t, rounds):\n    return (total + 1) / pulls"
+SHADING = "@strategy\ndef it(me, share=0.9):\n    return share * me.private_type"
+
+
+@pytest.mark.parametrize("rule", ["ucb1", Lottery, HELPED, INDEX], ids=["built in", "class", "file", "index"])
+def test_a_copied_or_pickled_model_goes_on_as_the_original(rule, plugin, tmp_path):
+    (tmp_path / "helper.py").write_text("class Tally:\n    rounds = 0")
+    scenario = market(plugin(rule) if rule in (HELPED, INDEX) else rule, rounds=30)
+    if rule == INDEX:
+        scenario["agents"][0]["strategy"] = plugin(SHADING, "shading.py")
+    model = MarketModel(scenario)
+    for _ in range(10):
+        model.step()
+    pickled, copied = pickle.dumps(model), copy.deepcopy(model)
+    expected = utilities(finished(model))
+    assert utilities(finished(pickle.loads(pickled))) == utilities(finished(copied)) == expected
+    if rule == HELPED:
+        script = "import pickle, sys; m = pickle.load(sys.stdin.buffer); m.run_model()"
+        script += "; print(m.agents.get('utility'))"
+        done = subprocess.run([sys.executable, "-c", script], input=pickled, capture_output=True, check=True)
+        assert done.stdout.decode().strip() == str(expected)
+
+
+def test_a_model_of_a_program_says_why_it_cannot_be_pickled():
+    with pytest.raises(TypeError, match="the program holds its state"):
+        pickle.dumps(MarketModel(market({"command": [sys.executable, "-c", "input()"]})))
 
 
 def test_a_subclasss_own_agent_steps_and_has_a_number_of_its_own():

@@ -86,6 +86,17 @@ def test_help_and_validation_import_nothing_heavy():
     assert not {"mesa", "numba", "matplotlib", "pandas", "scipy"} & set(imported.split())
 
 
+def test_it_runs_with_numba_turned_off(tmp_path, monkeypatch, plugin):
+    rule = plugin("@index_rule\ndef it(total, pulls, t, rounds):\n    return 1.0")
+    scenario = market(rows=["101", "111"], sweep={"mechanism.allocation": [rule, "greedy"]})
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    done = in_new_process("run", saved(tmp_path, scenario), "--json", "--engine", "compiled")
+    assert (done.returncode, done.stderr.count("\n")) == (0, 1)
+    # Each is shown once for nothing. Then a, with a click from its one round, pays b's bid for another.
+    points = json.loads(done.stdout)["sweep"]["points"]
+    assert [point["result"]["revenue"]["mean"] for point in points] == pytest.approx([0.61, 0.61])
+
+
 def test_screen_from_the_command_line(cli, tmp_path):
     done = cli("screen", "screen-ppr", "--set", "realizations=5", "--json", "--out", tmp_path)
     assert json.loads(done.stdout)["success"]["mean"] == 1

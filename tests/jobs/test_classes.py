@@ -22,6 +22,7 @@ for asked in map(json.loads, sys.stdin):
         print(json.dumps([{"agent": rng.choice(list(asked["bids"])), "price": 0.25}]), flush=True)
     if asked["call"] == "settle":
         print("{}", flush=True)
+open(os.path.join(sys.argv[1], f"{os.getpid()}.ended"), "w").close()
 """
 
 
@@ -40,6 +41,7 @@ def scenario(request, tmp_path, monkeypatch):
     }
     yield market(rule, rounds=10, realizations=32, audit=asked)
     for file in tmp_path.glob("*.pid"):
+        assert file.with_suffix(".ended").exists()
         with contextlib.suppress(psutil.NoSuchProcess):  # one that was killed with its parent awaits reaping
             assert psutil.Process(int(file.stem)).status() == psutil.STATUS_ZOMBIE
 

@@ -1,19 +1,19 @@
 """The Mesa model as users get it."""
 
-import itertools
 import numbers
-from collections.abc import Iterator
 from typing import Any
 
 from truthlab.agents.participants import Ledger
+from truthlab.api import pickling
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.foreign.rule import ForeignRule
-from truthlab.model.faults import blamed
+from truthlab.model.faults import all_plugins, blamed
 from truthlab.model.market import AuctionModel, release
 from truthlab.model.plays import Draws
 from truthlab.scenarios.loading import Source, load
+from truthlab.scenarios.scenario import Scenario
 
 
 class MarketModel(AuctionModel):
@@ -22,31 +22,46 @@ class MarketModel(AuctionModel):
     `scenario` is what the verbs take. Rewards and coins are those of `run`'s realization of that number,
     from 0. `agents` are the advertisers, workers or consumers, each with a `name` and a `utility`; one that
     is removed is absent from then on. `round` counts the steps, and `running` is false after the last.
+    `rng`, which `mesa.batch_run` passes, is a whole number to use in place of the scenario's `seed`.
     """
 
     _runner: Runner
     _draw: Draws
-    _numbers: Iterator[int]
+    _registered: int
 
-    def __init__(self, scenario: Source, realization: int = 0) -> None:
-        if not isinstance(realization, numbers.Integral) or realization < 0:
-            raise ScenarioError("realization", f"is {realization!r}; give a whole number from 0")
-        self._runner = runner = Runner(load(scenario), "mesa")
-        if isinstance(rule := runner.scenario.mechanism.rule, ForeignRule):
-            rule.tosses_coins = rule.settles = (
-                True  # a job would start again on seeing either; a model cannot
-            )
+    def __init__(self, scenario: Source, realization: int = 0, *, rng: int | None = None) -> None:
+        for key, number in ("realization", realization), ("rng", 0 if rng is None else rng):
+            if not isinstance(number, numbers.Integral) or number < 0:
+                raise ScenarioError(key, f"is {number!r}; give a whole number from 0")
+        self._runner = runner = _runner_of(load(scenario, [] if rng is None else [f"seed={rng}"]))
         self._draw = runner.draws(Purpose.PLAY, int(realization), int(realization) + 1)
-        self._numbers = itertools.count(1)
+        self._registered = 0
         if runner.scenario.spec.auctions or any(each.privileges for each in runner.scenario.strategies):
             problem = "MarketModel plays one auction, without foresight; use `run`"
             raise ScenarioError("auctions", problem, runner.scenario.source)
         with naming(runner.scenario.source), blamed(runner.scenario, lambda: 0):
             super().__init__(runner.scenario, self._draw, runner.own_bids(1)[0], runner.request())
 
+    def __getstate__(self) -> Any:
+        """A user's code is stored by name, as `pickle` stores any class, and is loaded again."""
+        scenario = self._runner.scenario
+        if scenario.catalogue.programs:
+            raise TypeError(
+                "a model that plays a program cannot be pickled, since the program holds its state"
+            )
+        if not all_plugins(scenario):
+            return self.__dict__
+        return scenario.to_dict(), scenario.catalogue.given, pickling.dumps(self.__dict__, self, self._runner)
+
+    def __setstate__(self, state: Any) -> None:
+        if isinstance(state, tuple):
+            scenario, given, pickled = state
+            state = pickling.loads(pickled, self, _runner_of(load(scenario, given=given)))
+        self.__dict__.update(state)
+
     def register_agent(self, agent: Any) -> None:
         """Mesa's own count is dropped, so that the model can be freed. A subclass may add agents later."""
-        agent.unique_id = next(self._numbers)
+        agent.unique_id = self._registered = self._registered + 1
         release(self)
         super().register_agent(agent)
 
@@ -67,3 +82,13 @@ class MarketModel(AuctionModel):
             for agent, ledger in zip(self.participants, in_full.tolist(), strict=True):
                 agent.ledger = Ledger(*ledger)
         self._runner.scenario.catalogue.close()
+
+
+def _runner_of(scenario: Scenario) -> Runner:
+    if isinstance(rule := scenario.mechanism.rule, ForeignRule):
+        # A job would start again on seeing either. A model cannot, so only a budget rules one out.
+        rule.tosses_coins = True
+        rule.settles = not (
+            "budget" in scenario.terms.departures and scenario.mechanism.payment.charges_own_prices
+        )
+    return Runner(scenario, "mesa")

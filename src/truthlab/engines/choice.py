@@ -1,6 +1,9 @@
 """Gives a scenario the fastest engine that serves it."""
 
+import logging
+import os
 import re
+import sys
 import warnings
 from pathlib import Path
 
@@ -28,10 +31,23 @@ def pick(scenario: Scenario, asked: str, workers: int) -> ModelEngine:
         if asked == "compiled":
             raise ScenarioError("engine", "a class or a program is not compiled; use auto or mesa")
         return loop.LoopEngine(scenario) if loop.serves(scenario) else ModelEngine(scenario)
+    if _jit_is_disabled():
+        notice = "NUMBA_DISABLE_JIT is set, so rules run in the Mesa model, which is far slower."
+        scenario.catalogue.once("no jit", lambda: logging.getLogger("truthlab").info(notice))
+        return ModelEngine(scenario)
     if not (plugins := mechanism_plugins(scenario)):
         return CompiledEngine(scenario, workers, patient=asked == "auto" and _may_be_interpreted(scenario))
     problem = scenario.catalogue.once(("compiles", *plugins), lambda: _why_not_compiled(scenario, asked))
     return ModelEngine(scenario) if problem else CompiledEngine(scenario, workers)
+
+
+def _jit_is_disabled() -> bool:
+    """Numba is slow to import, so it is asked only if that is done or the variable is set."""
+    if "numba" not in sys.modules and "NUMBA_DISABLE_JIT" not in os.environ:
+        return False
+    import numba
+
+    return bool(numba.config.DISABLE_JIT)
 
 
 def _may_be_interpreted(scenario: Scenario) -> bool:

@@ -50,7 +50,8 @@ class LoopEngine(ModelEngine):
                     out.ledgers[row, -1] = known
                     continue
                 guarded(self.scenario, partial(loop.play, row, bids[row]), lambda: loop.t)
-                self._recall.note(key, table, loop.cells, out.ledgers[row, -1])
+                if loop.is_whole:
+                    self._recall.note(key, table, loop.cells, out.ledgers[row, -1])
 
 
 class Loop:
@@ -59,7 +60,7 @@ class Loop:
     def __init__(self, scenario: Scenario, draws: Draws, request: Request, out: Outcomes) -> None:
         self.scenario, self.draws, self.request, self.out = scenario, draws, request, out
         self.auction = scenario.mechanism.new_auction(scenario.terms)
-        self.t = 0
+        self.t, self.is_whole = 0, request.stops[-1] == scenario.terms.rounds
         self.cells: list[int] = []  # of the table, at which the last play looked
         self._key: int | None = None
         self._table: Any = None
@@ -78,6 +79,9 @@ class Loop:
         self._write_out(int(self.draws.realizations[row]))
         auction.guest = play = mechanism.rule.start(coins)
         ledgers: Any = self._rounds(row, play, shown, replaced)
+        if not self.is_whole:
+            play.leave()
+            return
         play.settle()
         for agent, own in enumerate(ledgers):
             enter_sum(own, *mechanism.settle(auction, agent, *own[:3]))

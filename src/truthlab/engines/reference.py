@@ -55,6 +55,8 @@ class ModelEngine:
             model = AuctionModel(self.scenario, draws, bids, request)
             with model.auction.guest:
                 self._record(model, request, out, watcher)
+                if model.running and not self.scenario.mechanism.rule.compiles:
+                    model.auction.guest.play.leave()
             return model  # type: ignore[no-any-return]
 
         return guarded(self.scenario, attempt, lambda: model.round if model else 0)
@@ -63,7 +65,7 @@ class ModelEngine:
         signature, stop, model.after_round = 0, 0, watcher
         stops, logs_bids = request.stops.tolist(), out.bids.size > 0
         last_signed = 0 if len(request.only) else self.scenario.mechanism.frozen_after
-        while model.running:
+        while model.round < stops[-1]:
             model.step()
             t = model.round
             for slot, award in enumerate(model.awards):

@@ -1,13 +1,12 @@
 """Plays a scenario in bulk, on whichever engine serves it. The analysis talks to this alone."""
 
-import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from truthlab.engines import pieces
+from truthlab.engines import pieces, repeating
 from truthlab.engines.choice import pick
 from truthlab.engines.coins import over_coins
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
@@ -15,15 +14,12 @@ from truthlab.engines.reference import bids_of
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, child, children, stream
-from truthlab.mechanisms.foreign.play import UndeclaredError
 from truthlab.mechanisms.protocol import MAX_MONEY
-from truthlab.model.faults import all_plugins, played_two_ways
 from truthlab.model.plays import COLUMNS, GROSS, NOBODY, TOSSED, Draws, Outcomes, Request, enter_sum
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
 
 BATCH_NUMBERS = 2_000_000  # how much a caller should ask for at once, which bounds memory
-PROBE_WORK = 20_000_000  # in scores, for each look at whether a plug-in repeats itself
 _REWARDS, _COINS = range(2)
 
 Realization = int | Floats | None  # a stream key, a table, or a fresh one for each draw
@@ -96,6 +92,10 @@ class Runner:
         """Play each row of `bids` on its draw, leaving out any payment that needs hindsight."""
         return Outcomes._make(self._in_parts(_outcomes, draws, bids, request))
 
+    def play_here(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
+        """`play`, in this process and never from a checkpoint."""
+        return _outcomes(self, draws, bids, request)
+
     def final(self, draws: Draws, bids: Floats, request: Request) -> Floats:
         """Of `play`, the last ledgers of `request.only`, as (play, agent, column)."""
         return self._in_parts(_final_ledgers, draws, bids, request)[0]
@@ -153,61 +153,14 @@ class Runner:
         return (slice(start, min(start + size, plays)) for start in range(0, plays, size))
 
     def check_repeatable(self) -> None:
-        if self.probe() != self.probe():
-            raise played_two_ways(self.scenario, self._first_difference(self._probed(), own_coins=True))
-        if not self.scenario.mechanism.rule.compiles:
-            self.check_plays(self._probed())
-            self.scenario.catalogue.once(("afresh", type(self.scenario.mechanism.rule)), self._check_afresh)
+        repeating.check(self)
 
-    def _check_afresh(self) -> None:
-        """Refuse one that remembers its first play for good, which repeating plays cannot show."""
-        scenario, market, types = self.scenario, self.scenario.market, self.scenario.types
-        admitted = (market.lowest <= types) & (types <= market.highest)
-        bids = np.where(admitted, market.lowest + 0.9 * (market.highest - types), types)[None]
-        play = self.draws(Purpose.PROBE, 0, 1), bids, self.request()._replace(log=True)
-        with contextlib.closing(scenario.catalogue.afresh()) as catalogue:
-            try:
-                fresh = Runner(Scenario(scenario.spec, catalogue, scenario.source), self.asked)
-                t = _parting(_outcomes(fresh, *play), _outcomes(self, *play))
-            except ScenarioError:
-                return  # the job may never make these bids, so a fault at them is no reason to stop it
-        if t:
-            raise played_two_ways(scenario, t)
-
-    def check_plays(self, draws: Draws, bids: Floats | None = None) -> None:
-        """Refuse a class or program whose plays depend on those before, or on unexpected coins."""
-        if t := self._first_difference(draws, bids, own_coins=True):
-            raise played_two_ways(self.scenario, t)
-        if not self.scenario.tosses_coins() and self._first_difference(draws, bids, own_coins=False):
-            raise UndeclaredError("mechanism.coins")
-
-    def _first_difference(self, draws: Draws, bids: Floats | None = None, *, own_coins: bool) -> int | None:
-        """The first round that goes another way when the plays are repeated in reverse order."""
-        rows = np.resize(np.arange(draws.size), max(2, draws.size))
-        bids = np.tile(self.scenario.types, (len(rows), 1)) if bids is None else bids[rows]
-        draws, request = draws.take(rows), self.request()._replace(log=True)
-        again = draws if own_coins else draws._replace(coins=children(int(draws.coins[0]), 0, draws.size))
-        first = _outcomes(self, draws, bids, request)
-        second = _outcomes(self, again.take(slice(None, None, -1)), bids[::-1], request).take(
-            slice(None, None, -1)
-        )
-        return _parting(first, second)
-
-    def _probed(self) -> Draws:
-        terms, effort = self.scenario.terms, self.scenario.mechanism.rule.effort
-        affordable = min(10_000, PROBE_WORK // (effort * terms.agents)) // terms.rounds
-        return self.draws(Purpose.PROBE, 0, max(1, min(16, affordable)))
+    def check_plays(self, draws: Draws, bids: Floats) -> None:
+        """Of a class or a program, on the plays that a finding rests on."""
+        repeating.check_plays(self, draws, bids, self.request())
 
     def probe(self) -> bytes:
-        """What the plug-ins, if there are any, make of a few plays."""
-        scenario = self.scenario
-        if not all_plugins(scenario):
-            return b""
-        draws = self._probed()
-        out = _outcomes(self, draws, np.tile(scenario.types, (draws.size, 1)), self.request())
-        seats = [*enumerate(scenario.strategies), *((0, s) for s in scenario.tried_strategies)]
-        stated = [bids_of(scenario, agent, s, draws.coins) for agent, s in seats if s.is_plain]
-        return b"".join(array.tobytes() for array in (out.ledgers, out.signatures, *stated))
+        return repeating.probe(self)
 
     def _in_parts(self, task: Callable[..., Arrays], draws: Draws, bids: Floats, request: Request) -> Arrays:
         cuts = self.dispatcher.cut(self, draws.size)
@@ -234,15 +187,6 @@ def _outcomes(runner: Runner, draws: Draws, bids: Floats, request: Request) -> O
     if not (out.ledgers[..., GROSS] <= MAX_MONEY).all():
         raise ScenarioError("mechanism.payment", "its payments pass 1e100, and would overflow; rescale them")
     return out
-
-
-def _parting(first: Outcomes, second: Outcomes) -> int | None:
-    """The first round in which some logged plays differ."""
-    differs = ((first.winners != second.winners) | (first.awards != second.awards).any(axis=3)).any(
-        axis=(0, 2)
-    )
-    differs[-1] |= not np.array_equal(first.ledgers, second.ledgers, equal_nan=True)
-    return int(differs.argmax()) + 1 if differs.any() else None
 
 
 def _final_ledgers(runner: Runner, draws: Draws, bids: Floats, request: Request) -> Arrays:

@@ -50,6 +50,7 @@ class Processes:
         self._executor: Any = None
         self._running = contextlib.ExitStack()
         self._given: tuple[bytes, str] = b"", ""
+        self._awaited = 0  # parts that were sent, and have not come back
         self._spent, self._first_order = 0.0, list[Any]()
         # Of what is in memory, only a class is slow enough to be worth sending.
         sendable = all(map(is_mechanism, catalogue.given.values()))
@@ -74,11 +75,13 @@ class Processes:
     def submit(self, part: Chunk) -> Callable[[], tuple[Arrays, float]]:
         """Send a part, and return what waits for its result and the seconds that it took."""
         future = self._send(part)
+        self._awaited += 1
 
         def wait() -> tuple[Arrays, float]:
             with contextlib.suppress(*SETBACKS):
                 if future and self._usable:
                     done: tuple[Arrays, float] = future.result()
+                    self._awaited -= 1
                     if _stamps(self._catalogue) == self._stamps:
                         return done
             self.close()
@@ -107,8 +110,12 @@ class Processes:
         lifeline, _ = map(self._running.enter_context, multiprocessing.Pipe(duplex=False))
         # Unlike the standard library's, loky's processes do not run the user's script again.
         executor = loky.ProcessPoolExecutor(self.threads, initializer=_prepare, initargs=(lifeline,))
-        self._running.callback(executor.shutdown, kill_workers=True)
+        self._running.callback(self._stop, executor)
         return executor
+
+    def _stop(self, executor: Any) -> None:
+        """Idle ones that run a program exit by themselves, so that it sees the end of its input."""
+        executor.shutdown(kill_workers=bool(self._awaited) or not self._catalogue.programs)
 
 
 def _stamps(catalogue: Catalogue) -> dict[Path, int]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.foreign.program import ProgramRule
+from truthlab.mechanisms.user_code import UserCode, ignoring_faults
 from truthlab.scenarios.scenario import Scenario
 
 T = TypeVar("T")
@@ -33,6 +34,20 @@ def all_plugins(scenario: Scenario) -> dict[Any, str]:
 
     strategies = of(scenario.tried_strategies, "strategies")
     return mechanism_plugins(scenario) | strategies | of(scenario.strategies, "agents.strategy")
+
+
+def users_code(scenario: Scenario) -> UserCode:
+    made_by = getattr(scenario.mechanism.rule, "made_by", None)
+    return UserCode(*all_plugins(scenario), *filter(None, [made_by]))
+
+
+def seeds_itself(scenario: Scenario, generator: str) -> ScenarioError:
+    function, key = next(iter(all_plugins(scenario).items()))
+    cure = "draw from the rng that it is given, or seed from that, as in seed=int(rng.integers(2**31))"
+    if scenario.mechanism.rule.compiles:
+        cure = "take randomness from auction.coin or me.coin"
+    problem = f"every play draws the same random numbers, from {generator}"
+    return ScenarioError(key, f"{function.__code__.co_filename}: {problem}; {cure}")
 
 
 def played_two_ways(scenario: Scenario, t: int | None = None) -> ScenarioError:
@@ -72,9 +87,9 @@ def blamed(
     try:
         with np.errstate(divide=strict, invalid=strict):
             yield
-    except ScenarioError:
+    except (ScenarioError, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         plugins = {function.__code__: key for function, key in all_plugins(scenario).items()}
         if not plugins:
             raise
@@ -105,7 +120,7 @@ def _last_to_return(attempt: Callable[[], Any] | None, plugins: dict[Any, str]) 
     profiler = sys.getprofile()
     sys.setprofile(watch)
     try:
-        with contextlib.suppress(Exception, SystemExit):  # the fault that is being traced
+        with ignoring_faults():  # the fault that is being traced
             attempt and attempt()
     finally:
         sys.setprofile(profiler)

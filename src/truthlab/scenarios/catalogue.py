@@ -19,6 +19,7 @@ from truthlab.mechanisms.foreign.rule import rule_of
 from truthlab.mechanisms.parts import Part, Table, names_function, spelled_plainly
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
+from truthlab.mechanisms.user_code import FILE_MODULE
 from truthlab.scenarios.messages import validated
 from truthlab.scenarios.schema import NamedPart
 from truthlab.strategies.protocol import Strategy
@@ -46,6 +47,7 @@ class Catalogue:
         self.files: set[Path] = set()  # all that were read
         self.given = dict(given or {})  # functions that a caller passed in place of names
         self.digests: dict[str, str] = {}  # of data files, as a result that is run again found them
+        self.modules: list[types.ModuleType] = []  # the user's files of Python, as they were run
         self._made: dict[Any, Any] = {}
         self._parts: dict[str, type[Part]] = {}
         self._run: set[Path] = set()  # files of Python
@@ -62,11 +64,14 @@ class Catalogue:
             options = options.model_copy(update={option: name})
         return part, options
 
+    @property
+    def programs(self) -> list[program.Pool]:
+        return [made for made in list(self._made.values()) if isinstance(made, program.Pool)]
+
     def close(self, idle_only: bool = False) -> None:
         """End the programs that the job started."""
-        for made in list(self._made.values()):
-            if isinstance(made, program.Pool):
-                made.close(idle_only)
+        for pool in self.programs:
+            pool.close(idle_only)
 
     def afresh(self) -> "Catalogue":
         """A copy that runs plug-ins' files and starts programs anew, and shares the data that was read."""
@@ -119,7 +124,7 @@ class Catalogue:
             raise ScenarioError(key, f"{name!r} names no function; write it as file.py:function")
         path = Path(file) if self.copies else self.path(file)
         self._run.add(path)
-        scope = self.once(path, lambda: _run_file(self.fetch(path), key, self.files))
+        scope = self.once(path, lambda: self._run_file(self.fetch(path), key))
         if not callable(scope.get(attribute)):
             functions = [name for name, item in scope.items() if _builder(item) and item is not Mechanism]
             cure = suggest(attribute, functions) if functions else "define it there"
@@ -161,9 +166,46 @@ class Catalogue:
             raise ScenarioError(key, f"{name!r} is an unknown name; {cure}")
         try:
             return name, installed[name].load()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             problem = f"the installed plug-in {name!r} failed to load ({error}); reinstall it"
             raise ScenarioError(key, problem) from error
+
+    def _run_file(self, path: Path, key: str) -> dict[str, Any]:
+        if not path.is_file():
+            raise ScenarioError(key, f"there is no file {path}; paths are relative to the scenario")
+        module = types.ModuleType(FILE_MODULE + path.stem)
+        module.__file__ = str(path)
+        self.modules.append(module)
+        try:
+            with self._importing_beside(path):
+                sys.modules[module.__name__] = module  # dataclasses look their module up
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+            line = lines[-1] if lines else getattr(error, "lineno", 1)
+            problem = f"{path}, line {line}: {type(error).__name__}: {error}; fix the plug-in"
+            raise ScenarioError(key, problem) from error
+        return vars(module)
+
+    @contextmanager
+    def _importing_beside(self, path: Path) -> Iterator[None]:
+        """Let a plug-in import its neighbours, note them, and forget them so that edits are seen."""
+        before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+        sys.path.insert(0, str(path.parent))
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            sys.dont_write_bytecode = wrote_bytecode
+            for name in set(sys.modules) - before:
+                file = Path(getattr(sys.modules[name], "__file__", None) or "")
+                if file.parent == path.parent or path.parent / name.partition(".")[0] in file.parents:
+                    self.files.add(file)
+                    self.modules.append(sys.modules.pop(name))
+            sys.path.remove(str(path.parent))
 
 
 def is_mechanism(value: Any) -> bool:
@@ -176,39 +218,3 @@ def _builder(plugin: Any) -> Callable[[], type[Part]] | None:
 
 def copy_of(path: Path, copies: Path) -> Path:
     return copies / path.relative_to(path.anchor)
-
-
-def _run_file(path: Path, key: str, files: set[Path]) -> dict[str, Any]:
-    if not path.is_file():
-        raise ScenarioError(key, f"there is no file {path}; paths are relative to the scenario")
-    module = types.ModuleType(f"plugin_{path.stem}")
-    module.__file__ = str(path)
-    try:
-        with _importing_beside(path, files):
-            sys.modules[module.__name__] = module  # dataclasses look their module up
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", 1)
-        problem = f"{path}, line {line}: {type(error).__name__}: {error}; fix the plug-in"
-        raise ScenarioError(key, problem) from error
-    return vars(module)
-
-
-@contextmanager
-def _importing_beside(path: Path, files: set[Path]) -> Iterator[None]:
-    """Let a plug-in import its neighbours, note them in `files`, and forget them so that edits are seen."""
-    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(path.parent))
-    sys.dont_write_bytecode = True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        for name in set(sys.modules) - before:
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if file.parent == path.parent or path.parent / name.partition(".")[0] in file.parents:
-                files.add(file)
-                del sys.modules[name]
-        sys.path.remove(str(path.parent))

@@ -10,6 +10,7 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auctioneer import Auctioneer
+from truthlab.mechanisms.foreign.program import ProgramRule
 from truthlab.mechanisms.foreign.rule import ForeignRule
 from truthlab.mechanisms.foreign.trial import tried
 from truthlab.mechanisms.parts import Part, Table
@@ -62,11 +63,13 @@ def spelled_out(part: type[Part], options: Table) -> NamedPart:
 
 def _after_trial(spec: Spec, rule: ForeignRule, terms: Terms, types: Floats, catalogue: Catalogue) -> Spec:
     known, changes = spec.mechanism, dict[str, Any]()
+    if isinstance(rule, ProgramRule) and known.coins is None:  # nobody sees a program draw
+        known = known.model_copy(update={"coins": True})
     if known.lines is None:
         bids = np.clip(types, rule.terms.lo, rule.terms.hi).tolist()
         key = type(rule), repr(rule.options), rule.terms, terms.features, *bids  # many points share these
         trial = catalogue.once(key, lambda: tried(rule, bids, terms.features))
-        found = {"coins": known.coins or trial.coins or None, "prices": known.prices or trial.prices}
+        found = {"coins": trial.coins or known.coins, "prices": known.prices or trial.prices}
         known = known.model_copy(update={"lines": trial.lines, **found})
     rule.declare(bool(known.coins), bool(known.settles), known.lines or 1, known.prices)
     if "realizations" not in spec.model_fields_set:

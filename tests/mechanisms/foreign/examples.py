@@ -11,6 +11,10 @@ EXAMPLES = ROOT / "examples"
 UCB1 = f"{EXAMPLES / 'ucb1.py'}:Ucb1"
 
 
+def without_coins(scenario):
+    return scenario | {"mechanism": scenario["mechanism"] | {"coins": False}}
+
+
 class Vickrey(Mechanism):
     """Truthful on every realization."""
 

@@ -2,12 +2,15 @@
 
 import copy
 import random
+import re
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import truthlab
-from tests.helpers import audit, market, means, run, statuses
+from tests.helpers import ROOT, audit, market, means, run, statuses
 from tests.mechanisms.foreign.examples import UCB1, Lottery, Vickrey
 from truthlab import Award, Mechanism
 from truthlab.testing import assert_truthful
@@ -88,6 +91,54 @@ def test_options_prices_fees_and_a_settlement_are_booked(kind, paid):
 
     rule = {"name": Posted, "Tariff": {"each": [0.5, 0.1], "last": 7}}
     assert means(run(market(rule, kind=kind, rows=["101", "111"])), "payment") == pytest.approx([paid, 0])
+
+
+@pytest.mark.parametrize(
+    "half", [np.array(0.5), np.array([0.5]), np.float32(0.5), Decimal("0.5"), Fraction(1, 2)]
+)
+def test_money_is_any_real_number(half):
+    class Posted(Mechanism):
+        def allocate(self, round):
+            return [Award("a", half, half)]
+
+        def settle(self):
+            return {"b": half}
+
+    assert means(run(market(Posted, rows=["101", "111"])), "payment") == [0.5 * 2 + 0.5 * 3, 0.5]
+
+
+def test_a_budget_rules_out_only_a_settlement_that_pays():
+    class Settling(Vickrey):
+        def __init__(self, terms, rng, last):
+            self.last = last
+
+        def settle(self):
+            return self.last
+
+    def budgeted(last):
+        scenario = market({"name": Settling, "last": last}, rows=["11", "11"])
+        scenario["agents"][0]["budget"] = 10
+        return scenario
+
+    assert means(run(budgeted({})), "payment") == pytest.approx([2 * 0.61, 0])
+    with pytest.raises(truthlab.ScenarioError, match=r"budget: .*settles at the end"):
+        run(budgeted({"a": 1}))
+    with pytest.raises(truthlab.ScenarioError, match="settles"):
+        truthlab.MarketModel(budgeted({"a": 1})).run_model()
+
+
+def test_the_readmes_class_takes_the_readmes_option(tmp_path):
+    page = (ROOT / "README.md").read_text(encoding="utf-8")
+    (tmp_path / "mine.py").write_text(re.search(r'title="mine.py"\n(.*?)```', page, re.DOTALL)[1])
+    (tmp_path / "s.toml").write_text(f"""
+        market = "ads"
+        rounds = 2
+        agents = [{{ name = "a", value = 0.9 }}, {{ name = "b", value = 0.3 }}]
+        rewards.rows = ["11", "11"]
+        mechanism.{re.search(r"`(allocation = .*?prior = 2 })`", page)[1]}
+    """)
+    # In round 2, a's estimate is (2 + 1) / 2 and b's is 2.
+    assert means(run(tmp_path / "s.toml"), "payment") == pytest.approx([0.3 + 0.3 * 2 / 1.5, 0])
 
 
 def test_a_truthful_class_is_verified_exactly_and_passes_a_test_suites_audit():

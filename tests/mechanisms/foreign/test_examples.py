@@ -8,7 +8,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import EXAMPLES
+from tests.mechanisms.foreign.examples import EXAMPLES, without_coins
 
 CASES = {case["name"]: case for case in json.loads((ROOT / "tests/cases.json").read_text())}
 ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]
@@ -34,7 +34,7 @@ ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]
 def test_ucb1_gives_the_known_answers(ucb1, name, monkeypatch):
     monkeypatch.setattr("truthlab.analysis.audit.judging.shrink", lambda *_: None)
     case = CASES[name]
-    mechanism = case["scenario"]["mechanism"] | {"allocation": ucb1, "payment": "own_price"}
+    mechanism = case["scenario"]["mechanism"] | {"allocation": ucb1, "payment": "own_price", "coins": False}
     result = getattr(truthlab, case["verb"])(case["scenario"] | {"mechanism": mechanism}).to_dict()
     for path, expected in case["expect"].items():
         found = result
@@ -56,7 +56,7 @@ def test_ucb1_gives_the_known_answers(ucb1, name, monkeypatch):
 )
 def test_ucb1_has_the_built_in_rules_exact_gains_and_a_witness_that_replays(ucb1, rounds, tmp_path):
     asked = {"method": "exact", "agents": ["a"], "bids": [0.55, 0.95], "properties": ["ex_post_ic"]}
-    result = truthlab.audit(market(ucb1, rounds=rounds, audit=asked))
+    result = truthlab.audit(without_coins(market(ucb1, rounds=rounds, audit=asked)))
     built_in = audit(market(rounds=rounds, audit=asked))
     for found, expected in zip(result.to_dict()["gains"], built_in["gains"], strict=True):
         assert (found["mean"], found["max"]) == pytest.approx((expected["mean"], expected["max"]), abs=1e-9)

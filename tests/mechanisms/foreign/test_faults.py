@@ -16,6 +16,10 @@ class it(Mechanism):
 FAULTS = {
     "return 1 / 0": "ZeroDivisionError",
     "raise SystemExit(4)": "SystemExit",
+    "raise __import__('asyncio').CancelledError": "CancelledError",
+    "return [Award('a', np.array([0.5, 0.6]))]": "a price is array",
+    "return [Award('a', 0.5, np.True_)]": "a fee is np.True_",
+    "return [Award('a', np.complex128(1))]": "a price is np.complex128",
     "return [Award('z', 0.5)]": "the agent 'z' does not exist",
     "return [Award(0, 0.5)]": "the agent 0 does not exist",
     "return [Award('c', 0.5)]": "'c', who is absent",
@@ -82,6 +86,8 @@ def test_a_cache_that_changes_nothing_is_allowed(plugin):
 @pytest.mark.parametrize(
     ("source", "problem"),
     [
+        ("raise SystemExit(0)", "line 2: SystemExit"),
+        ("import asyncio\nraise asyncio.CancelledError", "line 3: CancelledError"),
         ("class it:\n    pass", "derive it from truthlab.Mechanism"),
         ("class it(Mechanism):\n    pass", r"needs a method allocate\(self, round\)"),
         (FAULTY + "    def __init__(self): pass", r"must take \(self, terms, rng\)"),

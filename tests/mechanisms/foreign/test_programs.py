@@ -1,13 +1,19 @@
 """A program is spoken to as documented, is blamed in one message, and never outlives its job."""
 
+import contextlib
 import json
+import signal
+import subprocess
 import sys
+import time
 
 import psutil
 import pytest
+import tomli_w
 
 import truthlab
 from tests.helpers import audit, market, means, run, statuses
+from tests.mechanisms.foreign.examples import without_coins
 from truthlab.mechanisms.foreign import process
 
 PROGRAM = """
@@ -28,6 +34,11 @@ for line in sys.stdin:
         print(json.dumps(answer), flush=True)
     if asked["call"] == "settle":
         print(json.dumps(SETTLEMENT), flush=True)
+if "log" in sys.argv:
+    time.sleep(0.1)
+    open(f"{os.getpid()}.log", "w").close()
+if "stay" in sys.argv:
+    time.sleep(100)
 """
 
 
@@ -93,10 +104,77 @@ def test_a_fault_names_the_command_and_the_round(program, fault, problem):
         audit(market(program(fault), rounds=4, realizations=2))
 
 
-def test_a_silent_program_is_ended(program, monkeypatch):
+def test_a_program_is_verified_only_if_it_declares_no_coins(program):
+    # After two rounds, it charges the bid once in a billion.
+    rule = program("answer[0]['price'] = bids['a'] if rng.random() < 1e-9 else 0.5")
+    asked = {"agents": ["a"], "bids": [0.3], "max_samples": 16, "search": 0}
+    scenario = market(rule, rows=["111"] * 2, realizations=4, audit=asked)
+    assert not {"verified", "violated"} & set(statuses(audit(scenario)).values())
+    scenario["mechanism"]["allocation"] = program()
+    assert statuses(audit(without_coins(scenario)))["ex_post_ic"] == "verified"
+
+
+def test_a_false_declaration_of_no_coins_is_refused(program):
+    with pytest.raises(truthlab.ScenarioError, match=r"mechanism\.coins: is false, but round 3 changes"):
+        run(without_coins(market(program("answer[0]['price'] = rng.random()"), rounds=4)))
+
+
+@pytest.mark.parametrize("silence", ["time.sleep(600)", "print('[]', end='', flush=True); time.sleep(600)"])
+def test_a_silent_program_is_waited_for_once(program, monkeypatch, tmp_path, silence):
     monkeypatch.setattr(process, "PATIENCE", 1.0)
     with pytest.raises(truthlab.ScenarioError, match=r"round 3: it gave no answer to allocate.*flush"):
-        run(market(program("time.sleep(600)"), rounds=4))
+        run(market(program(silence), rounds=4))
+    assert len(list(tmp_path.glob("*.pid"))) == 1
+
+
+def test_a_program_sees_the_end_of_its_input(program, tmp_path):
+    run(market(program(arguments=["log"]), rounds=4, realizations=2))
+    started, logged = ({file.stem for file in tmp_path.glob(each)} for each in ("*.pid", "*.log"))
+    assert logged == started != set()
+
+
+def test_a_program_that_ignores_the_end_of_its_input_is_killed(program, monkeypatch):
+    monkeypatch.setattr(process, "GRACE", 0.1)
+    assert means(run(market(program(arguments=["stay"]), rows=["1", "1"])), "payment") == [0.5, 0]
+
+
+def with_a_child(folder, then):
+    return market(
+        {"command": ["sh", "-c", f"(sleep 100 & echo $! >> children); {then}"], "folder": str(folder)}
+    )
+
+
+def soon(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def children_are_gone(folder):
+    for pid in (folder / "children").read_text().split():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
+
+
+def test_a_child_that_holds_the_output_open_delays_nothing_and_is_ended(tmp_path):
+    began = time.monotonic()
+    with pytest.raises(truthlab.ScenarioError, match="round 1: it exited with status 3"):
+        run(with_a_child(tmp_path, "read line; exit 3"))
+    assert time.monotonic() - began < process.PATIENCE / 2
+    soon(lambda: children_are_gone(tmp_path), 1)
+
+
+@pytest.mark.parametrize("ending", ["SIGHUP", "SIGKILL"])
+def test_no_child_outlives_a_job_that_is_ended(tmp_path, ending):
+    scenario = with_a_child(tmp_path, "echo $$ >> children; touch begun; cat > heard")
+    (tmp_path / "s.toml").write_text(tomli_w.dumps(scenario))
+    with subprocess.Popen([sys.executable, "-m", "truthlab", "run", tmp_path / "s.toml"]) as job:
+        soon((tmp_path / "begun").exists)
+        job.send_signal(getattr(signal, ending))
+    soon(lambda: children_are_gone(tmp_path), 10)
 
 
 def test_a_missing_program_is_named(tmp_path):

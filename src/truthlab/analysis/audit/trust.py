@@ -4,8 +4,7 @@ from typing import Any
 
 from truthlab.engines.graphs.choice import may_hide_state
 from truthlab.engines.runner import Runner
-from truthlab.mechanisms.user_code import UserCode
-from truthlab.model.faults import all_plugins
+from truthlab.model.faults import users_code
 from truthlab.scenarios.scenario import Scenario
 
 MERGED = "the plug-in may keep state of its own, and there were too many branches to play each from round 1"
@@ -25,8 +24,7 @@ def setting(scenario: Scenario) -> dict[str, Any]:
 
 def doubt(scenario: Scenario) -> str | None:
     """Why playing every case would prove nothing."""
-    made_by = getattr(scenario.mechanism.rule, "made_by", None)
-    if UserCode(*all_plugins(scenario), *filter(None, [made_by])).names_randomness:
+    if users_code(scenario).names_randomness:
         return "a plug-in can reach random numbers that truth and lie do not share"
     return None
 

@@ -1,7 +1,6 @@
 """Gives a play the global generators of `random` and NumPy, and tells whether it drew from any."""
 
 import contextlib
-import functools
 import random
 import threading
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ import numpy as np
 
 _lock = threading.RLock()  # they are global, and a cluster's worker may play on several threads
 _legacy: Any = np.random  # libraries still draw from it
+GLOBAL = {"random": random.seed.__self__, "numpy": _legacy.random.__self__}  # type: ignore[attr-defined]
+_bits = np.random.MT19937(0)  # stands in for NumPy's global one, which the user may have replaced
 
 
 @contextlib.contextmanager
@@ -24,47 +25,40 @@ def borrowed() -> Iterator[None]:
             restore(states)
 
 
-def saved() -> tuple[Any, Any]:
-    return random.getstate(), _legacy.get_state()
+def saved() -> tuple[Any, ...]:
+    return random.getstate(), _legacy.get_bit_generator(), _legacy.get_state(legacy=False)
 
 
-def restore(states: tuple[Any, Any]) -> None:
+def restore(states: tuple[Any, ...]) -> None:
     random.setstate(states[0])
-    _legacy.set_state(states[1])
+    _legacy.set_bit_generator(states[1])
+    _legacy.set_state(states[2])
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    _legacy.set_bit_generator(_bits)
+    _legacy.seed([seed % 2**32, seed >> 32, 1])  # unlike the seed of `random`, whose algorithm is the same
 
 
 class Seeded:
-    """The play's own generator, with both global ones seeded too.
+    """The play's own generator, with both global ones seeded too."""
 
-    Where they should stay `idle`, the global ones always start alike, which makes a draw cheap to notice.
-    Its own follows the seed all the same, since a class may draw from a copy.
-    """
-
-    def __init__(self, seed: int, idle: bool) -> None:
-        _seed_globals(0 if idle else seed)
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, seed: int) -> None:
+        seed_globals(seed)
+        self.rng, self._seed = np.random.default_rng(seed), seed
         self._unused = self._state()
 
     def were_used(self) -> bool:
-        """Of idle ones, at the end of the play."""
-        return self._state() != self._unused or _next_numbers() != _first_numbers()
+        """At the end of the play, since it disturbs the global ones."""
+        following = _next_numbers()
+        seed_globals(self._seed)
+        return following != _next_numbers() or self._state() != self._unused
 
     def _state(self) -> tuple[Any, int]:
         bits: Any = self.rng.bit_generator
         return bits.state, bits.seed_seq.n_children_spawned
 
 
-def _seed_globals(seed: int) -> None:
-    random.seed(seed)
-    _legacy.seed([seed % 2**32, seed >> 32, 1])  # unlike the seed of `random`, whose algorithm is the same
-
-
 def _next_numbers() -> tuple[float, float]:
     return random.random(), _legacy.random()
-
-
-@functools.cache
-def _first_numbers() -> tuple[float, float]:
-    with borrowed():
-        _seed_globals(0)
-        return _next_numbers()

@@ -1,8 +1,9 @@
 """One play of a user's mechanism, with every answer checked."""
 
-import numbers
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, SupportsFloat
+
+import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.classes import Award, Mechanism, PublicTerms, Round
@@ -32,7 +33,7 @@ class Play:
         answer: Any = self.mechanism.allocate(round)
         if type(answer) is list and len(answer) == 1 and type(answer[0]) is Award:  # nearly always
             name, price, fee = answer[0]
-            is_plain = type(name) is str and isinstance(price, float) and fee == 0
+            is_plain = type(name) is str and isinstance(price, float) and type(fee) is float and not fee
             if is_plain and abs(price) <= MAX_MONEY and name in round.bids:
                 return [(self._index[name], float(price), 0.0)]
         if isinstance(answer, Award | str | Mapping) or not isinstance(answer, Iterable):
@@ -46,15 +47,21 @@ class Play:
 
     def settle(self) -> None:
         """End the play, and fill in its `settlement`."""
-        answer = self.mechanism.settle() or {}
-        if not isinstance(answer, Mapping):
+        answer: Any = self.mechanism.settle()
+        if not hasattr(answer, "items"):
+            answer = answer or {}
+        if not hasattr(answer, "items"):
             raise TypeError(f"settle gave {answer!r:.60}; give last payments by name")
         amounts = {self._number(name): _money(amount, "a last payment") for name, amount in answer.items()}
+        self.leave()
         if self.tossed():
             raise UndeclaredError("mechanism.coins")
         if any(amounts.values()) and not self._settles:
             raise UndeclaredError("mechanism.settles")
         self.settlement = amounts
+
+    def leave(self) -> None:
+        """Mark the end, even of a play that is cut short, for a `Watch` to see."""
 
     def tossed(self) -> bool:
         """Whether it has drawn from generators that it was taken to leave idle."""
@@ -75,10 +82,9 @@ class Play:
 
 
 def _money(amount: Any, what: str) -> float:
-    if (
-        isinstance(amount, bool)
-        or not isinstance(amount, numbers.Real)
-        or not abs(float(amount)) <= MAX_MONEY
-    ):
+    is_single = isinstance(amount, np.ndarray | np.generic) and amount.size == 1
+    number = amount.item() if is_single else amount
+    is_real = isinstance(number, SupportsFloat) and not isinstance(number, bool | np.ndarray)
+    if not (is_real and abs(float(number)) <= MAX_MONEY):
         raise ValueError(f"{what} is {amount!r:.60}; give a finite number")
-    return float(amount)
+    return float(number)

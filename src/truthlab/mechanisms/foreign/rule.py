@@ -99,7 +99,9 @@ class ForeignRule(AllocationRule):
         # Whether the bids that it is shown, and the rates, can stay the same in every round.
         self.is_steady = set(terms.departures) <= {"reserve"} and not (terms.dimensions or terms.cascade)
         self.prices: tuple[float, float] | None = getattr(self.made_by, "prices", None)
-        self.settles = getattr(self.made_by, "settle", Mechanism.settle) is not Mechanism.settle
+        may_settle = getattr(self.made_by, "settle", Mechanism.settle) is not Mechanism.settle
+        # Budgets rule out last payments, so under them it has to be seen to make one.
+        self.settles = may_settle and "budget" not in terms.departures
 
     @classmethod
     def places(cls, options: Any, agents: int, market: str) -> Floats:
@@ -117,7 +119,7 @@ class ForeignRule(AllocationRule):
         return self.effort + (not self.is_steady) * MODEL_LINES * SCORES_A_LINE
 
     def start(self, coins: int) -> Play:
-        seeded = generators.Seeded(coins, idle=not self.tosses_coins)
+        seeded = generators.Seeded(coins)
         mechanism = type(self).made_by(self.terms, seeded.rng, **copy.deepcopy(self.options))
         return Play(mechanism, self.terms, self.settles, None if self.tosses_coins else seeded)
 

@@ -4,7 +4,6 @@ A fault is left for the real plays, which can say where it happened.
 """
 
 import contextlib
-import copy
 import math
 import sys
 from collections.abc import Iterator
@@ -15,12 +14,12 @@ from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.foreign.program import ProgramRule
 from truthlab.mechanisms.foreign.rule import ForeignRule, is_range
+from truthlab.mechanisms.foreign.shared_state import put_back
+from truthlab.mechanisms.user_code import ignoring_faults
 
 ROUNDS = 64
 OWN_LINES = 32  # that truthlab itself spends on a round, or about as long
 PROGRAM_LINES = 512  # that take as long as a round through a pipe
-# Nobody sees a program draw, so it plays under many seeds. These show a coin of 1% 19 times in 20.
-SEEDS, SEEDED_ROUNDS = 300, 4
 
 
 class Traits(NamedTuple):
@@ -30,15 +29,17 @@ class Traits(NamedTuple):
 
 
 def tried(rule: ForeignRule, bids: list[float], features: int) -> Traits:
-    first = Round(1, Bids(zip(rule.terms.agents, bids, strict=True)), (0.5,) * features)
-    return _of_program(rule, first) if isinstance(rule, ProgramRule) else _of_class(rule, first)
+    if isinstance(rule, ProgramRule):
+        return Traits(PROGRAM_LINES, False)
+    with put_back(rule.made_by):
+        return _of_class(rule, Round(1, Bids(zip(rule.terms.agents, bids, strict=True)), (0.5,) * features))
 
 
 def _of_class(rule: ForeignRule, first: Round) -> Traits:
     rounds, counts, coins, prices = min(ROUNDS, rule.terms.rounds), [], False, None
     for _ in range(2):  # the first may import, or fill caches
-        with generators.borrowed(), _counting() as count, contextlib.suppress(Exception, SystemExit):
-            _awards(play := rule.start(0), rule, first, rounds)
+        with generators.borrowed(), _counting() as count, ignoring_faults():
+            _play(play := rule.start(0), rule, first, rounds)
             coins, prices = play.tossed(), getattr(play.mechanism, "prices", None)
         counts.append(count[0])
     lines = 2 ** round(math.log2(OWN_LINES + min(counts) / rounds))
@@ -48,27 +49,10 @@ def _of_class(rule: ForeignRule, first: Round) -> Traits:
     return Traits(lines, coins, (min(prices[0], rule.terms.lo), max(prices[1], rule.terms.hi)))
 
 
-def _of_program(rule: ProgramRule, first: Round) -> Traits:
-    short, seen = copy.copy(rule), set()
-    short.terms, short.settles = rule.terms._replace(rounds=min(SEEDED_ROUNDS, rule.terms.rounds)), True
-    with contextlib.suppress(Exception):
-        for seed in range(SEEDS):
-            awards = _awards(play := short.start(seed * 7_158_271), short, first, short.terms.rounds)
-            play.settle()
-            seen.add(repr((awards, sorted(play.settlement.items()))))
-            if len(seen) > 1:
-                break
-    rule.pool.close(idle_only=True)  # loading is no job, so nothing may be left running
-    return Traits(PROGRAM_LINES, len(seen) > 1)
-
-
-def _awards(play: Play, rule: ForeignRule, first: Round, rounds: int) -> list[Any]:
-    awards = []
+def _play(play: Play, rule: ForeignRule, first: Round, rounds: int) -> None:
     for t in range(1, rounds + 1):
-        awards.append(play.allocate(Round(t, *first[1:])))
-        for agent, _, _ in awards[-1]:
+        for agent, _, _ in play.allocate(Round(t, *first[1:])):
             play.observe(t, rule.terms.agents[agent], float(t % 3 > 0))
-    return awards
 
 
 @contextlib.contextmanager
