@@ -98,4 +98,4 @@ def test_the_processes_of_a_programs_abandoned_plays_end():
     for _ in range(4):
         viewer.step()
         viewer.reset()
-    assert len(set(psutil.Process().children()) - before) == 2  # one for each market
+    assert len(set(psutil.Process().children()) - before) == 4  # a program and its guard for each market

@@ -6,6 +6,7 @@ import truthlab
 from tests.analysis.properties.brute_force import Game, against_prior
 from tests.analysis.properties.helpers import PROGRAM, duel, exact, verdicts, written
 from tests.helpers import audit, market
+from tests.mechanisms.foreign.examples import without_coins
 from truthlab.analysis import claims
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.registry import ALLOCATIONS
@@ -161,10 +162,10 @@ def test_a_class_can_be_truthful_against_a_prior_and_not_in_dominant_strategies(
     "allocation", [written("Ucb"), pytest.param(PROGRAM, marks=pytest.mark.slow)], ids=["class", "program"]
 )
 def test_classes_and_programs_are_solved_exactly(allocation):
-    scenario, game = duel(allocation), Game(duel())
+    scenario, game = without_coins(duel(allocation)), Game(duel())
     assert exact(scenario, "dynamic_ic")["gain"] == pytest.approx(game.gain(around))
     assert exact(scenario, "feedback_ic")["gain"] == pytest.approx(game.gain(reports=True))
-    found = exact(duel(allocation, rounds=6, b=PRIOR), "bayesian_ic", bids=[0.7])
+    found = exact(without_coins(duel(allocation, rounds=6, b=PRIOR)), "bayesian_ic", bids=[0.7])
     assert found["gain"] == pytest.approx(against_prior(duel(rounds=6, b=PRIOR), 0.7))
 
 
