@@ -22,7 +22,7 @@ def play(rule, payment, kind, by_pull, bids, rows, agent, worth=1.5):
                 for b, x in zip(bids, u, strict=True)
             ]
             winner = scores.index(max(scores))
-            s, own = max(scores[:winner] + scores[winner + 1 :]), u[winner]
+            s, own = max(scores[:winner] + scores[winner + 1 :], default=-math.inf), u[winner]
             if payment == "first_price":
                 price = bids[winner]
             elif kind == "crowd":

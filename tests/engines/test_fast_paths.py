@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 
 import numba
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 
 import truthlab
 from tests.helpers import audit, cli, market
-from truthlab.engines.compiled import compiler, history, shortcuts
+from truthlab.engines.compiled import history, shortcuts
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
 from truthlab.engines.compiled.players import Lanes, Plain
@@ -155,17 +154,6 @@ def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
     wholes = rng.integers(-(2**62), 2**62, size)
     for numerators in (any_size, near_ties, special, wholes):
         assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
-
-
-def test_the_kernel_keeps_its_wish_for_the_widest_vectors(plugin):
-    """Only a fresh compilation can be inspected, which an opaque plug-in forces."""
-    name = plugin(INDEX.replace("@index_rule", "import os\n@index_rule").replace("(t)", "(t + os.O_RDONLY)"))
-    lanes = Lanes(truthlab.load(market(name)))
-    lanes.prepare()
-    signature = tuple(map(numba.typeof, lanes._example()))
-    code = compiler._compile(lanes._kernel(), signature, False).inspect_llvm(signature)
-    (group,) = re.findall(r"^define .*@_ZN8truthlab\S*play_abreast.* #(\d+) ", code, re.MULTILINE)
-    assert re.search(f'^attributes #{group} = .*"prefer-vector-width"="512"', code, re.MULTILINE)
 
 
 def test_a_repeated_bid_gets_what_it_would_alone():

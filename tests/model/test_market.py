@@ -1,3 +1,4 @@
+import functools
 import gc
 import random
 import weakref
@@ -97,13 +98,30 @@ def test_a_click_in_the_last_round_counts(engine):
     assert means(run(market(rows=["001", "000"]), engine=engine), "reward") == [1, 0]
 
 
-@pytest.mark.parametrize("allocation", ["known_rates", "ucb1", "explore_then_commit", "greedy"])
+def mean_utility(rule, kind, types, rates, rounds, agent, bid):
+    """By the definitions: over every table, or at known rates the margin over the best rival's score."""
+    bids, sign = [*types[:agent], bid, *types[agent + 1 :]], 1 if kind == "ads" else -1
+    if rule == "known_rates":
+        *scores, own = (
+            (b if kind == "ads" else 1.5 - b) * rate
+            for b, rate in zip([*bids, types[agent]], [*rates, rates[agent]], strict=True)
+        )
+        wins = scores.index(max(scores)) == agent
+        return wins * rounds * (own - max(scores[:agent] + scores[agent + 1 :], default=0))
+    total = 0
+    for rows, chance in oracle.tables(rates, rounds):
+        units, paid = oracle.play(rule, "second_price", kind, False, bids, rows, agent) if chance else (0, 0)
+        total += chance * sign * (types[agent] * units - paid)
+    return total
+
+
+@pytest.mark.parametrize("rule", ["known_rates", "ucb1", "explore_then_commit", "greedy"])
 @pytest.mark.parametrize(
-    "shape",
+    "edge",
     [
         {"rounds": 1},
-        {"types": (0.5,)},
-        {"rounds": 2, "types": (0.5, 0.4, 0.3)},
+        {"types": (0.5,), "rates": (0.7,)},
+        {"rounds": 2, "types": (0.5, 0.4, 0.3), "rates": (0.7, 0.4, 0.5)},
         {"rates": (0.0, 1.0)},
         {"rates": (0.0, 0.0), "types": (0.0, 0.5)},
         {"types": (0.0, 0.0)},
@@ -112,10 +130,26 @@ def test_a_click_in_the_last_round_counts(engine):
     ],
     ids=str,
 )
-def test_edge_markets_give_finite_results_without_warnings(allocation, shape):
-    scenario = market(allocation, **{"rounds": 6, "realizations": 20} | shape, audit={"search": 48})
-    assert np.isfinite(means(run(scenario), "utility")).all()
-    assert np.isfinite([[row["mean"], row["lower"], row["upper"]] for row in audit(scenario)["gains"]]).all()
+def test_edge_markets_have_the_gains_of_brute_force(rule, edge):
+    usual = {"kind": "ads", "types": (0.8, 0.61), "rates": (0.7, 0.4), "rounds": 4}
+    shape = usual | {"realizations": 20} | edge
+    scenario = market(RULES.get(rule, rule), **shape)
+    utility = functools.cache(functools.partial(mean_utility, rule, *(shape[key] for key in usual)))
+
+    def gains(result):
+        liars = [ord(row["agent"]) - ord("a") for row in result["gains"]]
+        assert set(liars) == set(range(len(shape["types"])))
+        return [
+            utility(i, row["bid"]) - utility(i, shape["types"][i])
+            for i, row in zip(liars, result["gains"], strict=True)
+        ]
+
+    exact = audit(scenario | {"audit": {"method": "exact", "bids": [0.0, 0.3, 1.0]}})
+    assert [row["mean"] for row in exact["gains"]] == pytest.approx(gains(exact))
+    sampled = audit(scenario | {"audit": {"search": 48}})
+    for row, gain in zip(sampled["gains"], gains(sampled), strict=True):
+        assert row["lower"] - 1e-9 <= gain <= row["upper"] + 1e-9, row
+    assert sum(means(run(scenario), "allocations")) == pytest.approx(shape["rounds"])
 
 
 def test_ties_go_to_the_agent_listed_first():

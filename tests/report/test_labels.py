@@ -19,11 +19,24 @@ def test_a_plug_ins_options_are_in_its_label_whatever_their_values(plugin):
     assert "it(hopeful=False, c=0.0) with second_price" in str(result)
 
 
-@pytest.mark.parametrize("part", [*ALLOCATIONS.values(), *PAYMENTS.values()], ids=lambda part: part.name)
-def test_a_built_in_option_is_left_out_only_at_its_default(part):
-    for key, field in part.Options.model_fields.items():
-        for value in (False, True) if field.annotation is bool else (0.0, 1.0):
-            assert value == field.default or key in sentences.part({"name": part.name, key: value})
+@pytest.mark.parametrize(
+    ("part", "key"),
+    [
+        pytest.param(part, key, id=f"{part.name}.{key}")
+        for part in (*ALLOCATIONS.values(), *PAYMENTS.values())
+        for key in part.Options.model_fields
+    ],
+)
+def test_a_built_in_option_that_is_not_at_its_default_is_in_the_label(part, key):
+    field = part.Options.model_fields[key]
+    for value in (False, True) if field.annotation is bool else (0.0, 1.0):
+        if value != field.default:
+            assert sentences.part({"name": part.name, key: value}) == f"{part.name}({key}={value})"
+
+
+@pytest.mark.parametrize("rule", ["ucb1", "thompson", "kl_ucb"])
+def test_defaults_that_go_without_saying_are_left_out(rule):
+    assert str(truthlab.run(market(rule, rows=["1", "1"]), engine="mesa")).startswith(f"{rule} with ")
 
 
 def test_gambit_gets_ascii_labels_with_single_spaces():
