@@ -10,8 +10,7 @@ import time
 
 from deciding import RARE_CLICKS
 from markets import LIES, PLUGIN, WARM_UP, as_it_runs, enumerated, market
-from release import call
-from timing import peer
+from timing import call, peer, rounds_played
 
 import truthlab
 
@@ -20,9 +19,9 @@ NORMAL_975 = 1.96
 
 def pace(scenario):
     """Rounds a CPU second over a whole audit: those of its grid of lies, and all that it played."""
-    seconds, _, rounds = call(os.environ, "timed", "audit", scenario, WARM_UP, {})
+    seconds, _ = call(os.environ, "timed", "audit", scenario, WARM_UP, {})
     grid = len(scenario["agents"]) * LIES * scenario["realizations"] * scenario["rounds"]
-    return grid / seconds, rounds / seconds
+    return grid / seconds, rounds_played(scenario) / seconds
 
 
 def table(*columns):
@@ -91,7 +90,7 @@ def exact():
         (2, 11, "all", "round"),
     ):
         scenario, tried = enumerated(agents, rounds, bids, indexing), {None: "the default grid", "all": "all"}
-        seconds, megabytes, _ = call(
+        seconds, megabytes = call(
             os.environ, "timed", "audit", scenario, {"rounds": 9}, {"engine": "compiled"}
         )
         row(agents, rounds, indexing, tried.get(bids, "one lie"), f"{seconds:.1f}", f"{megabytes:.0f}")

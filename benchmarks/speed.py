@@ -1,8 +1,7 @@
-"""The working tree beside the release, on an idle Linux machine.
+"""The speed of the working tree on an idle Linux machine, alone or beside any commit."""
 
-Without arguments it leaves out `TINY` and the `LONG_JOBS`. `all` adds them, and other words pick rows.
-"""
-
+import argparse
+import contextlib
 import os
 import queue
 import subprocess
@@ -11,10 +10,12 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from markets import LIES, OTHER_PLUGIN, PLUGIN, WARM_UP, crowded, enumerated, learning, market
-from release import beside, call
+from timing import call
 
+ROOT = Path(__file__).resolve().parents[1]
 TINY = ["greedy", "--set", "rounds=5", "--set", "realizations=10", "--set", "audit={bids=5,search=96}"]
 COMMANDS = {
     "`truthlab audit ucb-second-price --out out`, the first time": ["ucb-second-price", "--out", "out"],
@@ -53,6 +54,23 @@ LONG_JOBS = {
 }
 
 
+@contextlib.contextmanager
+def environments(commit):
+    """The variables that select the working tree and any `commit`, each with nothing compiled yet."""
+    with tempfile.TemporaryDirectory() as folder:
+        roots = [ROOT]
+        if commit:
+            archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=ROOT)
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+            roots.append(folder)
+        for root in roots:  # as pip does
+            subprocess.run([sys.executable, "-m", "compileall", "-q", f"{root}/src"], check=True)
+        yield [
+            os.environ | {"PYTHONPATH": f"{root}/src", "NUMBA_CACHE_DIR": f"{folder}/{number}"}
+            for number, root in enumerate(roots)
+        ]
+
+
 def elapsed(tree, arguments):
     with tempfile.TemporaryDirectory() as folder:
         command, began = [sys.executable, "-m", "truthlab", "audit", *arguments], time.perf_counter()
@@ -64,15 +82,16 @@ def row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def described(seconds, megabytes, rounds):
-    rate = f", {rounds / seconds / 1e6:.3g} M rounds/s" * (rounds > 1e6)
-    return f"{seconds:.3g} s{rate}, {megabytes:.0f} MB"
+def table(*columns):
+    print()
+    row(*columns)
+    row(*["---"] * len(columns))
 
 
-def is_chosen(label):
-    if words := sys.argv[1:]:
-        return words == ["all"] or any(word in label for word in words)
-    return label not in LONG_JOBS and COMMANDS.get(label) is not TINY
+def chosen(labels, words):
+    if words:
+        return [label for label in labels if words == ["all"] or any(word in label for word in words)]
+    return [label for label in labels if label not in LONG_JOBS and COMMANDS.get(label) is not TINY]
 
 
 def in_turns(trees, label):
@@ -88,19 +107,28 @@ def at_once(trees, job, idle_cores):
     with ThreadPoolExecutor() as pool:
         results = pool.map(lambda tree: call(tree, "timed", *job, core=core, barrier=barrier), trees)
     idle_cores.put(core)
-    return [described(*each) for each in results]
+    return [f"{seconds:.3g} s, {megabytes:.0f} MB" for seconds, megabytes in results]
 
 
-if __name__ == "__main__":
-    with beside() as trees:
-        print("| Elapsed seconds, on all cores | Now | The release |\n|---|---|---|")
-        for label in filter(is_chosen, COMMANDS):
+def main(commit, words):
+    columns = ["Working tree", commit] if commit else ["Working tree"]
+    with environments(commit) as trees:
+        table("Elapsed seconds, on all cores", *columns)
+        for label in chosen(COMMANDS, words):
             row(label, *in_turns(trees, label))
-        print("\n| On one core | Now | The release |\n|---|---|---|")
+        table("On one core", *columns)
         jobs, idle_cores = JOBS | LONG_JOBS, queue.Queue()
         for core in sorted(os.sched_getaffinity(0))[:2]:  # more rows at once would need more memory
             idle_cores.put(core)
         with ThreadPoolExecutor(idle_cores.qsize()) as pool:
-            chosen = list(filter(is_chosen, jobs))
-            for cells in pool.map(lambda label: (label, *at_once(trees, jobs[label], idle_cores)), chosen):
+            labels = chosen(jobs, words)
+            for cells in pool.map(lambda label: (label, *at_once(trees, jobs[label], idle_cores)), labels):
                 row(*cells)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="words that pick rows; `all` adds the long ones")
+    parser.add_argument("--beside", metavar="COMMIT", help="also measure this commit")
+    options = parser.parse_args()
+    main(options.beside, options.words)
