@@ -1,5 +1,6 @@
 """Follows the README and the tutorial as a reader would, and checks what they say will be printed."""
 
+import contextlib
 import doctest
 import re
 import runpy
@@ -9,13 +10,18 @@ import sys
 
 import pytest
 
+from tests.commands import command_line
 from tests.helpers import ROOT
 
 BLOCK = re.compile(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
 
 
 def typed(command, folder):
-    arguments = [sys.executable, "-m", *shlex.split(command)]
+    program, *words = shlex.split(command)
+    if program == "truthlab":
+        with contextlib.chdir(folder):
+            return command_line(*words)
+    arguments = [sys.executable, "-m", program, *words]
     return subprocess.run(arguments, capture_output=True, text=True, cwd=folder, check=False)
 
 
@@ -50,6 +56,7 @@ def test_the_readme_goes_as_written(tmp_path):
     assert (tmp_path / "out" / "report.html").exists()
 
 
+@pytest.mark.integration
 def test_the_tutorial_goes_as_written(tmp_path):
     commands, earlier = follow("docs/tutorial.md", tmp_path)
     assert commands == 5

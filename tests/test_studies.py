@@ -126,6 +126,7 @@ def test_a_table_replaces_only_what_its_markers_hold():
         with_table(page, "other", [{"x": 1}])
 
 
+@pytest.mark.integration
 def test_thompson_is_caught_falling_by_round_as_it_claims():
     market = ads((0.5, 0.5), (0.5, 0.5), 300, {"allocation": "thompson"}, realizations=4_000)
     market |= {

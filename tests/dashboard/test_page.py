@@ -15,6 +15,8 @@ from tests.dashboard.markets import CLASS, FIRST_PRICE, PROGRAM_MARKET, ROWS, wi
 from tests.helpers import market
 from truthlab.report.sentences import figure
 
+pytestmark = pytest.mark.integration
+
 ODD_NAME = "_<b id=odd>{{ 6*7 }} $\\nope$ **x**"
 LONG_NAME = "北京" + "Donaudampfschifffahrt" * 3
 FRAGILE = """

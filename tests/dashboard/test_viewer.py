@@ -92,6 +92,7 @@ def test_a_class_that_tosses_coins_only_under_a_lie_gets_new_ones_in_each_realiz
     assert first.now().gain != second.now().gain
 
 
+@pytest.mark.integration
 def test_the_processes_of_a_programs_abandoned_plays_end():
     before = set(psutil.Process().children())
     viewer = viewing(PROGRAM_MARKET)

@@ -5,6 +5,7 @@ import pytest
 
 import truthlab
 from tests.helpers import market, run
+from tests.tiers import integration
 
 RARE = {"name": "resampling", "mu": 0.001}
 
@@ -22,7 +23,9 @@ def close(estimate, mean):
     )
 
 
-@pytest.mark.parametrize("more", [{}, {"rivals": 30}, {"auctions": 100, "realizations": 8}], ids=str)
+@pytest.mark.parametrize(
+    "more", [{}, {"auctions": 100, "realizations": 8}, *integration({"rivals": 30})], ids=str
+)
 def test_run_counts_the_rebate(more):
     result = run(sure(**more))
     assert close(result["revenue"], 5)

@@ -20,6 +20,7 @@ def played(cache, first=""):
     return float(subprocess.check_output([sys.executable, "-c", SCRIPT.format(first)], env=variables))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("ending", ["nbi", pytest.param("nbc", marks=pytest.mark.slow)])
 def test_cache_files_that_were_cut_short_are_compiled_again(tmp_path, ending):
     played(tmp_path)
@@ -30,6 +31,7 @@ def test_cache_files_that_were_cut_short_are_compiled_again(tmp_path, ending):
     assert file.stat().st_size > 0.9 * whole
 
 
+@pytest.mark.integration
 def test_no_folder_for_the_cache_only_costs_time(tmp_path):
     # Permissions do not bind the superuser, so the folders are refused where Numba tries them.
     refuse = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse"

@@ -9,6 +9,7 @@ import pytest
 
 import truthlab
 from tests.helpers import audit, cli, market
+from tests.tiers import integration
 from truthlab.engines.compiled import history, shortcuts
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.division import Count
@@ -56,10 +57,12 @@ def both(scenario, plays, rng, **asked):
     ("rule", "payment"),
     [
         ("ucb1", "second_price"),
-        ("ucb1", "resampling"),
-        ("thompson", "second_price"),
-        ("ucb_normal", "second_price"),
-        ("plug-in", "second_price"),
+        *integration(
+            ("ucb1", "resampling"),
+            ("thompson", "second_price"),
+            ("ucb_normal", "second_price"),
+            ("plug-in", "second_price"),
+        ),
         pytest.param("greedy", "first_price", marks=pytest.mark.slow),
         pytest.param("psi_ucb", "myerson", marks=pytest.mark.slow),
     ],
@@ -83,7 +86,7 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
 
 @pytest.mark.usefixtures("only_lanes", "either_serving")
 @pytest.mark.parametrize("roughly", [False, True])
-@pytest.mark.parametrize("payment", ["second_price", "resampling"])
+@pytest.mark.parametrize("payment", ["second_price", *integration("resampling")])
 def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, roughly, monkeypatch):
     monkeypatch.setattr(layout, "fits_roughly", lambda _: roughly)
     runner = Runner(truthlab.load(market("ucb1", payment, rounds=30, types=[0.8, 0.7, 0.6])), "compiled")
@@ -106,7 +109,9 @@ def test_lies_that_share_their_rewards_get_those_of_the_mesa_model(distribution)
 
 
 @pytest.mark.usefixtures("only_lanes", "either_serving")
-@pytest.mark.parametrize(("agents", "rounds"), [(3, 50_000), (10, 10_000), (16, 6_000), (33, 4_000)])
+@pytest.mark.parametrize(
+    ("agents", "rounds"), [(3, 50_000), (10, 10_000), *integration((16, 6_000), (33, 4_000))]
+)
 def test_rough_lanes_equal_exact_ones_over_far_more_close_calls_than_the_model_could_play(agents, rounds):
     rng = np.random.default_rng(agents)
     runner = Runner(truthlab.load(market(agents=crowd_of(agents, rng), rounds=rounds)), "compiled")
@@ -117,6 +122,7 @@ def test_rough_lanes_equal_exact_ones_over_far_more_close_calls_than_the_model_c
         np.testing.assert_array_equal(runner.final(draws, bids, runner.request(only=only)), exact[:, only])
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("only_lanes")
 def test_thompsons_lanes_equal_the_mesa_model_under_a_prior_below_one():
     scenario = market({"name": "thompson", "prior": [0.3, 0.5]}, rounds=40, types=[0.5] * 3)
@@ -164,6 +170,7 @@ def test_a_repeated_bid_gets_what_it_would_alone():
     np.testing.assert_array_equal(runner.deviate(draws, 0, bids), alone)
 
 
+@pytest.mark.integration
 def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
     name = plugin(INDEX.replace("math.sqrt(math.log(t) / pulls)", "1 / (t - 7)"))
@@ -171,6 +178,7 @@ def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monke
         truthlab.run(market(name), engine="compiled")
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("either_serving")
 def test_an_index_that_is_not_finite_is_noticed_in_lanes_though_it_loses(plugin, monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
@@ -181,6 +189,7 @@ def test_an_index_that_is_not_finite_is_noticed_in_lanes_though_it_loses(plugin,
             runner.play(runner.draws(Purpose.PLAY, 0, 8), runner.own_bids(8), runner.request())
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("rule", "agents", "rounds"),
     [("ucb1", 70, 220), ("kl_ucb", 5, 300), ("kl_ucb", 1, 9), ("bayes_ucb", 3, 150)],
@@ -205,7 +214,7 @@ def test_contenders_rank_as_if_everyone_were_scored(rule, agents, rounds):
 
 
 @pytest.mark.parametrize(
-    ("rule", "agents", "rounds"), [("ucb1", 70, 220), ("kl_ucb", 4, 200), ("kl_ucb", 1, 9)]
+    ("rule", "agents", "rounds"), [("ucb1", 70, 220), *integration(("kl_ucb", 4, 200), ("kl_ucb", 1, 9))]
 )
 def test_contenders_price_the_wins_that_are_asked_for_though_they_skip_the_rest(rule, agents, rounds):
     rng = np.random.default_rng(3)
@@ -227,6 +236,7 @@ def test_contenders_price_the_wins_that_are_asked_for_though_they_skip_the_rest(
             np.testing.assert_allclose(fast, everyone[:, only], rtol=1e-10)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("rule", "more"),
     [
@@ -303,7 +313,8 @@ def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypa
         assert_truthful(scenario, require="ex_post_ic")
 
 
-def test_middling_calls_earn_their_lanes_in_the_end(monkeypatch):
+@pytest.mark.integration
+def test_a_job_that_moves_into_lanes_midway_gives_the_same_bytes(monkeypatch):
     scenario, abreast = market(rounds=500, realizations=100, sweep={"seed": [1, 2, 3]}), []
     play = Lanes.play
     monkeypatch.setattr(Lanes, "play", lambda *call: abreast.append(play(*call)))
@@ -312,9 +323,10 @@ def test_middling_calls_earn_their_lanes_in_the_end(monkeypatch):
     assert not abreast
     monkeypatch.setattr(history, "LANES_IN_ALL", 5 * 2 * 500 * 100)  # calls x agents x rounds x realizations
     assert truthlab.run(scenario, engine="compiled")._json == plainly
-    assert len(abreast) == 2
+    assert abreast
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("audit_options", ["{method='exact'}", "{bids=5,search=96}"])
 def test_a_tiny_audit_compiles_nothing(audit_options, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))

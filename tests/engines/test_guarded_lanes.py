@@ -41,6 +41,7 @@ def lies_of(runner, agent):
     return runner.deviate(runner.draws(Purpose.PLAY, 0, 3), agent, np.linspace(0, 1, 9))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "options", [{}, {"scale": 1e300}, {"unfit_until": 2}], ids=["plain", "huge", "NaN in the opening"]
 )
@@ -53,6 +54,7 @@ def test_it_plays_as_in_the_model(runner_of, options, monkeypatch):
         np.testing.assert_array_equal(lies_of(runner, agent), slow)
 
 
+@pytest.mark.integration
 def test_an_index_that_refuses_a_record_that_no_play_asks_about_is_played_all_the_same(runner_of):
     runner = runner_of(least=1)
     np.testing.assert_array_equal(lies_of(runner, 1), lies_of(runner.in_mesa(), 1))
@@ -73,6 +75,7 @@ def test_an_index_that_might_never_end_on_such_a_record_is_declined(plugin):
     assert not layout.fits(truthlab.load(scenario))
 
 
+@pytest.mark.integration
 def test_an_index_that_is_not_finite_is_reported_with_its_round(runner_of):
     with pytest.raises(truthlab.ScenarioError, match="round 35"):
         lies_of(runner_of(unfit_from=35), 1)

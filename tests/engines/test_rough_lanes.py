@@ -6,6 +6,7 @@ import pytest
 
 import truthlab
 from tests.helpers import market
+from tests.tiers import integration
 from truthlab.engines.compiled import history
 from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lanes.vectors import inverse_root, use_widest_vectors
@@ -88,6 +89,7 @@ def test_more_plays_than_lanes_and_an_agent_without_rivals():
     assert assert_as_in_the_model(market("ucb1", types=[0.5]), [0.2, 0.9]) == 0
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("only_rough_lanes")
 @pytest.mark.parametrize("alpha", [4, 1e90], ids=["usual", "overflow"])
 def test_psi_ucb_too(alpha):
@@ -103,7 +105,7 @@ def test_the_last_lane_is_played_where_every_round_is_a_close_call(plays):
 
 
 @pytest.mark.usefixtures("only_rough_lanes")
-@pytest.mark.parametrize("agents", [2, 5, 64])
+@pytest.mark.parametrize("agents", [2, 5, *integration(64)])
 def test_several_agents_are_booked_at_once(agents):
     rng = np.random.default_rng(agents)
     crowd = [{"name": f"n{i}", "value": 0.5, "rate": 0.3} for i in range(agents)]
@@ -124,6 +126,7 @@ def it(total, pulls, t, rounds, scale=1.0, inner=1.0, pole=0.0):
 """
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("only_rough_lanes")
 def test_a_users_radius_may_be_anything(plugin):
     name = plugin(RADIUS)
@@ -132,6 +135,7 @@ def test_a_users_radius_may_be_anything(plugin):
         assert assert_as_in_the_model(scenario, [0.0, 0.5, 0.9]) > 0
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("only_rough_lanes")
 def test_a_users_radius_that_fails_is_reported_with_its_round(plugin, monkeypatch):
     monkeypatch.delattr(Plain, "play")

@@ -54,6 +54,7 @@ def played(scenario, workers):
     return truthlab.run(scenario, workers=workers, engine="mesa")._json
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("eager")
 @pytest.mark.parametrize(
     "elsewhere",

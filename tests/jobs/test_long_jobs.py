@@ -127,6 +127,7 @@ def dask(tmp_path_factory):
         yield client, workers, folder / "calls"
 
 
+@pytest.mark.integration
 def test_workers_a_cluster_that_loses_one_and_a_killed_run_give_the_same_bytes(
     project, tmp_path, dask, small_parts
 ):
@@ -156,6 +157,7 @@ def test_workers_a_cluster_that_loses_one_and_a_killed_run_give_the_same_bytes(
     assert not (out / ".checkpoint").exists()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("verb", "settings"),
     [
@@ -189,12 +191,14 @@ def in_memory(me):
     return me.private_type / 2
 
 
+@pytest.mark.integration
 def test_a_cluster_is_sent_a_plugin_from_a_module_that_it_lacks(dask):
     scenario = market(sweep={"rounds": [5, 6]})
     scenario["agents"][1]["strategy"] = in_memory
     assert truthlab.run(scenario, scheduler=dask[0])._json == truthlab.run(scenario)._json
 
 
+@pytest.mark.integration
 def test_a_fault_on_a_worker_names_the_users_own_file(plugin, dask):
     name = plugin(f"import os\n@strategy\ndef it(me):\n    return 1 / (os.getpid() == {os.getpid()})")
     scenario = market(sweep={"rounds": [5, 6]})
@@ -203,6 +207,7 @@ def test_a_fault_on_a_worker_names_the_users_own_file(plugin, dask):
         truthlab.run(scenario, scheduler=dask[0])
 
 
+@pytest.mark.integration
 def test_a_worker_that_would_play_differently_is_refused(project, dask, monkeypatch):
     swept = load_for("run", project, ["sweep.rounds=[5,6]"])
     monkeypatch.setenv("FACTOR", "0.5")
@@ -213,6 +218,7 @@ def test_a_worker_that_would_play_differently_is_refused(project, dask, monkeypa
         truthlab.run(swept, scheduler=dask[0])
 
 
+@pytest.mark.integration
 def test_a_scheduler_that_cannot_serve_is_bad_input(monkeypatch):
     pytest.importorskip("distributed")
     for scheduler in ("", 8786, "smoke://127.0.0.1:1"):

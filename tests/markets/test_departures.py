@@ -96,6 +96,7 @@ def test_a_written_table_holds_the_absences_and_the_drift(scenario):
     np.testing.assert_array_equal(first.ledgers, second.ledgers)
 
 
+@pytest.mark.integration
 def test_a_budget_makes_a_truthful_auction_manipulable_within_a_few_rounds():
     scenario = truthlab.load("budget-drain").to_dict() | {"realizations": 50}
     verdicts = audit(scenario)["verdicts"]

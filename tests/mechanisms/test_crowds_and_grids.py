@@ -10,6 +10,7 @@ from scipy import optimize
 import truthlab
 from tests.analysis.audit.test_verdicts import check_witnesses
 from tests.helpers import audit, inquire, market, means, run, statuses, winners
+from tests.tiers import integration, on_each_engine
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.cover import cheapest_cover
@@ -66,6 +67,7 @@ def test_ccb_commits_in_the_round_that_the_bounds_allow():
     assert winners(scenario).split() == ["abc"] * 20 + ["ac"] * 5
 
 
+@pytest.mark.integration
 def test_ccb_ns_explores_more_cheaply():
     cautious, cheap = (
         measures(truthlab.load(name).vary(realizations=5)) for name in ("crowd-ccb-s", "crowd-ccb-ns")
@@ -80,6 +82,7 @@ def test_ccb_says_when_no_set_suffices():
     assert "no set was shown to suffice" in str(result)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("seed", range(4))
 def test_ccb_s_is_monotone_at_every_bid_even_among_equal_rivals(seed):
     rows = (np.random.default_rng(seed).random((7, 150)) < 0.85).astype(int).tolist()
@@ -116,6 +119,7 @@ def random_budgets(seed):
             yield crowd({"name": name, "budget": budget / 4}, **shape), budget / 4, 1
 
 
+@pytest.mark.integration
 def test_no_budget_is_overspent_and_no_busy_worker_is_hired():
     nearly_spent = 0
     for scenario, budget, deadline in random_budgets(0):
@@ -131,6 +135,7 @@ def test_no_budget_is_overspent_and_no_busy_worker_is_hired():
     assert nearly_spent > 30
 
 
+@pytest.mark.integration
 def test_an_overspent_budget_is_reported(plugin):
     generous = plugin("@payment_rule\ndef it(auction, t, agent):\n    return 1.0")
     scenario = crowd({"name": "budgeted", "budget": 8}, costs=(0.2, 0.3), rounds=50, bid_range=[0.1, 1])
@@ -175,6 +180,7 @@ def test_ucb_procurement_keeps_to_capacities_and_stops():
     assert winners(scenario) == "abaab"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("options", [{}, {"method": "exact"}, {"method": "exact", "bids": "all"}], ids=str)
 def test_a_lie_about_capacity_alone_is_found(plugin, options, tmp_path):
     bonus = plugin("""
@@ -227,8 +233,9 @@ def test_agents_who_come_once_cannot_gain_and_those_who_return_can():
         assert statuses(audit(scenario | {"audit": {"bids": "all"}}))["ex_post_ic"] == status
 
 
+@on_each_engine
 @pytest.mark.parametrize(("count", "grid"), [(1, 100), (5, 100), (9, 100), (16, 4)])
-def test_demand_response_agrees_with_brute_force(count, grid):
+def test_demand_response_agrees_with_brute_force(count, grid, engine):
     rng = np.random.default_rng(count)
     bids, shortages = rng.uniform(0, 1, count), rng.uniform(0, 0.7 * count + 0.5, 12)
     rows = np.hstack([rng.integers(2, size=(count, 7)), np.ones((count, 5), int)])
@@ -244,9 +251,10 @@ def test_demand_response_agrees_with_brute_force(count, grid):
             )
     rule = {"name": "demand_response", "opening": 7, "penalty": 0.8, "grid": grid}
     scenario = crowd(rule, kind="grid", costs=bids, rows=rows.tolist(), rewards={"shortage": shortages})
-    assert means(run(scenario), "payment") == pytest.approx(expected)
+    assert means(run(scenario, engine=engine), "payment") == pytest.approx(expected)
 
 
+@pytest.mark.integration
 def test_demand_response_is_verified_by_round_and_caught_by_pull():
     rewards = {"shortage": [1, 1, 0.6, 1.4, 0.7, 1.1, 0.5, 1.2]}
     scenario = crowd({"name": "demand_response", "opening": 2}, kind="grid", costs=(0.3, 0.5), rounds=8)
@@ -255,6 +263,7 @@ def test_demand_response_is_verified_by_round_and_caught_by_pull():
     assert check_witnesses(audit(scenario | {"rewards": rewards | {"indexing": "pull"}})) == {"ex_post_ic"}
 
 
+@pytest.mark.integration
 def test_a_drawn_shortage_is_kept_in_the_witness():
     rule = {"name": "demand_response", "opening": 3, "keep_learning": True, "grid": 20}
     scenario = crowd(rule, kind="grid", costs=(0.3, 0.5), rewards={"shortage": {"uniform": [0.5, 1.5]}})
@@ -296,9 +305,7 @@ def test_terms_that_a_rule_cannot_serve_are_refused(scenario, message):
         "crowd-ccb-s",
         "crowd-budgeted",
         "procurement-ucb",
-        "posted-selling",
-        "posted-hiring",
-        "grid-demand-response",
+        *integration("posted-selling", "posted-hiring", "grid-demand-response"),
     ],
 )
 def test_each_family_has_its_plot(name, tmp_path):

@@ -8,7 +8,8 @@ import pytest
 
 import truthlab
 from tests import oracle
-from tests.helpers import ENGINES, inquire, market, means, run, winners
+from tests.helpers import inquire, market, means, run, winners
+from tests.tiers import on_each_engine
 from truthlab.engines.compiled.history import LANES_IN_ONE_CALL
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
@@ -118,7 +119,7 @@ def check_against_the_plain_play(written, engine):
 
 
 @by_rule
-@pytest.mark.parametrize("engine", ENGINES)
+@on_each_engine
 def test_every_market_and_key_is_played_as_defined(rule, engine):
     rng = np.random.default_rng(0)
     for kind, slots in 15 * [("ads", [1]), ("crowd", [1]), ("grid", [1])]:
@@ -133,6 +134,7 @@ def test_several_slots_are_played_as_defined(rule, engine):
         check_against_the_plain_play(random_market(rule, "ads", slots, rng), engine)
 
 
+@pytest.mark.integration
 @by_rule
 @pytest.mark.parametrize("count", [3, 70])
 def test_jobs_that_would_suit_a_fast_path_are_played_as_defined(rule, count):
@@ -151,8 +153,9 @@ def test_jobs_that_would_suit_a_fast_path_are_played_as_defined(rule, count):
     assert (out.ledgers[:, -1, :, ALLOCATIONS] == np.bincount(won, minlength=count)).all()
 
 
+@on_each_engine
 @by_rule
-def test_an_exact_audit_agrees_with_every_table(rule):
+def test_an_exact_audit_agrees_with_every_table(rule, engine):
     def utility(bid):
         written["agents"][1]["value"] = bid
         return sum(
@@ -164,12 +167,13 @@ def test_an_exact_audit_agrees_with_every_table(rule):
 
     options = {"method": "exact", "agents": ["b"], "bids": [0.3, 0.9]}
     written = market(rule | {"xi": 0.1}, rounds=6, audit=options)
-    found = inquire(written).surveys[0]
+    found = inquire(written, engine=engine).surveys[0]
     assert found.truthful_utility == pytest.approx(truthful := utility(0.61))
     gains = dict(zip(found.curve["bid"], found.curve["mean"], strict=True))
     assert [gains[0.3], gains[0.9]] == pytest.approx([utility(0.3) - truthful, utility(0.9) - truthful])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["drift-discounted", "drift-sliding"])
 def test_forgetting_pays_where_rates_drift(name):
     own = truthlab.load(name).to_dict() | {"realizations": 20}

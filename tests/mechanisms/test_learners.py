@@ -8,7 +8,8 @@ import pytest
 from scipy import optimize, special, stats
 
 import truthlab
-from tests.helpers import ENGINES, audit, market, means, run, winners
+from tests.helpers import audit, market, means, run, winners
+from tests.tiers import on_each_engine
 from truthlab.analysis import books
 from truthlab.engines.compiled.translation import Translation
 from truthlab.mechanisms import numerics
@@ -61,13 +62,14 @@ def outcome(scenario, **options):
     return run(scenario, **options)["agents"]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", ["ads", "crowd", "grid"])
 def test_psi_ucb_with_the_first_row_of_table_2_is_ucb1(kind):
     rule = {"name": "psi_ucb", "psi": "bounded", "alpha": 4}
     assert outcome(market(rule, kind=kind, rounds=500)) == outcome(market("ucb1", kind=kind, rounds=500))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_each_engine
 def test_a_users_psi_gives_the_radius_of_its_closed_form(plugin, engine):
     own = {"name": "psi_ucb", "psi": plugin("def it(x):\n    return 0.09 * x * x / 2"), "alpha": 8}
     found, expected = (
@@ -89,6 +91,7 @@ def test_rewards_have_their_mean_and_variance(rewards, variance, monkeypatch):
     assert reward["stderr"] ** 2 * 40_000 == pytest.approx(variance, rel=0.06)
 
 
+@pytest.mark.integration
 def test_verdicts_on_unbounded_rewards_are_marked_approximate_if_booked_as_they_fell(monkeypatch):
     assert not audit(market(rewards=NORMAL))["verdicts"]["stochastic_ic"]["scope"]["approximate"]
     monkeypatch.setattr(books, "expects", lambda _: False)
@@ -97,6 +100,7 @@ def test_verdicts_on_unbounded_rewards_are_marked_approximate_if_booked_as_they_
     assert not audit(market())["verdicts"]["stochastic_ic"]["scope"]["approximate"]
 
 
+@pytest.mark.integration
 def test_thompson_wins_a_round_as_often_as_its_posterior_says():
     # With uniform priors, 0.5 U beats V a quarter of the time.
     result = run(market("thompson", rounds=1, types=(0.5, 1.0), realizations=40_000))
@@ -153,8 +157,9 @@ def test_slot_prices_by_hand(payment, expected):
     assert result["revenue_regret"]["mean"] == pytest.approx(0.5 * 0.4 + 0.25 * 0.2 - sum(expected))
 
 
+@on_each_engine
 @pytest.mark.parametrize("seed", range(5))
-def test_cascade_vcg_against_brute_force(seed):
+def test_cascade_vcg_against_brute_force(seed, engine):
     rng = np.random.default_rng(seed)
     bids, goes_on, slots = rng.uniform(0.1, 1, 4), rng.uniform(0.2, 1, 4), [1, 0.9, 0.6]
     rows = [[0, 0, 0, 0, 1]] * 4  # equal estimates, and then a click for every ad shown
@@ -173,15 +178,19 @@ def test_cascade_vcg_against_brute_force(seed):
 
     welfare, shown = best(range(4))
     prices = {ad: (best({0, 1, 2, 3} - {ad})[0] - (welfare - p * bids[ad])) / p for ad, p in shown.items()}
-    assert means(run(scenario), "payment") == pytest.approx([prices.get(ad, 0) for ad in range(4)])
+    assert means(run(scenario, engine=engine), "payment") == pytest.approx(
+        [prices.get(ad, 0) for ad in range(4)]
+    )
     # Every bid finds each change of order: the steps agree with a fine grid.
-    steps, grid = (audit(scenario | {"audit": {"agents": ["a"], "bids": b}})["gains"] for b in ("all", 200))
+    asked = (scenario | {"audit": {"agents": ["a"], "bids": bids}} for bids in ("all", 200))
+    steps, grid = (audit(each, engine=engine)["gains"] for each in asked)
     curve = np.array([[row["bid"], row["mean"]] for row in steps]).T
     assert [np.interp(row["bid"], *curve) for row in grid] == pytest.approx(
         [row["mean"] for row in grid], abs=1e-8
     )
 
 
+@pytest.mark.integration
 def test_a_cascade_clicks_by_the_continuation_above():
     scenario = market({"name": "known_rates", "slots": [1, 1]}, "gsp", rounds=100, realizations=2000)
     scenario["agents"][0]["continuation"] = 0.5
@@ -197,6 +206,7 @@ def contextual(weights, **context):
     return scenario
 
 
+@pytest.mark.integration
 def test_contextual_vcg_learns_who_is_best_in_each_context(plugin):
     basis = plugin("def it(x):\n    return (1.0, x[0] ** 2)")
     for scenario in (
@@ -207,7 +217,8 @@ def test_contextual_vcg_learns_who_is_best_in_each_context(plugin):
         assert 0 < regret[6000] - regret[3000] < 0.02 * regret[3000]
 
 
-def test_contextual_vcg_fits_by_least_squares():
+@on_each_engine
+def test_contextual_vcg_fits_by_least_squares(engine):
     contexts = np.random.default_rng(0).random((2, 9)).round(2)
     clicks = np.array([[1, 0, 0, 0, 1, 0, 1, 0, 1], [0, 1, 0, 0, 0, 1, 0, 0, 1]])
     scenario = contextual([[0.5, 0.5]] * 2, dimensions=2, rows=contexts.tolist()) | {"rounds": 9}
@@ -215,7 +226,9 @@ def test_contextual_vcg_fits_by_least_squares():
     fits = [np.linalg.lstsq(contexts.T[i:8:2], clicks[i, i:8:2])[0] for i in (0, 1)]
     estimates = np.clip(np.array(fits) @ contexts[:, 8], 0.01, 1)
     scores = estimates * [0.8, 0.61]
-    assert sum(means(run(scenario), "payment")) == pytest.approx(scores.min() / estimates[scores.argmax()])
+    assert sum(means(run(scenario, engine=engine), "payment")) == pytest.approx(
+        scores.min() / estimates[scores.argmax()]
+    )
 
 
 def test_regret_bounds_by_hand():
@@ -241,6 +254,7 @@ def test_regret_bounds_by_hand():
         assert end["regret"]["mean"] < upper
 
 
+@pytest.mark.integration
 def test_the_price_of_truthfulness():
     scenario = truthlab.load("price-of-truthfulness").to_dict()
     scenario["regret"]["horizons"] = [3_000, 10_000, 30_000]

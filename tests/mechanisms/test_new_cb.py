@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import truthlab
-from tests.helpers import ENGINES, audit, inquire, market, statuses, winners
+from tests.helpers import audit, inquire, market, statuses, winners
 from tests.mechanisms.eager import Eager
+from tests.tiers import on_each_engine
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.registry import ALLOCATIONS
@@ -54,7 +55,7 @@ def test_round_by_round():
     assert winners(market(NARROW, "first_price", types=TYPES, rows=rows)) == "ab bc ba ab ba ba ab ab"
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_each_engine
 def test_it_is_played_as_defined(engine):
     rng, with_drops = np.random.default_rng(0), 0
     for _ in range(40):
@@ -71,6 +72,7 @@ def test_it_is_played_as_defined(engine):
     assert with_drops >= 10
 
 
+@pytest.mark.integration
 def test_a_higher_bid_keeps_or_betters_the_slot_in_every_round_and_changes_it_only_where_announced():
     rng, bids, changes = np.random.default_rng(1), np.linspace(0.001, 1, 200), 0
     for _ in range(150):
@@ -93,6 +95,7 @@ def audited(rule, types, rounds, clicks="precedence", **options):
     return market(rule, "first_price", rounds=rounds, types=types, rewards={"clicks": clicks}, audit=options)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("rule", "types", "rounds", "bids"),
     [
@@ -121,6 +124,7 @@ def searched(slots, pulls):
     return inquire(audited(rule, (*TYPES, 0.7, 0.4), 60, search=4000, profiles=2))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("slots", "pulls"), [([1, 0.5], 10), pytest.param([1, 0.6, 0.3], 4, marks=pytest.mark.slow)]
 )

@@ -6,7 +6,8 @@ import types
 import pytest
 
 import truthlab
-from tests.helpers import ENGINES, audit, cli, market, means, run, statuses
+from tests.helpers import audit, cli, market, means, run, statuses
+from tests.tiers import on_each_engine
 from truthlab.engines.choice import SlowPluginWarning
 from truthlab.scenarios import catalogue
 
@@ -21,6 +22,7 @@ def allocations(rule, **options):
     return means(run(market(rule, rows=["0000", "1111"]), **options), "allocations")
 
 
+@pytest.mark.integration
 def test_an_edited_plugin_is_never_served_from_a_cache(plugin, tmp_path):
     scenario = tmp_path / "scenario.json"
     scenario.write_text(json.dumps(market("mine.py:it", rows=["0000", "1111"])))
@@ -32,6 +34,7 @@ def test_an_edited_plugin_is_never_served_from_a_cache(plugin, tmp_path):
         assert means(json.loads(cli("run", scenario, "--json").stdout), "allocations") == expected
 
 
+@pytest.mark.integration
 def test_an_edit_to_a_neighbouring_module_or_its_constant_is_seen(plugin, tmp_path):
     rule = plugin(
         "import helpers\n" + "@index_rule\ndef it(total, pulls, t, rounds):\n    return helpers.of(total)"
@@ -43,11 +46,15 @@ def test_an_edit_to_a_neighbouring_module_or_its_constant_is_seen(plugin, tmp_pa
         assert allocations(rule, engine="compiled") == expected
 
 
-def test_parameters_reach_the_plugin_and_are_checked(plugin):
+@on_each_engine
+def test_parameters_reach_the_plugin_and_are_checked(plugin, engine):
     rule = plugin(
         "@index_rule\ndef it(total, pulls, t, rounds, weight=0.1):\n    return weight if total else 1.0"
     )
-    assert (allocations(rule), allocations({"name": rule, "weight": 9})) == ([3, 1], [1, 3])
+    assert (allocations(rule, engine=engine), allocations({"name": rule, "weight": 9}, engine=engine)) == (
+        [3, 1],
+        [1, 3],
+    )
     with pytest.raises(
         truthlab.ScenarioError, match=r"allocation.wieght: unknown key; did you mean 'weight'"
     ):
@@ -99,14 +106,15 @@ FAULTS = {
 }
 
 
+@on_each_engine
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_names_the_file_the_line_and_the_round(plugin, fault):
+def test_a_fault_names_the_file_the_line_and_the_round(plugin, fault, engine):
     source, message = FAULTS[fault]
-    for engine in ENGINES:
-        with pytest.raises(truthlab.ScenarioError, match=rf"mechanism.allocation: .*mine.py, {message}"):
-            allocations(plugin(source), engine=engine)
+    with pytest.raises(truthlab.ScenarioError, match=rf"mechanism.allocation: .*mine.py, {message}"):
+        allocations(plugin(source), engine=engine)
 
 
+@pytest.mark.integration
 def test_a_fault_that_only_enumeration_reaches_is_named_too(plugin):
     rule = plugin("@index_rule\ndef it(total, pulls, t, rounds):\n    return 1 / (total - 6)")
     with pytest.raises(truthlab.ScenarioError, match=r"mine.py, line 4, round \d+: ZeroDivisionError"):
@@ -129,6 +137,7 @@ def test_a_plugin_that_cannot_load_says_why(plugin, source, message):
         truthlab.load(market(plugin(source)))
 
 
+@pytest.mark.integration
 def test_randomness_that_cannot_be_paired_is_refused(plugin):
     rule = plugin("@index_rule\ndef it(total, pulls, t, rounds):\n    return np.random.random()")
     with pytest.raises(truthlab.ScenarioError, match="the same play went two ways"):
@@ -150,7 +159,8 @@ def test_a_strategy_must_bid_within_the_range(plugin):
         run(scenario)
 
 
-def test_a_rule_may_fill_several_slots_or_none(plugin):
+@on_each_engine
+def test_a_rule_may_fill_several_slots_or_none(plugin, engine):
     two_then_none = plugin("""
         @allocation_rule(payment="first_price")
         def it(auction, t):
@@ -158,7 +168,7 @@ def test_a_rule_may_fill_several_slots_or_none(plugin):
                 auction.award(1)
                 auction.award(0)
     """)
-    result = run(market({"name": two_then_none, "slots": [1, 1]}, rows=["11", "11"]))
+    result = run(market({"name": two_then_none, "slots": [1, 1]}, rows=["11", "11"]), engine=engine)
     assert means(result, "payment") == [0.8, 0.61]
 
 
@@ -174,6 +184,7 @@ def test_an_entry_point_names_a_plugin(tmp_path, monkeypatch):
     assert allocations("keen", engine="mesa") == [1, 3]
 
 
+@pytest.mark.integration
 def test_a_plugin_works_with_two_workers_in_a_spawned_process(plugin, tmp_path):
     scenario = market(plugin(CONSTANT.format("9.1")), rounds=3000, realizations=1000)
     (tmp_path / "script.py").write_text(f"""
@@ -188,6 +199,7 @@ if __name__ == "__main__":
     assert json.loads(printed) == run(scenario, workers=1)
 
 
+@pytest.mark.integration
 def test_a_second_process_compiles_nothing():
     script = "import truthlab; from numba.core import event\n"
     script += "with event.install_recorder('numba:run_pass') as passes:\n"

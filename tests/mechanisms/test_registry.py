@@ -14,6 +14,8 @@ from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.model.plays import PAYMENT, Outcomes
 from truthlab.scenarios.loading import load
 
+QUICK_PAIRS = (("ucb1", "second_price"), ("explore_then_commit", "second_price"))  # compiled by `make test`
+
 
 def random_scenarios(name, rng):
     rule = ALLOCATIONS[name]
@@ -73,13 +75,13 @@ def own_payment(scenario):
 
 
 def pairs():
-    """Each pair compiles for seconds. The quick ones cover every rule and every payment."""
+    """Each pair compiles for seconds. With the integration tests, CI covers every rule and every payment."""
     for name in ALLOCATIONS:
         trials = claims.trials(name)
         own = set(map(own_payment, trials))
         for payment in dict.fromkeys(each.mechanism.payment.name for each in trials):
-            quick = payment in own or name == "ucb1"
-            yield pytest.param(name, payment, marks=[] if quick else [pytest.mark.slow])
+            tier = pytest.mark.integration if payment in own or name == "ucb1" else pytest.mark.slow
+            yield pytest.param(name, payment, marks=[] if (name, payment) in QUICK_PAIRS else [tier])
 
 
 def paying(payment, scenarios):
@@ -118,6 +120,7 @@ def test_every_pair_plays_alike_in_the_model_and_in_the_uncompiled_kernel(name, 
         draws = runner.draws(Purpose.PLAY, 0, 2)
         check_engines_agree(runner, draws)
         check_money_is_conserved(runner, draws)
+        check_the_truth_gains_nothing(runner, draws)
 
 
 @pytest.mark.parametrize("name", ALLOCATIONS)

@@ -27,6 +27,7 @@ def structure(scenario, names, **options):
     return {name: verdict.status for name, verdict in verdicts.items()}
 
 
+@pytest.mark.integration
 def test_theorem_3_truthful_deterministic_rules_are_exploration_separated():
     premises, met, separated = ("normalized", "non_degenerate", "scale_free"), set(), {}
     for name, rule in ALLOCATIONS.items():
@@ -49,6 +50,7 @@ def test_theorem_3_truthful_deterministic_rules_are_exploration_separated():
     assert separated["ucb1"] == "violated"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("mu", [0.02, 0.2])
 def test_theorem_5_resampling_rarely_changes_the_allocation_and_caps_its_payout(mu):
     types, count = np.array([0.8, 0.61, 0.5]), 20_000
@@ -65,6 +67,7 @@ def test_theorem_5_resampling_rarely_changes_the_allocation_and_caps_its_payout(
     assert paid_out.max() == pytest.approx(cap[paid_out > 0].max())
 
 
+@pytest.mark.integration
 def test_resampled_bids_follow_their_law():
     # With a rival at z, the chance of losing is mu z^(1 - mu), less the rival's own moves.
     runner = Runner(
@@ -81,12 +84,14 @@ def test_only_known_rates_is_efficient():
     assert structure(market("ucb1"), ["efficient"]) == {"efficient": "violated"}
 
 
+@pytest.mark.integration
 def test_a_flat_fee_is_not_normalized(plugin):
     fee = plugin("@payment_rule\ndef it(auction, t, agent):\n    return 0.1 + auction.critical[agent]")
     assert structure(market("ucb1", fee), ["normalized"]) == {"normalized": "violated"}
     assert structure(market(kind="crowd"), ["normalized"]) == {"normalized": "not_applicable"}
 
 
+@pytest.mark.integration
 def test_a_reserve_price_and_the_crowd_score_are_not_scale_free():
     for scenario in (market(mutant("separated", reserve=0.5)), market(kind="crowd", rounds=40)):
         assert structure(scenario, ["scale_free"]) == {"scale_free": "violated"}
@@ -106,6 +111,7 @@ def test_only_the_opening_of_explore_then_commit_is_influential():
 SLOTS = ("weak_pointwise_monotone", "strong_pointwise_monotone", "type_i_separated", "type_ii_separated")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("clicks", ["precedence", "independent"])
 @pytest.mark.parametrize("payment", ["vcg", "resampling"])
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import truthlab
 from tests import oracle
 from tests.helpers import ENGINES, audit, market, means, run, winners
+from tests.tiers import integration, on_each_engine
 from truthlab.agents.participants import Advertiser, Consumer, Worker
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
@@ -65,6 +66,7 @@ def test_a_finished_model_is_freed():
     assert reference() is None
 
 
+@pytest.mark.integration
 def test_results_depend_on_neither_workers_nor_global_seeds():
     scenario = market("ucb1", "resampling", rounds=2000, realizations=1200)
     first = run(scenario, workers=1)
@@ -74,6 +76,7 @@ def test_results_depend_on_neither_workers_nor_global_seeds():
     assert means(run(scenario | {"seed": 1}), "reward") != means(first, "reward")
 
 
+@pytest.mark.integration
 def test_an_audit_is_the_same_on_either_engine():
     scenario = market(rounds=6, realizations=30, audit={"bids": 5, "search": 96})
     assert audit(scenario, engine="mesa") == audit(scenario, engine="compiled", workers=2)
@@ -115,7 +118,7 @@ def mean_utility(rule, kind, types, rates, rounds, agent, bid):
     return total
 
 
-@pytest.mark.parametrize("rule", ["known_rates", "ucb1", "explore_then_commit", "greedy"])
+@pytest.mark.parametrize("rule", ["ucb1", "explore_then_commit", *integration("known_rates", "greedy")])
 @pytest.mark.parametrize(
     "edge",
     [
@@ -165,7 +168,8 @@ def test_the_opening_of_explore_then_commit_is_not_cut_short_by_rounding():
     ]
 
 
-def test_strategies():
+@on_each_engine
+def test_strategies(engine):
     scenario = market("known_rates", "first_price", rows=["1"] * 2, types=(0.8, 0.1))
     for strategy, bid in [
         ({"name": "shade", "factor": 0.5}, 0.4),
@@ -173,8 +177,7 @@ def test_strategies():
         ({"name": "fixed", "bid": 0.3}, 0.3),
     ]:
         scenario["agents"][0]["strategy"] = strategy
-        for engine in ENGINES:
-            assert means(run(scenario, engine=engine), "payment") == [bid, 0]
+        assert means(run(scenario, engine=engine), "payment") == [bid, 0]
 
 
 def test_regret_by_hand():

@@ -50,8 +50,9 @@ def test_a_scenario_means_the_same_market(stored, file, name):
     folder, written = (stored / file).parent, read(stored / file)[name]
     (folder / f"{name}.toml").write_text(tomli_w.dumps(written), "utf-8")
     resolved = read(folder / "results" / f"{name}.json")["scenario"]
-    audit = {key: resolved["audit"][key] for key in written.get("audit", ())}  # its defaults may change
-    assert_opens_as(folder / f"{name}.toml", resolved | {"audit": audit})
+    for key in resolved.get("audit", {}).keys() - written.get("audit", {}).keys():
+        del resolved["audit"][key]  # an audit's defaults may change
+    assert_opens_as(folder / f"{name}.toml", resolved)
 
 
 @pytest.mark.parametrize("name", RESULTS)

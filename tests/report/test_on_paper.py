@@ -86,6 +86,7 @@ def squeezed(text):
     return re.sub(r"[\s\u0590-\u05ff\u202a-\u202e]", "", unicodedata.normalize("NFKC", text))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_cell_is_there_on_a_phone_and_on_paper(saved, kind, page):  # noqa: F811
     file = next(saved[kind][1].glob("*.html"))
@@ -111,6 +112,7 @@ def test_every_cell_is_there_on_a_phone_and_on_paper(saved, kind, page):  # noqa
     assert f"truthlab{saved[kind][0].to_dict()['verb']}scenario.toml" in printed
 
 
+@pytest.mark.integration
 def test_a_right_to_left_name_leaves_its_sentence_in_order(page):  # noqa: F811
     scenario = market(
         types=(1, 0.6, 0.1), rows=["0001", "0000", "0000"], audit={"agents": ["a"], "bids": [0.5]}
@@ -122,6 +124,7 @@ def test_a_right_to_left_name_leaves_its_sentence_in_order(page):  # noqa: F811
     assert first["x"] + first["width"] < second["x"]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_latex_compiles_and_keeps_within_the_page(saved, kind):
     folder = saved[kind][1]
@@ -150,6 +153,7 @@ def test_latex_keeps_text_as_text():
     assert r"\nonlatin{北京\_1}{agent~\#2} gains" in written
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", ["run", "regret", "replay"])
 def test_plots_have_distinct_names_with_no_boxes_and_nothing_clipped(saved, kind, recwarn):
     for picture in plots.pictures(saved[kind][0].to_dict()):

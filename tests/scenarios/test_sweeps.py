@@ -7,7 +7,8 @@ import pytest
 import tomli_w
 
 import truthlab
-from tests.helpers import audit, cli, market, run
+from tests.commands import command_line
+from tests.helpers import audit, market, run
 from truthlab import ScenarioError
 from truthlab.engines.runner import Runner
 from truthlab.scenarios.loading import load_sweepable
@@ -154,8 +155,7 @@ def test_assert_truthful_covers_every_point():
 def test_a_sweep_from_the_command_line(tmp_path):
     settings = ["--set", "sweep.rounds=[2,20]", "--set", "realizations=100", "--set", "audit.agents=a"]
     options = ["--out", tmp_path, "--plots", "svg", "--require", "ex_post_ic"]
-    done = cli("audit", "ucb-second-price", *settings, *options)
-    assert done.returncode == 1
+    done = command_line("audit", "ucb-second-price", *settings, *options, status=1)
     assert done.stderr == "truthlab: required, but ex_post_ic is violated at point 2 (rounds = 20)\n"
     assert {path.name for path in tmp_path.glob("sweep*")} == {"sweep.csv", "sweep.svg"}
     assert not (tmp_path / ".checkpoint").exists()

@@ -108,6 +108,7 @@ def uniform_values(payment, strategy, auctions):
     return load("learning-first-price", changes)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("strategy", "auctions"),
     [("hedge", 1500), ("best_response", 800), pytest.param("exp3", 60_000, marks=pytest.mark.slow)],
@@ -119,12 +120,14 @@ def test_first_price_learners_bid_about_half_their_value(strategy, auctions):
         assert (bid / value, value) == pytest.approx((0.5, 0.5), abs=0.07)
 
 
+@pytest.mark.integration
 def test_second_price_learners_never_gain_significantly():
     scenario = uniform_values("second_price", "truthful", 150).to_dict() | {"realizations": 4}
     rows = compared(scenario, LEARNERS, agent="bidder-1")
     assert all(row["gain"]["mean"] <= 0 and row["gain"]["lower"] <= 0 for row in rows)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "strategy", ["exp3", *(pytest.param(name, marks=pytest.mark.slow) for name in LEARNERS if name != "exp3")]
 )
@@ -245,6 +248,7 @@ def test_a_game_by_hand(tmp_path):
     np.testing.assert_allclose(np.loadtxt(lines), np.array(expected)[[0, 3, 6, 1, 4, 7, 2, 5, 8]], atol=1e-12)
 
 
+@pytest.mark.integration
 def test_a_mixed_equilibrium_is_found(plugin):
     # Both win a slot. a pays when the bids differ and b when they agree: matching pennies.
     pennies = plugin("""
