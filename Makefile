@@ -1,10 +1,15 @@
 # Every target installs what it needs into .venv first.
 PYTHON ?= python3
+# The newest Python that our Numba supports: a version, or the path of an interpreter.
+NEWEST_PYTHON ?= 3.15
 BIN := .venv/bin
 LOWEST := .venv/lowest
+NEWEST := .venv/newest
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
+UV := $(BIN)/uv --quiet
+PYTEST := pytest -n auto --dist worksteal -q
 
-.PHONY: demo install test test-slow test-lowest lint lock benchmark benchmark-peers
+.PHONY: demo install test test-integration test-slow test-newest test-lowest lint lock benchmark benchmark-peers
 
 demo: install
 	$(BIN)/truthlab audit ucb-second-price --out out
@@ -12,30 +17,42 @@ demo: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements.lock
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | .venv/pyvenv.cfg
 	$(PIP) -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(PIP) -e ".[dev]"
-	touch $@
+# uv installs these many packages several times as fast as pip.
+.venv/installed-dev: pyproject.toml requirements.lock | .venv/pyvenv.cfg
+	$(PIP) uv
+	$(UV) pip install --python .venv --constraint requirements.lock -e ".[dev]"
+	touch .venv/installed $@
 
+# TESTS holds further arguments for pytest, such as a folder.
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist worksteal -q
+	$(BIN)/$(PYTEST) $(TESTS)
+
+test-integration: .venv/installed-dev
+	$(BIN)/$(PYTEST) -m "integration and not slow" $(TESTS)
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist worksteal -q -m slow
+	$(BIN)/$(PYTEST) -m slow $(TESTS)
 
-# The oldest versions that pyproject.toml allows, with current test tools. TESTS holds arguments for pytest.
-TESTS ?= -n auto --dist worksteal
-test-lowest:
-	$(PYTHON) -m venv --clear $(LOWEST)
-	$(LOWEST)/bin/python -m pip install --quiet uv
-	$(LOWEST)/bin/uv pip compile pyproject.toml --extra cluster --extra dashboard --extra parquet \
-		--python $(LOWEST) --resolution lowest-direct --quiet -o $(LOWEST)/versions.txt
-	$(LOWEST)/bin/uv pip install --python $(LOWEST) --quiet --constraint $(LOWEST)/versions.txt -e ".[dev]"
-	$(LOWEST)/bin/pytest -q $(TESTS)
+# The model's tests, on the newest Python and the newest versions that pyproject.toml allows.
+test-newest: .venv/installed-dev
+	$(UV) venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(UV) pip install --python $(NEWEST) --upgrade -e . hypothesis pytest pytest-xdist
+	$(NEWEST)/bin/$(PYTEST) -m "not slow" $(or $(TESTS),tests/model tests/api/test_model.py)
+
+# The oldest versions that pyproject.toml allows, with current test tools.
+test-lowest: .venv/installed-dev
+	$(UV) venv --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip compile pyproject.toml --extra cluster --extra dashboard --extra parquet \
+		--python $(LOWEST) --resolution lowest-direct -o $(LOWEST)/versions.txt
+	$(UV) pip install --python $(LOWEST) --constraint $(LOWEST)/versions.txt -e ".[dev]"
+	$(LOWEST)/bin/$(PYTEST) -m "not slow" $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -43,15 +60,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ROWS=all adds the long rows.
+# ROWS=all adds the long rows, and BESIDE=<commit> a column for that commit.
 benchmark: install
-	$(BIN)/python benchmarks/beside_release.py $(ROWS)
+	$(BIN)/python benchmarks/speed.py $(ROWS) $(if $(BESIDE),--beside $(BESIDE))
 
-benchmark-peers: install
-	$(BIN)/python -m pip install --quiet uv
+benchmark-peers: .venv/installed-dev
 	$(BIN)/python benchmarks/performance.py
 
-lock: install
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make lock" --quiet -o requirements.lock
+lock: | .venv/pyvenv.cfg
+	$(PIP) uv
+	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" -o requirements.lock
