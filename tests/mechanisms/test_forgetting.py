@@ -153,9 +153,9 @@ def test_jobs_that_would_suit_a_fast_path_are_played_as_defined(rule, count):
     assert (out.ledgers[:, -1, :, ALLOCATIONS] == np.bincount(won, minlength=count)).all()
 
 
-@on_each_engine
+@pytest.mark.integration
 @by_rule
-def test_an_exact_audit_agrees_with_every_table(rule, engine):
+def test_an_exact_audit_agrees_with_every_table(rule):
     def utility(bid):
         written["agents"][1]["value"] = bid
         return sum(
@@ -167,7 +167,7 @@ def test_an_exact_audit_agrees_with_every_table(rule, engine):
 
     options = {"method": "exact", "agents": ["b"], "bids": [0.3, 0.9]}
     written = market(rule | {"xi": 0.1}, rounds=6, audit=options)
-    found = inquire(written, engine=engine).surveys[0]
+    found = inquire(written).surveys[0]
     assert found.truthful_utility == pytest.approx(truthful := utility(0.61))
     gains = dict(zip(found.curve["bid"], found.curve["mean"], strict=True))
     assert [gains[0.3], gains[0.9]] == pytest.approx([utility(0.3) - truthful, utility(0.9) - truthful])

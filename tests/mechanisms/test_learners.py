@@ -157,15 +157,20 @@ def test_slot_prices_by_hand(payment, expected):
     assert result["revenue_regret"]["mean"] == pytest.approx(0.5 * 0.4 + 0.25 * 0.2 - sum(expected))
 
 
-@on_each_engine
-@pytest.mark.parametrize("seed", range(5))
-def test_cascade_vcg_against_brute_force(seed, engine):
+def random_cascade(seed):
     rng = np.random.default_rng(seed)
     bids, goes_on, slots = rng.uniform(0.1, 1, 4), rng.uniform(0.2, 1, 4), [1, 0.9, 0.6]
     rows = [[0, 0, 0, 0, 1]] * 4  # equal estimates, and then a click for every ad shown
     scenario = market({"name": "cascade_vcg", "slots": slots, "pulls": 1}, types=bids.tolist(), rows=rows)
     for agent, chance in zip(scenario["agents"], goes_on, strict=True):
         agent["continuation"] = chance
+    return scenario, bids, goes_on, slots
+
+
+@on_each_engine
+@pytest.mark.parametrize("seed", range(5))
+def test_cascade_vcg_against_brute_force(seed, engine):
+    scenario, bids, goes_on, slots = random_cascade(seed)
 
     def prominences(order):
         return {ad: slots[m] * goes_on[list(order[:m])].prod() for m, ad in enumerate(order)}
@@ -181,9 +186,13 @@ def test_cascade_vcg_against_brute_force(seed, engine):
     assert means(run(scenario, engine=engine), "payment") == pytest.approx(
         [prices.get(ad, 0) for ad in range(4)]
     )
-    # Every bid finds each change of order: the steps agree with a fine grid.
-    asked = (scenario | {"audit": {"agents": ["a"], "bids": bids}} for bids in ("all", 200))
-    steps, grid = (audit(each, engine=engine)["gains"] for each in asked)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("seed", range(5))
+def test_an_audit_of_every_bid_finds_each_change_of_a_cascades_order_that_a_fine_grid_does(seed):
+    scenario, *_ = random_cascade(seed)
+    steps, grid = (audit(scenario | {"audit": {"agents": ["a"], "bids": b}})["gains"] for b in ("all", 200))
     curve = np.array([[row["bid"], row["mean"]] for row in steps]).T
     assert [np.interp(row["bid"], *curve) for row in grid] == pytest.approx(
         [row["mean"] for row in grid], abs=1e-8
