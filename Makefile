@@ -44,7 +44,7 @@ test-slow: .venv/installed-dev
 test-newest: .venv/installed-dev
 	$(UV) venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
 	$(UV) pip install --python $(NEWEST) --upgrade -e . hypothesis pytest pytest-xdist
-	$(NEWEST)/bin/$(PYTEST) -m "not slow" $(or $(TESTS),tests/model tests/api/test_model.py)
+	$(NEWEST)/bin/$(PYTEST) $(or $(TESTS),tests/model tests/api/test_model.py)
 
 # The oldest versions that pyproject.toml allows, with current test tools.
 test-lowest: .venv/installed-dev
