@@ -1,7 +1,10 @@
 """Small files, and the scenarios that read them."""
 
+import openpyxl
+
 import truthlab
 from tests.helpers import ROOT, market
+from truthlab.cli import starters
 
 DATA = ROOT.parent / "shared" / "data"
 CLEAN = "task,worker,correct\nt2,a,1\nt2,b,0\nt1,b,1\nt1,a,0.5\nt3,a,0\nt3,b,1\n"
@@ -39,3 +42,23 @@ def account_of(scenario):
 
 def notes_of(scenario):
     return " ".join(account_of(scenario)["notes"])
+
+
+def workbook(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def started(folder, file, *settings):
+    """The scenario that `new scenario --from` writes."""
+    (folder / "market.toml").unlink(missing_ok=True)
+    return starters.write("scenario", folder / "market.toml", file, settings)[0]
+
+
+def agents_in(account):
+    """Each agent's count, and the sum of its rewards."""
+    return {
+        each["name"]: (each["count"], round(each["count"] * each["mean"], 6)) for each in account["agents"]
+    }

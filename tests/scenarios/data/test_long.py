@@ -43,7 +43,8 @@ from tests.scenarios.data.files import (
         ("task,worker,correct\nt1,a,1\n", "no rewards for agent 'b'"),
         ("task,worker,correct\n", "no rows below its header"),
         ("", "it is empty"),
-        (CLEAN.encode("utf-16"), "not UTF-8; .*rewards.encoding"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 without its mark, set rewards.encoding"),
+        (CLEAN.encode() + b"\x81", "not UTF-8, .* or Windows-1252; .*rewards.encoding"),
     ],
 )
 def test_a_flaw_is_named_with_its_row(tmp_path, content, message):

@@ -13,8 +13,6 @@ import truthlab
 from tests.scenarios.data.files import (
     CLEAN,
     TABLE,
-    notes_of,
-    scenario_of,
     table_of,
 )
 
@@ -103,7 +101,10 @@ def test_a_stray_quote_swallows_no_rows(tmp_path):
     with pytest.raises(truthlab.ScenarioError, match=r"row 3: a quote opens .*rewards\.quoted = false"):
         table_of(tmp_path, noted.replace(",", "\t"))
     assert table_of(tmp_path, noted.replace(",", "\t"), quoted=False) == TABLE
-    assert "In row 3 a quote opens" in notes_of(scenario_of(tmp_path, noted, rounds=2))
+    with pytest.raises(truthlab.ScenarioError, match=r"row 3: a quote opens .*rewards\.quoted = false"):
+        table_of(tmp_path, noted)
+    assert table_of(tmp_path, noted, quoted=False) == TABLE
+    assert table_of(tmp_path, noted, quoted=True, rounds=2) == [[1, 0], [0, 1]]
     assert table_of(tmp_path, CLEAN.replace("\n", ',"a, b\nc"\n')) == TABLE
 
 

@@ -46,7 +46,7 @@ def test_empty_cells_are_passed_over_only_by_pull(tmp_path):
     with pytest.raises(truthlab.ScenarioError, match=r"row 3: '' leaves a gap in column 'a'.*indexing"):
         rows_of(wide(tmp_path, sparse))
     assert rows_of(wide(tmp_path, sparse, indexing="pull")) == {"a": [1, 1, 0.5], "b": [0, 1, 1]}
-    assert "passed over (2)" in notes_of(wide(tmp_path, sparse, indexing="pull"))
+    assert "passed over (2) in rows 3, 4" in notes_of(wide(tmp_path, sparse, indexing="pull"))
 
 
 def test_a_column_that_is_no_agent_is_refused_or_reported(tmp_path):

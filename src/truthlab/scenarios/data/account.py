@@ -1,6 +1,5 @@
 """What a job read, for its result: the rows of each file, each agent's rewards, and grounds for doubt."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -64,7 +63,7 @@ def _rows(file: "DataFile") -> dict[str, Any]:
 
 
 def _doubts(spec: Spec, found: "Reading") -> Iterator[str]:
-    from truthlab.scenarios.data.cells import listing
+    from truthlab.scenarios.data.cells import MENTION, listing
 
     def some(names: list[str]) -> str:
         return f"{len(names):,} of {len(spec.agents):,} agents {'has' if len(names) == 1 else 'have'}"
@@ -78,8 +77,8 @@ def _doubts(spec: Spec, found: "Reading") -> Iterator[str]:
     if few and drawn and rewards.distribution.name == "bernoulli":
         successes = "clicks" if success == "click" else "successes"
         yield f"{some(few)} under {FEW} {successes}, which makes for a rough rate: {listing(few)}."
-    if suspects := [name for name in means if re.search(r"\btotals?\b", name, re.I)]:
-        yield f"Taken as agents, though named like totals: {listing(suspects)}. rewards.leave_out drops them."
+    if alike := list(filter(MENTION.search, means)):
+        yield f"Taken as agents, though named like totals: {listing(alike)}. rewards.leave_out drops them."
     if not drawn and (most := max(found.counts.values())) > spec.rounds:
         yield f"Only each agent's first {spec.rounds:,} rewards are played, of up to {most:,}."
     pairs = zip(recorded.names_of(spec), spec.agents, strict=True)

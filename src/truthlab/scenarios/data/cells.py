@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -14,9 +14,14 @@ Flags = NDArray[np.bool_]
 
 GAPS = frozenset({"", "-", "--", "\u2013", "\u2014"})
 YES_OR_NO = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_TOTAL = re.compile(
-    r"(?:(?:grand |sub-? ?)?totals?|overall|totale|totaal|gesamt\w*)(?:\s*(?::| [-\u2013] |\().*)?", re.I
-)
+STEMS = ("total", "totaal", "gesamt")  # of the words that label a total in any cell
+SUMMARIES = frozenset({"all", "sum", "summe", "average", "avg", "mean", "median", "maximum", "minimum"})
+EXTREMES = {"Max", "Min", "Peak", "MAX", "MIN", "max", "min"}  # no round's name, though Max is a worker's
+_WORD = r"(?:sub-?)?(?:total[se]?|totaal|gesamt\w*)"
+_SCOPE = r"\s*(?::| [-\u2013] |\(| for | g[e\u00e9]n[e\u00e9]ral).*"
+_TOTAL = re.compile(rf"(?:(?:grand|sub|account|report) ?)?(?:{_WORD}|overall)(?:{_SCOPE})?", re.I)
+MENTION = re.compile(rf"\s*\b{_WORD}\b\s*", re.I)
+_UNSEEN = re.compile("[\ufeff\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060]")
 _WHOLE = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})|(\d{4}-\d\d-\d\d)[ Tt]00:00:00")  # 1.000 may be a thousand
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d\d")
 _FRACTION = re.compile(r"-?\d+\.\d+")
@@ -28,17 +33,20 @@ class Column(NamedTuple):
     name: str
     texts: list[str]
     codes: NDArray[np.int32]
+    parsed: dict[
+        str, NDArray[np.float64]
+    ]  # the texts as numbers, by decimal mark, once they have been asked for
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
         codes, texts = pd.factorize(np.asarray(cells, dtype=object))
-        return cls(name, texts.tolist(), codes.astype(np.int32))
+        return cls(name, texts.tolist(), codes.astype(np.int32), {})
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
         starts = np.cumsum([0, *(len(part.texts) for part in parts)]).tolist()
         codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-        return cls(parts[0].name, [text for part in parts for text in part.texts], codes).renamed(str.strip)
+        return cls.of(parts[0].name, [text.strip() for part in parts for text in part.texts]).take(codes)
 
     def take(self, rows: Any) -> "Column":
         return self._replace(codes=self.codes[rows])
@@ -48,7 +56,11 @@ class Column(NamedTuple):
 
     def each(self, function: Callable[[str], Any], dtype: type = bool) -> NDArray[Any]:
         """What `function` gives for every row."""
-        return np.fromiter(map(function, self.texts), dtype, len(self.texts))[self.codes]
+        found: NDArray[Any] = np.fromiter(map(function, self.texts), dtype, len(self.texts))
+        return found[self.codes] if found.any() else np.zeros(len(self.codes), dtype)
+
+    def among(self, texts: Collection[str]) -> Flags:
+        return self.each(texts.__contains__)
 
     def text(self, row: int) -> str:
         return self.texts[int(self.codes[row])]
@@ -69,7 +81,7 @@ def as_heading(name: str) -> str:
 
 def as_name(name: str) -> str:
     """One spelling for names that look alike, however their accents and spaces are stored."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", name)).split())
 
 
 def as_key(text: str) -> str:
@@ -92,6 +104,11 @@ def is_total(text: str) -> bool:
     return bool(_TOTAL.fullmatch(text))
 
 
-def listing(texts: Sequence[str], most: int = 5) -> str:
+def is_summary(text: str) -> bool:
+    """Whether it is a word that may label a total, but is an ordinary name too."""
+    return text.casefold().rstrip(":.") in SUMMARIES
+
+
+def listing(texts: Sequence[str | int], most: int = 5) -> str:
     rest = len(texts) - most
     return ", ".join(f"{text!r:.60}" for text in texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truthlab.errors import ScenarioError, suggest
-from truthlab.scenarios.data.cells import GAPS, Column, Flags, as_heading, is_total, listing
+from truthlab.scenarios.data.cells import (
+    GAPS,
+    MENTION,
+    STEMS,
+    Column,
+    Flags,
+    as_heading,
+    is_summary,
+    is_total,
+    listing,
+)
 from truthlab.scenarios.data.paths import digest
 from truthlab.scenarios.data.sources import Sheet, Source
 from truthlab.scenarios.data.specs import FileSpec
@@ -17,7 +27,9 @@ MAX_ROWS = 10_000_000
 MAX_CELLS = 100_000_000  # of the columns that are read
 
 Role = str | int  # the key that names a column or, if none does, its place
-REMARK = "remark"  # in a row with gaps: its first cell, if that is its only one or says "Total"
+REMARK = "remark"  # the cell, of any column, by which a row may be a total or a footnote
+BLANK, PROSE = 1, 2  # kinds of row
+ENDS = 10  # how many rows from either end a remark such as "Average" is looked for
 
 
 @dataclass(frozen=True)
@@ -37,19 +49,23 @@ class DataFile:
             places: dict[Role, int] = {role: _find(source, sheet, role, name) for role, name in names.items()}
             if and_the_rest:
                 places |= {at: at for at in range(len(sheet.header)) if at not in places.values()}
-            columns, blank = _gathered(source, sheet, places)
+            columns, kinds = _gathered(source, sheet, places)
+        blank = kinds == BLANK
         rows = np.arange(sheet.first_row, sheet.first_row + len(blank), dtype=np.int32)
         sha256 = digest(source.path) if source.path else None
         titles = {"above the header": sheet.first_row - 2} if sheet.first_row > 2 else {}
-        file = cls(source, sheet.separator, sha256, rows, columns, titles, tuple(source.notes))
+        file = cls(source, sheet.separator, sha256, rows, columns, titles)
         if len(sheet.header) == 1 and not blank.all():  # a blank line is then an empty cell
             inside = np.maximum.accumulate(~blank[::-1])[::-1]
             file.take(inside).check_filled(next(iter(places)))
-        file = file.without(blank, "blank")
+        footnotes = (kinds == PROSE) & np.minimum.accumulate(kinds[::-1] > 0)[::-1] & (not kinds.all())
+        if footnotes.any():
+            file = file.noting(f"Left out as a footnote: {listing(file[REMARK].take(footnotes).distinct())}.")
+        file = file.without(blank, "blank").without(footnotes[~blank], "footnotes")
         if len(places) > 1 and not all(map(str.isdecimal, names.values())):
-            repeats = [file[role].each(file[role].name.__eq__) for role in places]
+            repeats = [file[role].among({file[role].name}) for role in places]
             file = file.without(np.all(repeats, axis=0), "the header again")
-        return file._without_footnotes()
+        return file
 
     def __getitem__(self, role: Role) -> Column:
         return self.columns[role]
@@ -74,6 +90,9 @@ class DataFile:
     def check_filled(self, role: Role, cure: str = "fill it in, or remove the row") -> None:
         self.check(self[role].each(bool), role, f"is empty in column {self[role].name!r}; {cure}")
 
+    def places(self, rows: Flags) -> str:
+        return f"row{'s' * int(rows.sum() > 1)} {listing(self.rows[rows].tolist())}"
+
     def take(self, rows: Any) -> "DataFile":
         columns = {role: column.take(rows) for role, column in self.columns.items()}
         return replace(self, rows=self.rows[rows], columns=columns)
@@ -96,15 +115,6 @@ class DataFile:
     def noting(self, note: str) -> "DataFile":
         return replace(self, notes=(*self.notes, note))
 
-    def _without_footnotes(self) -> "DataFile":
-        """Last rows that have one cell, of several words."""
-        prose = self[REMARK].each(lambda text: " " in text and not is_total(text))
-        footnotes = np.minimum.accumulate(prose[::-1])[::-1]
-        if not footnotes.any() or footnotes.all():
-            return self
-        texts = listing(self[REMARK].take(footnotes).distinct())
-        return self.without(footnotes, "footnotes").noting(f"Left out as a footnote: {texts}.")
-
 
 def _find(source: Source, sheet: Sheet, role: str, name: str) -> int:
     places = [at for at, cell in enumerate(sheet.header) if as_heading(cell) == as_heading(name)]
@@ -115,26 +125,40 @@ def _find(source: Source, sheet: Sheet, role: str, name: str) -> int:
     raise ScenarioError(f"{source.key}.{role}", problem)
 
 
-def _gathered(source: Source, sheet: Sheet, places: dict[Role, int]) -> tuple[dict[Role, Column], Flags]:
-    """The columns, and which rows are blank throughout. Other columns are held for one block only."""
+def _gathered(source: Source, sheet: Sheet, places: dict[Role, int]) -> tuple[dict[Role, Column], Any]:
+    """The columns, and the kind of each row. Other columns are held for one block only."""
     parts: dict[Role, list[Column]] = {role: [] for role in (*places, REMARK)}
-    blanks, count = [], 0
+    kinds, count = [], 0
     for block in sheet.blocks:
         if (count := count + len(block)) > min(MAX_ROWS, MAX_CELLS // len(places)):
             limit = f"{MAX_ROWS:,} rows" if count > MAX_ROWS else f"{MAX_CELLS:,} cells"
             raise source.refusal(None, f"it has more than {limit}; use a part of it")
-        has_gap = np.zeros(len(block), bool)
-        for role, at in places.items():
-            parts[role].append(column := Column.of(sheet.header[at].strip(), block[:, at]))
-            has_gap |= column.each(lambda text: text.strip() in GAPS)
-        blanks.append(np.zeros(len(block), bool))
-        remarks = np.full(len(block), "", object)
-        for at in np.flatnonzero(has_gap).tolist():
-            cells = list(filter(None, map(str.strip, block[at])))
-            blanks[-1][at] = not cells
-            first = next((cell for cell in cells if cell not in GAPS), "")
-            remarks[at] = first if len(cells) == 1 or is_total(first) else ""
-        parts[REMARK].append(Column.of("", remarks))
+        read = {at: Column.of(sheet.header[at].strip(), block[:, at]) for at in places.values()}
+        remarks, kind = _remarks(block, read)
+        kinds.append(kind)
+        for role, column in parts.items():
+            column.append(remarks if role == REMARK else read[places[role]])
     if not count:
         raise source.refusal(None, "it has no rows below its header; add some")
-    return {role: Column.joined(parts.pop(role)) for role in list(parts)}, np.concatenate(blanks)
+    return {role: Column.joined(parts.pop(role)) for role in list(parts)}, np.concatenate(kinds)
+
+
+def _remarks(block: Any, read: dict[int, Column]) -> tuple[Column, Any]:
+    remarks, kinds = {}, np.zeros(len(block), np.int8)
+    has_gap = np.any([column.each(lambda text: text.strip() in GAPS) for column in read.values()], axis=0)
+    for row in {*np.flatnonzero(has_gap).tolist(), *range(len(block))[:ENDS], *range(len(block))[-ENDS:]}:
+        cells = list(filter(None, map(str.strip, block[row])))
+        first = next((cell for cell in cells if cell not in GAPS), "")
+        if is_total(first) or is_summary(first):
+            remarks[row] = first
+        elif not cells or (has_gap[row] and (first.endswith(":") or (len(cells) == 1 and " " in first))):
+            remarks[row], kinds[row] = first, PROSE if cells else BLANK
+    for at, texts in enumerate(block.T):
+        joined = "".join(read[at].texts if at in read else texts.tolist()).lower()
+        if any(stem in joined for stem in STEMS):  # far quicker than a pattern, which few columns then need
+            column = Column.of("", texts).renamed(str.strip)
+            rows = np.flatnonzero(column.each(is_total if at else MENTION.search))
+            remarks |= {row: column.text(row) for row in rows.tolist()}
+    codes = np.zeros(len(block), np.int32)
+    codes[list(remarks)] = range(1, len(remarks) + 1)
+    return Column("", ["", *remarks.values()], codes, {}), kinds

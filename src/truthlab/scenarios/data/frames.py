@@ -19,6 +19,12 @@ def with_frames_as_text(data: Any, whole: Any = None) -> Any:
     return {key: with_frames_as_text(item, whole) for key, item in data.items()}
 
 
+def as_whole(cells: Any) -> Any:
+    """pandas makes floats of whole numbers with gaps, and so would call agent 7 "7.0"."""
+    is_whole = cells.dtype.kind == "f" and ((cells.abs() < 2**53) & (cells % 1 == 0))[cells.notna()].all()
+    return cells.astype("Int64") if is_whole else cells
+
+
 def _is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
@@ -44,15 +50,8 @@ def _as_text(frame: Any, words: set[str]) -> str:
     levels = [name for name in levels if as_heading(str(name)) in named]
     frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
     for place, name in enumerate(frame.columns):
-        cells = frame.iloc[:, place]
-        if "wide" not in named and as_heading(str(name)) not in named:
-            frame.isetitem(place, "")
-        elif (
-            cells.dtype.kind == "f"
-            and (cells.dropna().abs() < 2**53).all()
-            and not (cells.dropna() % 1).any()
-        ):
-            frame.isetitem(place, cells.astype("Int64"))  # pandas makes floats of whole numbers with gaps
+        is_used = "wide" in named or as_heading(str(name)) in named
+        frame.isetitem(place, as_whole(frame.iloc[:, place]) if is_used else "")
     text: str = frame.to_csv(
         index=False, lineterminator="\n", decimal="," if {"decimal", ","} <= words else "."
     )

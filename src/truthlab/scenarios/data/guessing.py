@@ -1,5 +1,6 @@
 """Guesses a file's layout from its header and first rows. A guess is only ever shown, never acted on."""
 
+import itertools
 import json
 import re
 from collections.abc import Collection
@@ -8,12 +9,12 @@ from typing import Any
 from truthlab.errors import ScenarioError
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.answers import is_missing
-from truthlab.scenarios.data.cells import as_heading, is_total
+from truthlab.scenarios.data.cells import EXTREMES, as_heading, is_summary, is_total
 from truthlab.scenarios.data.layouts import Answers, Long, Wide, layout_of
 from truthlab.scenarios.data.numbers import is_number
 from truthlab.scenarios.data.paths import fetched
 from truthlab.scenarios.data.sources import Source
-from truthlab.scenarios.data.specs import FileSpec
+from truthlab.scenarios.data.specs import FileSpec, several
 from truthlab.scenarios.schema import RewardsSpec
 
 SAMPLE = 2000  # rows
@@ -30,6 +31,9 @@ WORDS = {
     "round": "task question round hit item image unit example t trial time timestamp date day id",
     "type": "maxcpc bid value cost price",
 }
+BIDS = "maxcpc bid valueperclick price"  # in a report, values and costs are sums
+RATIOS = {"%", "/", "rate", "ratio", "share", "per", "pct", "percent", "avg"}
+UNLIKE = {"trials": RATIOS, "successes": RATIOS, "reward": set(), "type": {"total", "adj", "adjustment"}}
 
 Columns = dict[str, list[str]]
 
@@ -39,7 +43,8 @@ def sample(spec: FileSpec, key: str, catalogue: Catalogue) -> Columns:
     with Source(spec, key, fetched(spec, catalogue)).opened(()) as sheet:
         rows = [[cell.strip() for cell in row] for row in next(sheet.blocks, [])[:SAMPLE]]
     least = min(2, len(sheet.header))
-    rows = [row for row in rows if sum(map(bool, row)) >= least and not any(map(is_total, row[:2]))]
+    rows = [row for row in rows if sum(map(bool, row)) >= least and not any(map(is_total, row))]
+    rows = [row for row in rows if not is_summary(row[0])] or rows
     return {name.strip(): [row[at] for row in rows] for at, name in enumerate(sheet.header) if name.strip()}
 
 
@@ -56,58 +61,76 @@ def other_layout(rewards: RewardsSpec, catalogue: Catalogue) -> str:
         return ""
     keys, named = guessed_keys(columns), layout_of(rewards)
     keys.pop("type", None)
-    likely = layout_of(RewardsSpec.model_construct(**keys))
-    has_agents = as_heading(rewards.agent or "") in map(as_heading, columns)
-    if not keys or (likely is Wide and has_agents) or (likely is Long and named is Answers):
+    guess = layout_of(RewardsSpec.model_construct(**keys))
+    has_agents = any(as_heading(name) in map(as_heading, columns) for name in several(rewards.agent))
+    if not keys or (guess is Wide and has_agents) or (guess is Long and named is Answers):
         return ""
-    if likely is named and (rewards.agent or named is Wide):
+    if guess is named and (rewards.agent or named is Wide):
         unnamed = named is Wide and "round" in keys and not rewards.round
         return f"If {keys['round']!r} names the rounds, set rewards.round." if unnamed else ""
-    shape = "a file with a column for each agent" if likely is Wide else likely.described
+    shape = "a file with a column for each agent" if guess is Wide else guess.described
     written = ", ".join(f"{key} = {json.dumps(name, ensure_ascii=False)}" for key, name in keys.items())
-    truth = " and a `truth`" if likely is Answers and "truth" not in keys else ""
-    return f"It looks like {shape}{' (the long layout)' * (likely is Long)}: try {written}{truth}"
+    truth = " and a `truth`" if guess is Answers and "truth" not in keys else ""
+    return f"It looks like {shape}{' (the long layout)' * (guess is Long)}: try {written}{truth}"
+
+
+def likely(words: str, names: Collection[str], sole: bool = False) -> list[str]:
+    """The columns with one of these words for a name, then those with one in their name, if `sole` alone."""
+    parts, exact, holders = {name: _parts(name) for name in names}, [], []
+    for word in words.split():
+        exact += [name for name, own in parts.items() if "".join(own) in (word, f"{word}id", f"{word}name")]
+        found = [name for name, own in parts.items() if _holds(own, word)]
+        holders += found if len(found) == 1 or not sole else []
+    return list(dict.fromkeys(exact + holders))
 
 
 def called(words: str, names: Collection[str]) -> str | None:
-    """The column with one of these words for its name, or else the only one that has it in its name."""
-    parts = {
-        name: re.findall("[a-z]+|[0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()) for name in names
-    }
-    for word in words.split():
-        for name, own in parts.items():
-            if "".join(own) in (word, f"{word}id", f"{word}name"):
-                return name
-    for word in words.split():
-        holders = [name for name, own in parts.items() if word in own and not own[-1].isdecimal()]
-        if len(holders) == 1 and len(word) > 2:
-            return holders[0]
-    return None
+    return next(iter(likely(words, names, sole=True)), None)
 
 
 def is_numeric(cells: list[str]) -> bool:
-    filled = {cell for cell in cells if not is_missing(cell)}
-    return bool(filled) and all(map(is_number, filled))
+    """Mostly, so that a bad cell is refused with its row and does not hide its column."""
+    numbers = [is_number(cell) or cell.startswith("#") for cell in cells if not is_missing(cell)]
+    return 2 * sum(numbers) > len(numbers) and any(map(is_number, cells))
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall("[a-z]+|[0-9]+|[%/]", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _holds(parts: list[str], word: str) -> bool:
+    pairs = map("".join, itertools.pairwise(parts))  # as in "Default max. CPC"
+    return len(word) > 2 and word in (*parts, *pairs) and not parts[-1].isdecimal()
 
 
 def _by_names(columns: Columns) -> dict[str, Any]:
+    def able(key: str) -> list[str]:
+        """An amount is in no column that is all text."""
+        if key not in UNLIKE:
+            return list(columns)
+        names = [name for name in columns if UNLIKE[key].isdisjoint(_parts(name))]
+        return [name for name in names if any(map(is_number, columns[name])) or not any(columns[name])]
+
     def claim(*keys: str) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key in keys:
-            free = [name for name in columns if name not in found.values()]
-            if key in ("trials", "successes", "reward", "type"):
-                free = [name for name in free if is_numeric(columns[name])]
-            if name := called(WORDS[key], free):
+            if name := called(WORDS[key], [name for name in able(key) if name not in found.values()]):
                 found[key] = name
         return found
 
-    report = claim("trials", "successes", "agent", "type")
-    if "trials" in report and "successes" in report and len(columns) > 2:
-        texts = [name for name in columns if not is_numeric(columns[name])]
-        agent = max(texts, key=lambda name: len(set(columns[name])), default=next(iter(columns)))
-        if as_heading(report.get("type", "")) in ("cost", "value"):  # in a report, these are sums
-            del report["type"]
-        return {"agent": report.pop("agent", agent), **report}
+    trials = likely(WORDS["trials"], able("trials"))
+    counts = [name for name in able("successes") if name not in trials[:1]]
+    successes = likely("clicks", counts) or likely(WORDS["successes"], counts)
+    if trials and successes and len(columns) > 2:
+        rest = [name for name in columns if name not in (*trials, *successes)] or list(columns)
+        texts = [name for name in rest if not is_numeric(columns[name])]
+        agent = max(texts, key=lambda name: len(set(columns[name])), default=rest[0])
+        report = {
+            "agent": called(WORDS["agent"], rest) or agent,
+            "trials": trials[0],
+            "successes": successes[0],
+        }
+        return report | ({"type": bid} if (bid := called(BIDS, able("type"))) else {})
     found = claim("agent", "truth", "reward", "answer", "round", "type")
     agents = columns.get(found.get("agent", ""), [])
     marks = "answer" in found and "truth" in found
@@ -136,7 +159,11 @@ def _by_cells(columns: Columns) -> dict[str, Any]:
     if len(names) <= 3 and repeating and last not in texts and not truth:
         return {"agent": repeating[-1], "reward": last}
     keys: dict[str, Any] = {"layout": "wide"}
-    is_label = first in texts or called(WORDS["round"], [first]) or all(map(str.isdecimal, columns[first]))
-    if is_label and len(set(columns[first])) == rows > 2 and first != truth:
+    labels = [cell for cell in columns[first] if cell and cell not in EXTREMES]  # rows of sums have none
+    is_label = first in texts or bool(called(WORDS["round"], [first]))
+    if not is_label and all(map(str.isdecimal, labels)):  # unless they are counts, like those beside them
+        are_counts = any(cell.isdecimal() and int(cell) > 9 for cell in columns[last][1:-1])
+        is_label = not are_counts or labels == sorted(labels, key=int)
+    if is_label and len(set(labels)) == len(labels) > max(2, rows - 3) and first != truth:
         keys["round"] = first
     return keys | ({"truth": truth} if truth else {})

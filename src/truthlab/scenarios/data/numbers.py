@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from truthlab.markets.arrays import Floats
-from truthlab.scenarios.data.cells import YES_OR_NO
+from truthlab.scenarios.data.cells import YES_OR_NO, Column
 from truthlab.scenarios.data.data_file import DataFile, Role
 
 WORDS = YES_OR_NO | {"t": "1", "f": "0", "y": "1", "n": "0"}
@@ -26,7 +26,7 @@ _OTHER = {".": ",", ",": "."}
 
 def numbers(file: DataFile, role: Role, decimal: str | None = None) -> Floats:
     decimal, column = decimal or decimal_mark(file, [role]), file[role]
-    found = column.each(lambda text: number(text, decimal), float)
+    found: Floats = _parsed(column, decimal)[column.codes]
     if (bad := np.isnan(found)).any():
         file.check_filled(role)
         if math.isnan(number(column.text(int(bad.argmax())), _OTHER[decimal])):
@@ -35,6 +35,18 @@ def numbers(file: DataFile, role: Role, decimal: str | None = None) -> Floats:
     if len(signs := set(_CURRENCY.findall("".join(column.distinct())))) > 1:
         raise file.refusal(None, f"column {column.name!r} mixes {' and '.join(sorted(signs))}; keep to one")
     return found
+
+
+def amounts(file: DataFile, roles: Sequence[Role]) -> Floats:
+    """A line for each column, with 0 for what is no number. That is refused later, if its row is used."""
+    decimal = decimal_mark(file, roles, refuse=False)
+    return np.array([np.nan_to_num(_parsed(file[role], decimal))[file[role].codes] for role in roles])
+
+
+def _parsed(column: Column, decimal: str) -> Floats:
+    if decimal not in column.parsed:
+        column.parsed[decimal] = np.array([number(text, decimal) for text in column.texts])
+    return column.parsed[decimal]
 
 
 def number(text: str, decimal: str) -> float:
@@ -53,24 +65,25 @@ def is_number(text: str) -> bool:
     return not all(math.isnan(number(text, mark)) for mark in ".,")
 
 
-def decimal_mark(file: DataFile, roles: Iterable[Role], counts: Role | None = None) -> str:
-    """The mark of the first number that shows it. Those of the column `counts` are known to be whole."""
+def decimal_mark(file: DataFile, roles: Sequence[Role], refuse: bool = True) -> str:
+    """The mark of the first number that shows it. Trials are known to be whole."""
     if file.spec.decimal:
         return file.spec.decimal
-    roles = list(roles)
     # In 1,234 the mark could group thousands. So could a point, where commas do not separate cells.
-    doubtful = {","} if file.separator == "," else {".", ","}
+    doubtful = {","} if file.separator == "," and "trials" not in roles else {".", ","}
+    unclear = set()
     for role in roles:
-        for digits in filter(_MARKED.fullmatch, map(_digits, file[role].texts)):
-            if _grouping(digits) not in (doubtful if counts is None else _OTHER):
+        for text in file[role].texts:
+            if text.isdecimal() or not _MARKED.fullmatch(digits := _digits(text)):
+                continue
+            if _grouping(digits) not in doubtful:
                 last = max(".,", key=digits.rfind)
                 return _OTHER[last] if digits.count(last) > 1 else last
-    for text in () if counts is None else file[counts].texts:
-        if mark := _grouping(_digits(text)):
-            return _OTHER[mark]
-    for role in roles:
-        clear = file[role].each(lambda text: _grouping(_digits(text)) not in doubtful)
-        file.check(clear, role, f'is ambiguous; set {file.key}.decimal to "." or ","')
+            unclear.add(text)
+    for text in filter(unclear.__contains__, file["trials"].texts) if "trials" in roles else ():
+        return _OTHER[_grouping(_digits(text))]
+    for role in roles if refuse and unclear else ():
+        file.check(~file[role].among(unclear), role, f'is ambiguous; set {file.key}.decimal to "." or ","')
     return "."
 
 

@@ -34,7 +34,13 @@ def files_of(path: Path) -> list[Path]:
     """The file itself, or the parts of a Parquet folder."""
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("*") if file.suffix.lower() in PARQUET and file.is_file())
+    parts = (file for file in path.rglob("*") if file.suffix.lower() in PARQUET and file.is_file())
+    return sorted(file for file in parts if is_content(file.relative_to(path)))
+
+
+def is_content(member: Path) -> bool:
+    """Whether it is none of the files that programs keep beside the data, in a folder or an archive."""
+    return not member.name.startswith(".") and not any(step[0] in "._" for step in member.parent.parts)
 
 
 def digest(path: Path) -> str:

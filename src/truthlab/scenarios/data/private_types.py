@@ -10,7 +10,7 @@ from truthlab.scenarios.data.numbers import numbers
 def types_in(file: DataFile, names: list[str], bid_range: tuple[float, float]) -> dict[str, float]:
     if not names:
         return {}
-    file = file.take(file["agent"].each(set(names).__contains__))
+    file = file.take(file["agent"].among(set(names)))
     rows, (low, high) = file["agent"].groups(), bid_range
     for name in names:
         if name not in rows:
@@ -18,9 +18,7 @@ def types_in(file: DataFile, names: list[str], bid_range: tuple[float, float]) -
                 None, f"it has no row to give agent {name!r} its type; give it one in the scenario"
             )
     cure = "fill it in, list the agent with its own, or name it in rewards.leave_out"
-    file.check(
-        ~file["type"].each(GAPS.__contains__), "type", f"leaves a gap in column {file['type'].name!r}; {cure}"
-    )
+    file.check(~file["type"].among(GAPS), "type", f"leaves a gap in column {file['type'].name!r}; {cure}")
     types = numbers(file, "type")
     problem = f"in column {file['type'].name!r} is outside [{low:g}, {high:g}]"
     cure = f"correct it, or widen bid_range to hold {types.min():g} to {types.max():g}"

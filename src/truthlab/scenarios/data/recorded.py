@@ -76,11 +76,11 @@ def recorded_shortages(spec: ColumnSpec, catalogue: Catalogue) -> Floats:
 
 def shortages(spec: ColumnSpec, catalogue: Catalogue) -> tuple["DataFile", Floats]:
     def read() -> tuple["DataFile", Floats]:
-        from truthlab.scenarios.data.numbers import numbers
-        from truthlab.scenarios.data.selection import ordered, selected
+        from truthlab.scenarios.data import numbers, selection, totals
 
-        file = ordered(selected(spec, "rewards.shortage", {"column": spec.column}, catalogue))
-        return file, numbers(file, "column")
+        file = selection.selected(spec, "rewards.shortage", {"column": spec.column}, catalogue)
+        file = selection.ordered(totals.without_summaries(totals.without_labelled(file), ["column"]))
+        return file, numbers.numbers(file, "column")
 
     found: tuple[DataFile, Floats] = catalogue.once(_key(spec, ("column", *FILE_KEYS)), read)
     return found

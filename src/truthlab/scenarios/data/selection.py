@@ -18,6 +18,7 @@ from truthlab.scenarios.data.sources import Source
 from truthlab.scenarios.data.specs import FileSpec, several
 
 _NUMBERED = re.compile(r"(\D+)(\d+)")
+_DAY_END = re.compile(r"(?<![\d:])24:00")  # which grid operators write for the next day's midnight
 
 
 def selected(
@@ -25,7 +26,7 @@ def selected(
 ) -> DataFile:
     where = {f"where.{name}": name for name in spec.where or ()}
     source = Source(spec, key, fetched(spec, catalogue))
-    file = DataFile.read(source, {**names, **where, **_sort_keys(spec)}, and_the_rest)
+    file = DataFile.read(source, {**names, **where, **keyed("order_by", spec.order_by)}, and_the_rest)
     for role, name in where.items():
         wanted = several((spec.where or {})[name])
         labels = file[role].renamed(as_label)
@@ -33,19 +34,20 @@ def selected(
             if as_label(value) not in labels.texts:
                 cure = suggest(value, file[role].texts[:1000])
                 raise source.refusal(None, f"no row has {value!r} in column {name!r}; {cure}", role)
-        file = file.without(~labels.each({*map(as_label, wanted)}.__contains__), "not kept by `where`")
+        file = file.without(~labels.among({*map(as_label, wanted)}), "not kept by `where`")
     return file
 
 
 def ordered(file: DataFile) -> DataFile:
     """Rows that tie stay in the order of the file."""
-    ranks = [_ranks(file, role) for role in _sort_keys(file.spec)]
+    ranks = [_ranks(file, role) for role in keyed("order_by", file.spec.order_by)]
     return file.take(np.lexsort(ranks[::-1])) if ranks else file
 
 
-def _sort_keys(spec: FileSpec) -> dict[str, str]:
-    names = several(spec.order_by)
-    return {"order_by" + f"[{at}]" * (len(names) > 1): name for at, name in enumerate(names)}
+def keyed(key: str, given: str | tuple[str, ...] | None) -> dict[str, str]:
+    """Each column that a key names, by the key with its place if there are several."""
+    names = several(given)
+    return {key + f"[{at}]" * (len(names) > 1): name for at, name in enumerate(names)}
 
 
 def _ranks(file: DataFile, role: str) -> Any:
@@ -70,6 +72,8 @@ def _ranks(file: DataFile, role: str) -> Any:
 
 def _times(file: DataFile, role: str, texts: list[str], codes: Any) -> Any:
     """The ranks of the texts as times, or None if they are no times."""
+    late = np.array(["24:00" in text and bool(_DAY_END.search(text)) for text in texts])
+    texts = [_DAY_END.sub("00:00", text) for text in texts] if late.any() else texts
     if file.spec.time_format:
         forms = [file.spec.time_format]
     elif re.match(r"\d{4}[-/]\d", texts[0]):
@@ -88,10 +92,11 @@ def _times(file: DataFile, role: str, texts: list[str], codes: Any) -> Any:
         readings = [pd.to_datetime(texts, format=form, utc=True, errors="coerce") for form in forms]
     except (ValueError, re.error) as error:
         raise file.source.refusal(None, f"{error}; correct the format", "time_format") from None
-    cure = f'set {file.key}.time_format, such as "{forms[-1] if "%" in forms[-1] else "%Y-%m-%d"}"'
+    cure = f"set {file.key}.time_format"
     best = max(readings, key=lambda times: times.notna().sum())
     file.check(best.notna()[codes], role, f"is not a time like the others; correct it, or {cure}")
-    ranks = [_rank(times.asi8) for times in readings if not times.hasnans]
+    ranks = [_rank((times + late.astype("m8[D]")).asi8) for times in readings if not times.hasnans]
+    cure += f', such as "{forms[-1]}"'
     file.check((ranks[0] == ranks[-1])[codes], role, f"could have the day or the month first; {cure}")
     return ranks[0]
 

@@ -77,7 +77,7 @@ class RecordedSpec(FileSpec):
     """The keys of `[rewards]` that are about its file. `layouts` checks that they fit together."""
 
     layout: Annotated[Literal["long", "wide"], AnyCase] | None = None
-    agent: Name | None = None
+    agent: Names | None = None
     reward: Name | None = None
     answer: Name | None = None
     truth: Truth | None = None

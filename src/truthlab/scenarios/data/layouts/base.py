@@ -10,16 +10,14 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data import answers, roster
-from truthlab.scenarios.data.cells import as_name
 from truthlab.scenarios.data.data_file import DataFile, Role
 from truthlab.scenarios.data.numbers import decimal_mark, is_number, numbers
-from truthlab.scenarios.data.selection import selected
+from truthlab.scenarios.data.selection import keyed, selected
 from truthlab.scenarios.rows import reward_range
 from truthlab.scenarios.schema import RewardsSpec
 
 KEYS = ("agent", "reward", "answer", "truth", "trials", "successes", "round", "type")
 BY_PULL = 'set rewards.indexing = "pull" to take each agent\'s rewards in turn'
-LEAVE_OUT = "name it in rewards.leave_out, or list it as an agent if it is one"
 
 
 class Reading(NamedTuple):
@@ -41,10 +39,10 @@ class Layout(ABC):
         self.spec = spec
         self._check_keys()
         given = {key: getattr(spec, key) for key in KEYS} | {"truth": spec.truth_column}
-        names = {key: name for key, name in given.items() if name}
+        names = {role: name for key, named in given.items() for role, name in keyed(key, named).items()}
         self.file = selected(spec, "rewards", names, catalogue, and_the_rest=not spec.agent)
-        if spec.agent:
-            self.file = self.file.with_column("agent", self.file["agent"].renamed(as_name))
+        if parts := [self.file[role] for role in keyed("agent", spec.agent)]:
+            self.file = self.file.with_column("agent", roster.names_in(parts))
         self.truth = answers.truth_file(spec, catalogue)
 
     @abstractmethod

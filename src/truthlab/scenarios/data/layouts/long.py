@@ -6,28 +6,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from truthlab.scenarios.data import roster
-from truthlab.scenarios.data.cells import Flags
-from truthlab.scenarios.data.data_file import DataFile
-from truthlab.scenarios.data.layouts.base import BY_PULL, LEAVE_OUT, Layout, Reading
-from truthlab.scenarios.data.numbers import numbers
+from truthlab.scenarios.data import roster, totals
+from truthlab.scenarios.data.cells import GAPS, Flags
+from truthlab.scenarios.data.data_file import DataFile, Role
+from truthlab.scenarios.data.layouts.base import BY_PULL, Layout, Reading
 from truthlab.scenarios.data.selection import ordered
 
 
 class Long(Layout):
     needs: tuple[str, ...] = ("agent", "reward")
     takes: tuple[str, ...] = ("round", "type")
+    amounts: tuple[Role, ...] = ("reward",)  # the columns in which a total adds up
     described = "a file with a row for each reward"
 
     def agents(self, listed: Collection[str]) -> list[str]:
-        file = self._rows(listed)
-        file.check_filled("agent")
+        file = self._rows(listed, strictly=True)
+        problem = (
+            f"is empty in column {file['agent'].name!r}; fill it in, or set rewards.ignore_others = true"
+        )
+        file.check(~file["agent"].among(GAPS.difference(listed)), "agent", problem)
         file = self._marked_rows(ordered(file))
         roster.check_spellings(file, names := file["agent"].distinct(), listed)
-        summary = self.spec.reward and roster.summary_row(file, [numbers(file, "reward")])
-        # Small counts add up by chance, so a first row that does is only remarked on.
-        if summary and summary != (0, "total") and (name := file["agent"].text(summary[0])) not in listed:
-            raise file.refusal(summary[0], f"{name!r} holds the {summary[1]} of the other rows; {LEAVE_OUT}")
         return names
 
     def read(self, names: Sequence[str]) -> Reading:
@@ -37,9 +36,6 @@ class Long(Layout):
             if self.spec.indexing != "pull":
                 file.check(~gaps, "answer", f"is no answer; fill it in, or {BY_PULL}")
             file, values = file.without(gaps, "no answer"), values[~gaps]
-        if self.spec.reward and (summary := roster.summary_row(file, [values])):
-            name = file["agent"].text(summary[0])
-            file = file.noting(f"Agent {name!r} has one row, which holds the {summary[1]} of the others.")
         rows = file["agent"].groups()
         roster.check_present(file, names, rows)
         if self.spec.round:
@@ -52,8 +48,19 @@ class Long(Layout):
             file = file.noting("Not every agent has one row in every round, so rewards are taken by pull.")
         return self._reading(file, names, [values[rows[name]] for name in names], False)
 
-    def _rows(self, listed: Collection[str]) -> DataFile:
-        return roster.rows_of_agents(self.file, self.spec, listed)
+    def _rows(self, listed: Collection[str], strictly: bool = False) -> DataFile:
+        """Without those that can be no agent's. `strictly` is for when all the rest will be agents'."""
+        unwanted = roster.left_out(self.file, self.spec, self.file["agent"].texts)
+        file = totals.without_labelled(self.file, {*listed, *unwanted}, answers=not self.amounts)
+        if self.spec.is_report:
+            file = totals.without_subtotals(file, self.amounts)
+        if self.amounts:
+            file = totals.without_unnamed(file, self.amounts, listed)
+        if self.amounts and strictly:
+            totals.check_agents(file, self.amounts, {*listed, *unwanted, *GAPS})
+        file = file.without(file["agent"].among(unwanted), "named in `leave_out`")
+        ignored = GAPS.difference(listed) if self.spec.ignore_others else ()
+        return file.without(file["agent"].among(ignored), "other agents")
 
     def _fills_every_round(self, file: DataFile, rounds: NDArray[np.intp], count: int) -> bool:
         agents = file["agent"]
@@ -75,4 +82,5 @@ class Long(Layout):
 
 class Answers(Long):
     needs = ("agent", "answer", "truth")
+    amounts = ()
     described = "a file with a row for each answer"
