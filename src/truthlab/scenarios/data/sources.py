@@ -108,7 +108,7 @@ class Source:
             rows[name] = rows[name].map(self._cell, na_action="ignore")
         size = min(BLOCK_ROWS, max(1, BLOCK_CELLS // max(1, rows.shape[1])))
         blocks = (rows.iloc[start : start + size].astype("string") for start in range(0, len(rows), size))
-        return Sheet(list(map(str, rows)), 1, (block.to_numpy(object, na_value="") for block in blocks))
+        return Sheet(list(map(str, rows)), 1, (block.fillna("").to_numpy(object) for block in blocks))
 
     def _workbook(self, path: Path, names: Collection[str]) -> Sheet:
         with CalamineWorkbook.from_object(_with_plain_cells(path)) as book:
