@@ -1,20 +1,22 @@
-"""How often truthful mechanisms are convicted, and how well limits cover.
+"""How often truthful mechanisms are convicted, how well intervals cover, and how often mutants are caught.
 
-Run it as `python benchmarks/calibration.py`. It prints the tables of docs/calibration.md, or those whose
-functions are named. The variable SEEDS sets their number.
+`python benchmarks/calibration.py` prints the tables of docs/calibration.md, or those whose functions are
+named. The variable SEEDS sets their number.
 """
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import truthlab
-from truthlab.analysis.audit.bid_audit import BidAudit
-from truthlab.engines.runner import Runner
+from truthlab.scenarios.loading import bundled, load
 from truthlab.scenarios.schema import PROPERTIES
 
-SEEDS = int(os.environ.get("SEEDS", 60))
-MOST_SAMPLES = 6_400  # where a tolerance is too close to decide, and would take all that it is given
+SEEDS = int(os.environ.get("SEEDS", 200))
+MOST_SAMPLES = 6_400  # where a case is too close to decide, and would take all that it is given
 MUTANTS = Path(__file__).with_name("mutants.py")
 NEAR = [0.792, 0.796, 0.804, 0.808]  # within 1% of the value 0.8
 
@@ -42,6 +44,34 @@ def mutant(name, **options):
 
 def trap(name, **options):
     return {"name": f"{MUTANTS.with_name('traps.py')}:{name}", **options}
+
+
+def resampled_class(name, mu, **options):
+    return market(trap(name, mu=mu, **options), None, 20, None, (0.6, 0.6), 0.5)
+
+
+def logged(file, clicks, shown):
+    """Two slots at next prices, with rates from a report. At equal rates no lie pays these values."""
+    file.write_text(
+        "ad,shown,clicks\n" + "".join(f"{ad},{shown},{n}\n" for ad, n in zip("abc", clicks, strict=True))
+    )
+    return {
+        "market": "ads",
+        "rounds": 100,
+        "mechanism": {"allocation": {"name": "known_rates", "slots": [1, 0.6]}, "payment": "gsp"},
+        "rewards": {"file": str(file), "agent": "ad", "trials": "shown", "successes": "clicks"},
+        "agents": [{"name": ad, "value": value} for ad, value in zip("abc", (0.9, 0.5, 0.3), strict=True)],
+        "audit": {"types": "stated", "properties": ["stochastic_ic"]},
+    }
+
+
+def drawn_market(mechanism, seed):
+    """The same for every mutant, so in some its fault does not matter. Rates run from 1% to 80%."""
+    rng = np.random.default_rng(seed)
+    level, scenario = 0.01 * 50 ** rng.random(), market(**mechanism, rounds=100, seed=seed)
+    for agent in scenario["agents"]:
+        agent.update(value=rng.uniform(0.3, 1), rate=level * rng.uniform(1, 1.6))
+    return scenario | {"audit": {"search": 0}}
 
 
 ETC = "explore_then_commit"
@@ -74,6 +104,7 @@ TRUTHFUL = {
         market(trap("TossedOpening"), None, 8, bids=NEAR[1:3], **ONE_PERCENT), PROPERTIES),
     "A class whose `settle` is a fair bet on the squared clicks": (
         market(trap("SquaredBet"), None, 6, bids=[0.6]), ON_AVERAGE[:2]),
+    "A class that finds second prices by bisection": (market(trap("Bisected"), None, 3), PROPERTIES),
 }  # fmt: skip
 
 ENUMERABLE = {
@@ -86,7 +117,7 @@ ENUMERABLE = {
     "The class of the squared bet, made unfair": market(trap("SquaredBet", edge=1), None, 6, bids=[0.6]),
 }
 
-# Each in a market in which its fault matters. The tests catch them there, and power.py in drawn markets.
+# Each in a market in which its fault matters. The tests catch them there, and `power` in drawn markets.
 CLOSE = {"rates": (0.5, 0.5), "rival": 0.79}
 MUTATED = {
     "Price 2% too high": market("known_rates", mutant("scaled_price", factor=1.02), 30, **CLOSE),
@@ -106,45 +137,110 @@ MUTATED = {
 }  # fmt: skip
 
 
-def inquire(scenario, seed, **changes):
-    return BidAudit(Runner(truthlab.load(scenario | {"seed": seed} | changes)))
+def audited(scenario, seed, cut_short=False, **options):
+    """One seed in three stops after a few steps, if some are to be `cut_short`."""
+    steps = {"steps": 2 + seed // 3 % 12} if cut_short and seed % 3 == 0 else {}
+    audit = scenario.get("audit", {}) | {"shrink": False} | steps | options
+    return truthlab.audit(scenario | {"seed": seed, "audit": audit}, workers=1).to_dict()
+
+
+def has(result, status, names=("stochastic_ic",)):
+    return any(result["verdicts"][name]["status"] == status for name in names)
+
+
+def table(*headers):
+    print(f"\n| {' | '.join(headers)} |\n|{'---|' * len(headers)}")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def false_convictions():
-    print(f"| Truthful mechanism, 100 realizations | Convicted, of {SEEDS} seeds |\n|---|---|")
-    for label, (scenario, properties) in TRUTHFUL.items():
-        inquiries = (inquire(scenario, seed) for seed in range(SEEDS))
-        print(f"| {label} | {sum(any(map(each.proof, properties)) for each in inquiries)} |", flush=True)
+    table("Truthful mechanism", f"Convicted, of {SEEDS} seeds")
+    for label, (scenario, names) in TRUTHFUL.items():
+        options = {"properties": names, "max_samples": MOST_SAMPLES}
+        results = (audited(scenario, seed, cut_short=True, **options) for seed in range(SEEDS))
+        row(label, sum(has(each, "violated", names) for each in results))
+
+
+def rebates():
+    table("Self-resampling as a class, with no `prices`", "mu", f"Convicted, of {SEEDS}")
+    for name, mu in [
+        *(("ResampledSettlement", mu) for mu in (0.001, 0.01, 0.1)),
+        ("ResampledPrice", 0.001),
+        ("ResampledPrice", 0.1),
+        ("ResampledFee", 0.01),
+    ]:
+        # A conviction would come early. More samples only show the rebates, which put the range in doubt.
+        results = (
+            audited(resampled_class(name, mu), seed, properties=["stochastic_ic"], max_samples=256)
+            for seed in range(SEEDS)
+        )
+        row(f"`{name}`", mu, sum(has(each, "violated") for each in results))
+
+
+def short_logs():
+    table("Logs of 300 impressions an ad, at rates of 3%", "Convicted", "Undecided")
+    with tempfile.TemporaryDirectory() as folder:
+        clicks = np.random.default_rng(0).binomial(300, 0.03, (SEEDS, 3))
+        results = [audited(logged(Path(folder, "log.csv"), each, 300), 0) for each in clicks]
+    row(SEEDS, *(sum(has(each, status) for each in results) for status in ("violated", "undecided")))
 
 
 def coverage():
     """The tolerance is just below the largest exact gain, so every `within_tolerance` is false."""
-    print(f"\n| Market, 100 realizations | Covered, of {SEEDS} | Falsely within tolerance |\n|---|---|---|")
+    table("Market", f"Covered, of {SEEDS}", "Falsely within tolerance")
     for label, scenario in ENUMERABLE.items():
-        exact = inquire(scenario, 0, audit=scenario["audit"] | {"method": "exact"}).surveys[0].curve["mean"]
-        pays = exact.max() > 1e-9
-        audit = scenario["audit"] | {"search": 0, "max_samples": MOST_SAMPLES}
-        audit |= {"tolerance": 0.99 * exact.max()} if pays else {}
-        surveys = [inquire(scenario, seed, audit=audit).surveys[0] for seed in range(SEEDS)]
+        options = {"properties": ["stochastic_ic"], "types": "stated"}
+        exact = {
+            each["bid"]: each["mean"] for each in audited(scenario, 0, method="exact", **options)["gains"]
+        }
+        pays = max(exact.values()) > 1e-9
+        options |= {"max_samples": MOST_SAMPLES} | ({"tolerance": 0.99 * max(exact.values())} if pays else {})
+        results = [audited(scenario, seed, cut_short=True, **options) for seed in range(SEEDS)]
         covered = sum(
-            ((each.curve["lower"] <= exact + 1e-12) & (exact - 1e-12 <= each.curve["upper"])).all()
-            for each in surveys
+            all(x["lower"] - 1e-12 <= exact[x["bid"]] <= x["upper"] + 1e-12 for x in each["gains"])
+            for each in results
         )
-        within = sum(each.within["stochastic_ic"] is True for each in surveys) if pays else "no lie pays"
-        print(f"| {label} | {covered} | {within} |", flush=True)
+        within = sum(each["verdicts"]["stochastic_ic"]["within_tolerance"] is True for each in results)
+        row(label, covered, within if pays else "no lie pays")
 
 
-def tutorial():
-    """A small gain, of 0.16 at a bid of 1, that is easy to give up on."""
-    scenario = market(mutant("try_then_rank"), "second_price", 100, 1_000, (0.6, 0.4), 0.6) | {
-        "audit": {"properties": ["stochastic_ic"]}
-    }
+def bundled_scenarios():
+    """Those that are claimed to be truthful on average."""
+    table("Bundled scenario", f"Convicted, of {SEEDS}", "Undecided")
+    for name, path in bundled().items():
+        if "[mechanism]" not in path.read_text() or "[sweep]" in path.read_text():
+            continue
+        scenario = load(name)
+        if scenario.is_plain() and scenario.mechanism.claims(scenario.terms).get("stochastic_ic"):
+            results = [
+                audited(scenario.to_dict(), seed, properties=["stochastic_ic"]) for seed in range(SEEDS)
+            ]
+            row(
+                f"`{name}`",
+                *(sum(has(each, status) for each in results) for status in ("violated", "undecided")),
+            )
+
+
+def power():
+    table("Mutant", "Convicted on average, of 20 markets", "Ex post")
+    for label, chosen in MUTATED.items():
+        names = "stochastic_ic", "ex_post_ic"
+        results = [
+            audited(drawn_market(chosen["mechanism"], seed), seed, properties=names) for seed in range(20)
+        ]
+        row(label, *(sum(has(each, "violated", [name]) for each in results) for name in names))
+    # A small gain, of about 0.1 beside a utility of 27, that is easy to give up on.
+    scenario = market(mutant("try_then_rank"), "second_price", 100, 1_000, (0.6, 0.4), 0.6) | {"audit": {}}
     scenario["agents"][0]["value"] = 0.9
-    convicted = sum(bool(inquire(scenario, seed).proof("stochastic_ic")) for seed in range(20))
-    print(f"\n`try_then_rank` is convicted on average for {convicted} of 20 seeds.")
+    results = (audited(scenario, seed, properties=["stochastic_ic"], types="stated") for seed in range(20))
+    convicted = sum(has(each, "violated") for each in results)
+    print(f"\n`try_then_rank` is convicted at its stated types for {convicted} of 20 seeds.")
 
 
 if __name__ == "__main__":
-    for table in (false_convictions, coverage, tutorial):
-        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            table()
+    for each in (false_convictions, rebates, short_logs, coverage, bundled_scenarios, power):
+        if each.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            each()

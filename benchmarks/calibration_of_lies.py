@@ -40,7 +40,7 @@ def false_convictions(seeds):
     print(f"| Property | Mechanism | Convicted, of {seeds} | Seemed to gain |\n|---|---|---|---|")
     for name, label, scenario in TRUTHFUL:
         found = [verdict(name, scenario, seed) for seed in range(seeds)]
-        counts = sum(each["status"] != "not_found" for each in found), sum(each["gain"] > 0 for each in found)
+        counts = sum(each["status"] == "violated" for each in found), sum(each["gain"] > 0 for each in found)
         print(f"| `{name}` | {label} | {counts[0]} | {counts[1]} |", flush=True)
 
 

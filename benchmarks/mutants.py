@@ -1,4 +1,4 @@
-"""Truthful mechanisms with one small mistake each, as plug-ins that the release can read too."""
+"""Truthful mechanisms with one small mistake each."""
 
 import math
 

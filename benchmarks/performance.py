@@ -4,6 +4,7 @@ It prints those tables of docs/performance.md, or the ones whose functions are n
 Run it on an idle Linux machine.
 """
 
+import contextlib
 import os
 import sys
 import time
@@ -13,6 +14,7 @@ from markets import LIES, PLUGIN, WARM_UP, as_it_runs, enumerated, market
 from timing import call, peer, rounds_played
 
 import truthlab
+from truthlab.testing import assert_truthful
 
 NORMAL_975 = 1.96
 
@@ -48,14 +50,18 @@ def peers():
 
 
 def decided(peers_rate):
-    """The peer plays the grid, on real clicks, until a t-interval on the best lie is as narrow as ours."""
-    scenario, began = RARE_CLICKS | {"audit": {"bids": LIES}}, time.process_time()
+    """The peer plays a grid, on real clicks, until a t-interval on the best lie is as narrow as ours."""
+    scenario = RARE_CLICKS | {"realizations": 1_000, "audit": {"bids": LIES, "properties": ["stochastic_ic"]}}
     rows = truthlab.audit(scenario, workers=1).to_dict()["gains"]
-    seconds, best = time.process_time() - began, max(rows, key=lambda row: row["mean"])
+    best = max(rows, key=lambda row: row["mean"])
     spread = (best["p95"] - best["p05"]) / 3.29  # of a normal gain, whose quantiles are on real clicks
     samples = (2 * NORMAL_975 * spread / (best["upper"] - best["lower"])) ** 2
     theirs = samples * len(rows) * scenario["rounds"] / peers_rate
-    print(f"\nDecided in {seconds:.0f} s. The peer's {samples:,.0f} realizations take {theirs:.0f} s.")
+    began = time.process_time()
+    with contextlib.suppress(AssertionError):
+        assert_truthful(RARE_CLICKS, require="stochastic_ic", workers=1)
+    seconds = time.process_time() - began
+    print(f"\nA test fails in {seconds:.2f} s. The peer's {samples:,.0f} realizations take {theirs:.2f} s.")
 
 
 def other_peers():

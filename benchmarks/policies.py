@@ -8,8 +8,7 @@ import math
 import os
 import sys
 
-from release import call
-from timing import peer
+from timing import call, peer
 
 import truthlab
 

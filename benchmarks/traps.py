@@ -44,3 +44,65 @@ class SquaredBet(Mechanism):
 
     def settle(self):
         return {"a": (self.clicks**2 - self.fair) * self.bets}
+
+
+class ResampledPrice(Mechanism):
+    """Self-resampling (Babaioff, Kleinberg and Slivkins) on the highest bid, whose rebate comes off a price.
+
+    With chance mu a bid is moved down, and its clicks earn a rebate of 1 / mu times the bid. That is truthful
+    on average if `rebate` is 1, but in nearly every play it looks like a first-price auction.
+    """
+
+    def __init__(self, terms, rng, mu=0.001, rebate=1.0):
+        self.rng, self.mu, self.rebate = rng, mu, rebate
+        self.moved, self.back = {}, {}
+
+    def allocate(self, round):
+        for name, bid in round.bids.items() if round.t == 1 else ():
+            self.moved[name], self.back[name] = bid, 0.0
+            while self.rng.random() < self.mu:
+                self.moved[name] *= self.rng.random()
+                self.back[name] = self.rebate * bid / self.mu
+        winner = max(self.moved, key=self.moved.get)
+        return [self.award(winner, round.bids[winner])]
+
+    def award(self, winner, bid):
+        return Award(winner, bid - self.back[winner])
+
+
+class ResampledFee(ResampledPrice):
+    """The same among ads whose rates are all 0.6, with the rebate as a fee."""
+
+    def award(self, winner, bid):
+        return Award(winner, bid, fee=-0.6 * self.back[winner])
+
+
+class ResampledSettlement(ResampledPrice):
+    """The same, with the rebate paid at the end."""
+
+    clicks = 0
+
+    def award(self, winner, bid):
+        self.winner = winner
+        return Award(winner, bid)
+
+    def observe(self, t, agent, reward):
+        self.clicks += reward
+
+    def settle(self):
+        return {self.winner: -self.clicks * self.back[self.winner]}
+
+
+class Bisected(Mechanism):
+    """Second prices, found numerically to within 1e-9."""
+
+    def __init__(self, terms, rng):
+        pass
+
+    def allocate(self, round):
+        winner = max(round.bids, key=round.bids.get)
+        losing, winning = 0.0, round.bids[winner]
+        while winning - losing > 1e-9:
+            bids = {**round.bids, winner: (middle := (losing + winning) / 2)}
+            losing, winning = (losing, middle) if max(bids, key=bids.get) == winner else (middle, winning)
+        return [Award(winner, winning)]

@@ -50,7 +50,7 @@ CURVES = {
 
 
 def verdict(scenario: Data, name: str, **options: object) -> Data:
-    asked = scenario | {"audit": {"agents": ["a"], "properties": [name], **options}}
+    asked = scenario | {"audit": {"agents": ["a"], "types": "stated", "properties": [name], **options}}
     return truthlab.audit(asked, workers=1).to_dict()["verdicts"][name]
 
 

@@ -54,7 +54,7 @@ RATES = (0.1, 0.5, 0.9)
 
 
 def audit(market: Data, **options: object) -> Data:
-    scenario = market | {"audit": {"agents": ["a"], "search": 0, **options}}
+    scenario = market | {"audit": {"agents": ["a"], "types": "stated", "search": 0, **options}}
     return dict(truthlab.audit(scenario, workers=1).to_dict()["verdicts"])
 
 

@@ -61,7 +61,7 @@ def audit(market: Data, seed: int, realizations: int, **options: object) -> Data
     settings = {
         "seed": seed,
         "realizations": realizations,
-        "audit": {"search": 0, **options},
+        "audit": {"types": "stated", "search": 0, **options},
     }
     return truthlab.audit(market | settings, workers=1).to_dict()
 

@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import truthlab
-from truthlab.analysis.audit.bid_audit import BidAudit
+from truthlab.analysis.audit.sequence import Audit
+from truthlab.analysis.steps import Steps
 from truthlab.engines.runner import Runner
 from truthlab.scenarios.loading import bundled
 
@@ -62,7 +65,16 @@ def statuses(result):
 
 def inquire(scenario, engine="auto"):
     """An audit's findings, without the time that writing and shrinking witnesses takes."""
-    return BidAudit(Runner(truthlab.load(scenario), engine))
+    found = Audit(Runner(truthlab.load(scenario).vary_audit(shrink=False), engine))
+    with Steps().counted():
+        found.run()
+    return found
+
+
+def gains(scenario, **options):
+    """The columns of an audit's `gains`."""
+    rows = audit(scenario | {"audit": scenario.get("audit", {}) | {"shrink": False}}, **options)["gains"]
+    return {key: np.array([row[key] for row in rows], float) for key in rows[0] if key != "agent"}
 
 
 def winners(scenario):

@@ -11,12 +11,22 @@ from tests.helpers import ENGINES
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 
 
+def has_a_common_kernel(scenario):
+    """Any other rule would be compiled for its case alone."""
+    mechanism = scenario["mechanism"]
+    rule, payment = mechanism["allocation"], mechanism.get("payment", "second_price")
+    return rule in ("ucb1", "known_rates") and payment in ("second_price", "first_price", "gsp")
+
+
 def cases():
     for case in CASES:
         scenario = case["scenario"]
         long = "realizations" in scenario or "method" in scenario.get("audit", {}) or scenario["rounds"] > 20
+        long |= case["name"].startswith("gsp")
         for engine in ENGINES:
             marks = [pytest.mark.slow] if long and engine == "mesa" else []
+            if engine == "compiled" and not has_a_common_kernel(scenario):
+                marks = [pytest.mark.integration]
             yield pytest.param(case, engine, id=f"{case['name']}, {engine}", marks=marks)
 
 

@@ -1,4 +1,4 @@
-"""Lets long loops report progress without knowing who, if anyone, is watching."""
+"""Lets long loops report progress, and be stopped, without knowing who is watching."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -6,20 +6,21 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-Display = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Watcher = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
-_display: ContextVar[Display | None] = ContextVar("display", default=None)
+_watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterable[T]:
-    display = _display.get()
-    return display(items, label, total) if display and total > 1 else items
+    for watcher in _watchers.get() if total > 1 else ():
+        items = watcher(items, label, total)
+    return items
 
 
 @contextmanager
-def shown_by(display: Display) -> Iterator[None]:
-    token = _display.set(display)
+def shown_by(watcher: Watcher) -> Iterator[None]:
+    token = _watchers.set((*_watchers.get(), watcher))
     try:
         yield
     finally:
-        _display.reset(token)
+        _watchers.reset(token)

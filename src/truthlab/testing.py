@@ -13,34 +13,34 @@ __all__ = ["assert_truthful"]
 def assert_truthful(
     scenario: Source,
     *,
-    require: str | Iterable[str] = ("ex_post_ic", "stochastic_ic"),
+    require: str | Iterable[str] | None = None,
     workers: int | None = None,
     engine: str = "auto",
 ) -> Result:
-    """Audit `scenario`, and fail if a property in `require` is violated or not applicable.
+    """Audit `scenario`, and fail if a property in `require` is violated, undecided or not applicable.
 
-    With `audit.tolerance`, one on an average passes only if it is shown to be within that.
-    The failure shows the smallest witness, as a scenario and round by round.
+    By default those are `ex_post_ic`, `stochastic_ic` and, where agents may rebid, `dynamic_ic`. With
+    `audit.tolerance`, one on an average passes only if it is shown to be within that. The audit stops at the
+    first that fails, and shows its smallest witness, as a scenario and round by round.
     """
     __tracebackhide__ = True
     from truthlab.report import sentences, witness_files
 
-    names = requirements.parse(require)
-    loaded = requirements.including(load_sweepable(scenario), names)
-    result = audit(loaded, workers=workers, engine=engine)
+    loaded = load_sweepable(scenario)
+    names = requirements.usual(loaded) if require is None else requirements.parse(require)
+    result = audit(requirements.including(loaded, names, stops=True), workers=workers, engine=engine)
     report = []
     for name, verdict, how in requirements.unmet(result.to_dict(), names):
         report.append(f"{name} is {how}: {sentences.finding(name, verdict)}")
+        if verdict["best_lie"] and verdict["gain"] > 0:
+            report.append(f"At best, {sentences.best_lie(name, verdict)}.")
         if advice := verdict["to_decide"]:
-            report += [f"About audit.max_samples = {advice['max_samples']} would decide it."] * bool(
-                advice["max_samples"]
-            )
+            report.append(advice["cure"])
         if witness := verdict["smallest"] or verdict["witness"]:
-            shown = load(witness, given=loaded.catalogue.given)
             heading = "The smallest case found:" if verdict["smallest"] else "The case:"
             report += [heading, witness_files.as_toml(witness)]
-            if shown.can_be_replayed():
-                report.append(str(replay(shown, engine=engine)))
+        if verdict["smallest"]:
+            report.append(str(replay(load(verdict["smallest"], given=loaded.catalogue.given), engine=engine)))
     if report:
         raise AssertionError("\n\n".join(report))
     return result

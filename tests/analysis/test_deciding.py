@@ -59,7 +59,7 @@ def test_every_agents_best_lie_is_shown_to_pay_and_the_worst_get_no_more_samples
     for agent in "abc":
         rows = sorted((row for row in result["gains"] if row["agent"] == agent), key=lambda row: row["mean"])
         assert rows[-1]["lower"] > 0
-        assert rows[0]["samples"] == 1_000 < result["verdicts"]["stochastic_ic"]["scope"]["most_samples"]
+        assert rows[0]["samples"] <= 1_000 < result["verdicts"]["stochastic_ic"]["scope"]["most_samples"]
 
 
 @pytest.mark.parametrize(("tolerance", "within"), [(1.5, False), (2.5, True), ("5%", False)])
@@ -98,9 +98,9 @@ def test_a_tolerance_that_is_no_amount_or_share_is_refused(tolerance):
 def test_a_clear_estimate_that_is_too_few_to_prove_opens_as_undecided():
     scenario = first_price(max_samples=2, properties=["stochastic_ic"]) | {"realizations": 2}
     scenario["audit"]["bids"] = [0.79]
-    opening = str(truthlab.audit(scenario)).splitlines()[1]
+    opening, estimate = str(truthlab.audit(scenario)).splitlines()[1:3]
     assert opening.startswith("Undecided")
-    assert "0.1" in opening
+    assert "an estimated 0.1 " in estimate
 
 
 def test_the_gain_of_a_truthful_rule_is_not_the_largest_of_many_noisy_means():

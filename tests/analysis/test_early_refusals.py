@@ -35,6 +35,7 @@ def test_a_horizon_that_another_key_cannot_serve_names_both():
         truthlab.regret(scenario | {"regret": {"horizons": [2, 3]}}, engine="mesa")
 
 
+@pytest.mark.integration
 def test_an_exact_audit_of_a_rule_with_a_long_memory_is_refused_early():
     scenario = market("sliding_ucb", rounds=10_000, audit={"method": "exact", "bids": [0.5]})
     with pytest.raises(truthlab.ScenarioError, match=r"out of reach; rounds = \d\d? \w+ fit"):
@@ -49,6 +50,7 @@ def test_an_audit_that_could_not_count_withheld_effort_is_refused(options):
         truthlab.audit(scenario)
 
 
+@pytest.mark.integration
 def test_estimates_that_swallow_the_bid_are_refused_and_not_followed_for_ever(plugin):
     huge = plugin("@index_rule\ndef it(total, pulls, t, rounds): return 1e18")
     scenario = market(huge, kind="crowd", rows=["111", "111"], audit={"bids": "all", "agents": ["a"]})

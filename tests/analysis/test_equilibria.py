@@ -55,7 +55,7 @@ def test_payoffs_that_tie_but_for_rounding_tie():
 
 
 def test_a_shading_game_whose_equilibrium_rounding_can_hide(monkeypatch):
-    monkeypatch.setattr("truthlab.analysis.books.expects", lambda _: False)  # the table is of real clicks
+    monkeypatch.setattr("truthlab.analysis.books.expects", lambda *_: False)  # the table is of real clicks
     shades = [{"name": "shade", "factor": factor} for factor in (0.85, 0.7, 0.55, 0.4)]
     scenario = load("shading-game", ["mechanism.allocation=greedy", "seed=1", "realizations=40"]).to_dict()
     scenario["game"]["strategies"] = shades

@@ -17,6 +17,7 @@ DEPOSIT = """
 
 
 @pytest.mark.parametrize("top", [1, 1e9])
+@pytest.mark.integration
 def test_a_wide_range_of_bids_hides_no_gain(top):
     options = {"method": "exact", "bids": "all", "agents": ["a"]}
     scenario = market(types=(0.08, 0.06), rates=(0.5, 0.5), rounds=6, bid_range=[0, top], audit=options)
@@ -62,6 +63,7 @@ def test_a_large_reward_value_convicts_nobody_on_the_rounding_of_a_price(cost):
 
 
 @pytest.mark.parametrize(("fee", "pays"), [(0.0, False), (1e-4, True)])
+@pytest.mark.integration
 def test_a_deposit_that_is_returned_is_no_gain_and_hides_none(plugin, fee, pays):
     payment = {"name": plugin(DEPOSIT), "fee": fee}
     scenario = market("explore_then_commit", payment, types=(0.3, 0.3), rounds=12, realizations=20)
@@ -70,6 +72,7 @@ def test_a_deposit_that_is_returned_is_no_gain_and_hides_none(plugin, fee, pays)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.integration
 def test_payments_that_overflow_are_refused(plugin, engine):
     huge = plugin("@payment_rule\ndef it(auction, t, agent):\n    return 1e308 * auction.stated_bids[agent]")
     with pytest.raises(truthlab.ScenarioError, match=r"mine.py, line 4, round 1: .*overflow"):

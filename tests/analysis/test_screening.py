@@ -275,6 +275,7 @@ def test_the_opening_of_a_large_crowd_follows_the_definition(workers, rate, surv
     assert price[0] == pytest.approx(min(1, 1.5 * found[first[1]] - second[0]))
 
 
+@pytest.mark.integration
 def test_both_engines_agree_through_elimination_and_beyond():
     scenario = crowd(60, 540, scale=1e-6)  # 7 pulls each to order, 1 to weigh, and 1 to select
     assert len(set(winners(scenario)[-10:])) == 1

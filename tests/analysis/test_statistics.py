@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from truthlab.analysis.statistics import BOLD, STAKES, Moments, interval
+from truthlab.analysis.statistics import Moments, interval
 from truthlab.markets import streams
+
+ALPHA = 0.05, 0.05
 
 
 def gamma(key, shape):
@@ -63,33 +65,26 @@ def test_limits_hold_where_a_t_test_fails():
     samples = np.where(np.random.default_rng(0).random((100, 4000)) < 0.005, -0.995, 0.005)
     moments = Moments.of(samples)
     assert np.mean(moments.mean > 1.66 * moments.stderr) > 0.5
-    limits = interval(moments, -1.0, 1.0, 0.05)
+    limits = interval(moments, -1.0, 1.0, ALPHA)
     assert np.mean(limits.lower > 0) <= 0.05
-    assert not limits.approximate
+    assert not limits.approximate.any()
 
 
 def test_the_closed_form_never_claims_more_than_the_real_wealth():
     samples = np.random.default_rng(1).beta(2, 5, (300, 20))
     stakes = 0.9 / 2.5 ** np.arange(9)
-    for column, limit in zip(samples.T, interval(Moments.of(samples), 0.0, 1.0, 0.05).lower, strict=True):
-        assert np.prod(1 + stakes[:, None] * (column / limit - 1), axis=1).mean() >= 20
+    for column, limit in zip(samples.T, interval(Moments.of(samples), 0.0, 1.0, ALPHA).lower, strict=True):
+        assert np.prod(1 + stakes[:, None] * (column / limit - 1), axis=1) @ [0.68, *[0.04] * 8] >= 20
         assert limit > column.mean() - 5 * stats.sem(column)
 
 
-def test_a_bold_stake_never_claims_more_than_its_wealth_and_rules_out_a_rare_prize_sooner():
-    samples = np.random.default_rng(1).beta(1, 200, (500, 20))
-    bold, usual = (interval(Moments.of(samples), 0.0, 1.0, 0.002, each).upper for each in (BOLD, STAKES))
-    assert (np.prod(1 + 0.95 * ((1 - samples) / (1 - bold) - 1), axis=0) >= 500).all()
-    assert (bold < 0.8 * usual).all()
-
-
-def test_a_bold_stake_holds_where_most_samples_miss_a_rare_prize():
+def test_an_upper_end_holds_where_most_samples_miss_a_rare_prize():
     for chance in (0.005, 0.015, 0.03, 0.1):
         prizes = np.random.default_rng(2).random((200, 4000)) < chance
-        assert np.mean(interval(Moments.of(1.0 * prizes), 0.0, 1.0, 0.05, BOLD).upper < chance) <= 0.05
+        assert np.mean(interval(Moments.of(1.0 * prizes), 0.0, 1.0, ALPHA).upper < chance) <= 0.05
 
 
 def test_a_sample_outside_the_range_makes_the_limits_approximate():
     moments = Moments.of(np.array([0.5, -3.0, 0.2]))
-    assert interval(moments, -1.0, 1.0, 0.05).approximate
-    assert interval(moments, np.nan, np.nan, 0.05).approximate
+    assert interval(moments, -1.0, 1.0, ALPHA).approximate
+    assert interval(moments, np.nan, np.nan, ALPHA).approximate

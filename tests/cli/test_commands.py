@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,9 +29,11 @@ def contents(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.integration
 def test_a_bundled_audit_and_its_replay(cli, tmp_path):
     done = in_new_process("audit", "ucb-second-price", "--out", tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert all(re.match(r"truthlab: \d+ of 60 seconds", line) for line in done.stderr.splitlines())
     assert "violated" in done.stdout
     assert (tmp_path / "gains.png").read_bytes().startswith(b"\x89PNG")
     before = contents(tmp_path)
@@ -86,6 +89,7 @@ def test_help_and_validation_import_nothing_heavy():
     assert not {"mesa", "numba", "matplotlib", "pandas", "scipy"} & set(imported.split())
 
 
+@pytest.mark.integration
 def test_it_runs_with_numba_turned_off(tmp_path, monkeypatch, plugin):
     rule = plugin("@index_rule\ndef it(total, pulls, t, rounds):\n    return 1.0")
     scenario = market(rows=["101", "111"], sweep={"mechanism.allocation": [rule, "greedy"]})
@@ -104,6 +108,7 @@ def test_screen_from_the_command_line(cli, tmp_path):
     assert truthlab.screen(truthlab.load(tmp_path / "result.json")).to_dict() == json.loads(done.stdout)
 
 
+@pytest.mark.integration
 def test_the_files_are_written_even_if_nobody_reads_the_output(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
@@ -121,6 +126,7 @@ def test_list_shows_everything_built_in(cli):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.integration
 def test_each_starter_compiles_and_is_never_overwritten(cli, tmp_path, monkeypatch, kind):
     monkeypatch.chdir(tmp_path)
     assert cli("new", kind).returncode == 0
@@ -131,6 +137,7 @@ def test_each_starter_compiles_and_is_never_overwritten(cli, tmp_path, monkeypat
     assert contents(tmp_path) == before
 
 
+@pytest.mark.integration
 def test_a_new_result_replaces_the_old_and_nothing_else(tmp_path):
     truthlab.audit(market()).save(tmp_path)
     (tmp_path / "witness-mine.toml").write_text("mine")
@@ -150,6 +157,7 @@ def earlier(tmp_path_factory):
         *(("replace", n, KeyboardInterrupt()) for n in (1, 4, 7, 9)),
     ],
 )
+@pytest.mark.integration
 def test_a_failed_save_leaves_the_earlier_result_whole(earlier, tmp_path, monkeypatch, step, call, error):
     shutil.copytree(earlier, tmp_path, dirs_exist_ok=True)
     before, result, real, calls = contents(tmp_path), truthlab.run(market(seed=1)), getattr(Path, step), []
@@ -166,6 +174,7 @@ def test_a_failed_save_leaves_the_earlier_result_whole(earlier, tmp_path, monkey
     assert contents(tmp_path) == before
 
 
+@pytest.mark.integration
 def test_a_witness_moves_with_its_plugin(cli, tmp_path):
     cli("new", "index-rule", tmp_path / "project/rule")
     truthlab.audit(tmp_path / "project/rule.toml").save(tmp_path / "project/out")
@@ -175,6 +184,7 @@ def test_a_witness_moves_with_its_plugin(cli, tmp_path):
     )
 
 
+@pytest.mark.integration
 def test_every_kind_of_result_can_be_drawn(tmp_path):
     for name, result in {
         "steps.png": truthlab.audit(market(realizations=5, audit={"bids": "all"})),
@@ -186,6 +196,7 @@ def test_every_kind_of_result_can_be_drawn(tmp_path):
         assert str(result)
 
 
+@pytest.mark.integration
 def test_the_wheel_alone_runs_a_bundled_scenario(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True

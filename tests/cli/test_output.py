@@ -62,6 +62,7 @@ def test_names_that_the_job_does_not_write_are_no_obstacle(cli, here):
         ("replay", {"rewards": {"rows": ["11", "11"]}, "audit": {"agents": ["a"], "bids": [0.7]}}),
     ],
 )
+@pytest.mark.integration
 def test_every_file_that_a_job_writes_is_foreseen(tmp_path, verb, more):
     files = getattr(truthlab, verb)(SMALL | more).save(tmp_path / "out", latex=True)
     for file in files:

@@ -307,8 +307,9 @@ def test_a_market_too_large_to_write_out_still_has_witnesses(monkeypatch):
 
 def test_assert_truthful_fails_plainly_on_a_witness_too_large_to_replay(monkeypatch):
     monkeypatch.setattr("truthlab.markets.rewards.MAX_WRITTEN_CELLS", 1_000)
-    monkeypatch.setattr("truthlab.analysis.audit.judging.shrink", lambda *_: None)
-    scenario = market(rounds=600, types=[0.8, 0.7, 0.6], realizations=20, audit={"agents": ["a"]})
+    scenario = market(
+        rounds=600, types=[0.8, 0.7, 0.6], realizations=20, audit={"agents": ["a"], "shrink": False}
+    )
     with pytest.raises(AssertionError, match=r"(?s)ex_post_ic is violated.*rounds = 600"):
         assert_truthful(scenario, require="ex_post_ic")
 

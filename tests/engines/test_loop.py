@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -70,6 +71,7 @@ def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
 
 @settings(max_examples=40)
 @given(scenarios(), st.integers(-1, 1))
+@pytest.mark.integration
 def test_recalled_plays_are_those_of_the_model_while_tables_change_in_place(scenario, side):
     loaded, rng = truthlab.load(scenario), np.random.default_rng(0)
     loop, model = Runner(loaded), Runner(loaded, "mesa")

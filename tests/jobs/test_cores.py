@@ -136,7 +136,8 @@ def test_an_unguarded_script_uses_processes_which_end_when_it_is_killed(sweep, t
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_violation_that_the_mesa_model_does_not_show_is_not_reported(monkeypatch, workers):
     monkeypatch.setattr(Participant, "receive", lambda *_: 0.0)
-    monkeypatch.setattr("truthlab.analysis.audit.judging.shrink", lambda *_: None)
-    scenario = market("ucb1", "first_price", rows=["1" * 12] * 2, audit={"bids": [0.55], "search": 0})
+    scenario = market(
+        "ucb1", "first_price", rows=["1" * 12] * 2, audit={"bids": [0.55], "search": 0, "shrink": False}
+    )
     with pytest.raises(truthlab.ScenarioError, match=r"ex_post_ic by .* replays as .* in the Mesa model"):
         truthlab.audit(scenario, workers=workers)

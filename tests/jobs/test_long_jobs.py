@@ -21,8 +21,7 @@ from tests.helpers import cli, market
 from truthlab import ScenarioError
 from truthlab.api.performing import load_for, perform
 from truthlab.cli.commands import app
-from truthlab.engines.runner import Runner
-from truthlab.jobs import checkpoints, cluster, cost, dispatch, fingerprints, parcels
+from truthlab.jobs import checkpoints, cluster, dispatch, fingerprints, parcels
 from truthlab.jobs.checkpoints import Checkpoint
 
 # A rival who is asked for its bid once in each part. It notes who asked, and dies when told to.
@@ -313,28 +312,15 @@ def test_a_checkpoint_that_cannot_be_written_costs_only_a_notice(tmp_path, small
         assert truthlab.run(market(), checkpoint=tmp_path)._json == truthlab.run(market())._json
 
 
-@pytest.mark.parametrize(
-    ("verb", "more", "expected"),
-    [
-        ("run", {"auctions": 3}, 200 * 20 * 3),
-        ("run", {"rows": ["01", "10"]}, 2),
-        ("audit", {"audit": {"bids": 5, "profiles": 2}}, 200 * 20 * 2 * (5 + 1) * (2 + 1)),
-        ("compare", {"compare": {"agent": "a", "strategies": ["truthful"] * 3}}, 200 * 20 * (3 + 1)),
-        ("regret", {"regret": {"horizons": [10, 100]}}, 200 * 110),
-    ],
-)
-def test_the_rounds_of_a_job_by_hand(verb, more, expected):
-    assert cost.rounds(verb, Runner(truthlab.load(market(**more)))) == expected
-
-
-def test_only_a_long_job_says_what_it_will_cost_and_it_does_so_first(caplog, monkeypatch):
+def test_only_a_long_job_says_how_far_it_has_come(caplog, monkeypatch):
     caplog.set_level(logging.INFO, "truthlab")
-    truthlab.run(market())
+    scenario = market(rounds=2, realizations=2, sweep={"seed": [1, 2]})
+    monkeypatch.setattr("truthlab.analysis.steps.FIRST_NEWS", 1e9)
+    truthlab.run(scenario)
     assert not caplog.messages
-    monkeypatch.setattr("truthlab.analysis.payoffs.run", lambda _: sys.exit())
-    with pytest.raises(SystemExit):
-        truthlab.run(market(rounds=1_000_000, realizations=2_000_000, sweep={"seed": [1, 2]}))
-    assert caplog.messages[0].startswith("About 4 trillion rounds to play over 2 points: roughly ")
+    monkeypatch.setattr("truthlab.analysis.steps.FIRST_NEWS", 0)
+    truthlab.run(scenario)
+    assert caplog.messages[0] == "0 seconds. Sweeping: 0 of 2."
 
 
 def test_schema_prints_json_and_a_bad_plot_format_is_refused():

@@ -73,6 +73,7 @@ def test_the_kernel_plays_any_mix_as_the_model_does(rule, payment, engine, data)
 )
 @settings(max_examples=60)
 @given(data=st.data())
+@pytest.mark.integration
 def test_lanes_play_any_mix_as_the_model_does(rule, data):
     runner = Runner(truthlab.load(data.draw(mixes({"name": rule}, "second_price", plain=True))), "compiled")
     assert layout.fits(runner.scenario)
@@ -145,6 +146,7 @@ def test_regret_is_against_the_best_of_each_round():
     assert run(scenario)["regret"]["mean"] == pytest.approx(0.8)
 
 
+@pytest.mark.integration
 def test_an_audit_against_rivals_who_pace_says_so():
     scenario = market("known_rates", types=(0.6, 0.9), rates=(0.5, 0.5), bidding="each_round")
     scenario["agents"][1] |= {"budget": 3, "strategy": "pacing"}

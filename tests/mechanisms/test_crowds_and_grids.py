@@ -9,7 +9,7 @@ from scipy import optimize
 
 import truthlab
 from tests.analysis.audit.test_verdicts import check_witnesses
-from tests.helpers import audit, inquire, market, means, run, statuses, winners
+from tests.helpers import audit, market, means, run, statuses, winners
 from tests.tiers import integration, on_each_engine
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
@@ -87,11 +87,13 @@ def test_ccb_says_when_no_set_suffices():
 def test_ccb_s_is_monotone_at_every_bid_even_among_equal_rivals(seed):
     rows = (np.random.default_rng(seed).random((7, 150)) < 0.85).astype(int).tolist()
     rule = {"name": "ccb_s", "demand": 0.9, "slack": 1.5, "delta": 0.5}
-    scenario = crowd(rule, "first_price", costs=[0.4] * 7, rows=rows, audit={"bids": "all"})
-    bid_audit = inquire(scenario)
-    assert not bid_audit.proof("ex_post_monotone")
-    assert bid_audit.covers_all("ex_post_monotone")
-    assert all(np.ptp(found.curve["won"]) > 0 for found in bid_audit.surveys[:2])
+    scenario = crowd(rule, "first_price", costs=[0.4] * 7, rows=rows)
+    result = audit(scenario | {"audit": {"bids": "all", "properties": "ex_post_monotone"}})
+    assert statuses(result)["ex_post_monotone"] == "verified"
+    assert all(
+        np.ptp([row["won"] for row in result["gains"] if row["agent"] == a["name"]]) > 0
+        for a in result["agents"][:2]
+    )
 
 
 def test_budgeted_by_hand():
@@ -308,5 +310,6 @@ def test_terms_that_a_rule_cannot_serve_are_refused(scenario, message):
         *integration("posted-selling", "posted-hiring", "grid-demand-response"),
     ],
 )
+@pytest.mark.integration
 def test_each_family_has_its_plot(name, tmp_path):
     assert tmp_path / "trace.png" in truthlab.run(truthlab.load(name).vary(realizations=2)).save(tmp_path)

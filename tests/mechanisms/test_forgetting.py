@@ -8,7 +8,7 @@ import pytest
 
 import truthlab
 from tests import oracle
-from tests.helpers import inquire, market, means, run, winners
+from tests.helpers import audit, market, means, run, winners
 from tests.tiers import on_each_engine
 from truthlab.engines.compiled.history import LANES_IN_ONE_CALL
 from truthlab.engines.runner import Runner
@@ -167,10 +167,11 @@ def test_an_exact_audit_agrees_with_every_table(rule):
 
     options = {"method": "exact", "agents": ["b"], "bids": [0.3, 0.9]}
     written = market(rule | {"xi": 0.1}, rounds=6, audit=options)
-    found = inquire(written).surveys[0]
-    assert found.truthful_utility == pytest.approx(truthful := utility(0.61))
-    gains = dict(zip(found.curve["bid"], found.curve["mean"], strict=True))
-    assert [gains[0.3], gains[0.9]] == pytest.approx([utility(0.3) - truthful, utility(0.9) - truthful])
+    result = audit(written)
+    assert result["agents"][0]["truthful_utility"] == pytest.approx(truthful := utility(0.61))
+    assert [row["mean"] for row in result["gains"]] == pytest.approx(
+        [utility(0.3) - truthful, utility(0.9) - truthful]
+    )
 
 
 @pytest.mark.integration

@@ -83,7 +83,7 @@ def test_a_users_psi_gives_the_radius_of_its_closed_form(plugin, engine):
     [(NORMAL, 0.09), ({"distribution": "poisson"}, 2.5), ({"distribution": "exponential"}, 6.25)],
 )
 def test_rewards_have_their_mean_and_variance(rewards, variance, monkeypatch):
-    monkeypatch.setattr(books, "expects", lambda _: False)  # or each would be booked at its mean
+    monkeypatch.setattr(books, "expects", lambda *_: False)  # or each would be booked at its mean
     reward = outcome(market(rounds=1, types=(1,), rates=(2.5,), rewards=rewards, realizations=40_000))[0][
         "reward"
     ]
@@ -94,7 +94,7 @@ def test_rewards_have_their_mean_and_variance(rewards, variance, monkeypatch):
 @pytest.mark.integration
 def test_verdicts_on_unbounded_rewards_are_marked_approximate_if_booked_as_they_fell(monkeypatch):
     assert not audit(market(rewards=NORMAL))["verdicts"]["stochastic_ic"]["scope"]["approximate"]
-    monkeypatch.setattr(books, "expects", lambda _: False)
+    monkeypatch.setattr(books, "expects", lambda *_: False)
     verdicts = audit(market("ucb_normal", rewards=NORMAL))["verdicts"]
     assert verdicts["stochastic_ic"]["scope"]["approximate"]
     assert not audit(market())["verdicts"]["stochastic_ic"]["scope"]["approximate"]

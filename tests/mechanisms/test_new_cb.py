@@ -130,7 +130,7 @@ def searched(slots, pulls):
 )
 def test_the_guided_search_finds_no_fall(slots, pulls):
     found = searched(slots, pulls)
-    assert found.searched
+    assert found.ex_post.searched
     assert not found.proof("ex_post_monotone")
 
 

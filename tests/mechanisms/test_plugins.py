@@ -61,6 +61,7 @@ def test_parameters_reach_the_plugin_and_are_checked(plugin, engine):
         allocations({"name": rule, "wieght": 9})
 
 
+@pytest.mark.integration
 def test_what_numba_cannot_compile_still_runs_with_a_notice(plugin):
     rule = plugin(
         "import fractions\n" + CONSTANT.format("float(fractions.Fraction(9))").replace("\n    ", "\n")

@@ -85,6 +85,9 @@ def test_the_public_names_remain():
     assert set(SURFACE["names"]) <= {name for name in truthlab.__all__ if hasattr(truthlab, name)}
 
 
+UPGRADED = {("testing.assert_truthful", "require"): "None"}  # defaults with a step in CHANGELOG.md
+
+
 @pytest.mark.parametrize("name", SURFACE["arguments"])
 def test_a_function_takes_the_same_calls(name):
     now = surface.arguments(surface.find(name))
@@ -93,7 +96,8 @@ def test_a_function_takes_the_same_calls(name):
         argument = by_name.pop(then["name"])
         assert argument["kind"] in (then["kind"], "POSITIONAL_OR_KEYWORD")
         assert then["kind"] == "KEYWORD_ONLY" or now[place] is argument
-        assert "default" not in then or argument.get("default") == then["default"]
+        default = UPGRADED.get((name, then["name"]), then.get("default"))
+        assert "default" not in then or argument.get("default") == default
     assert all("default" in added or added["kind"].startswith("VAR_") for added in by_name.values())
 
 

@@ -95,6 +95,7 @@ def test_a_job_on_fixed_rewards_gives_the_same_figures(stored, name):
 
 
 @pytest.mark.parametrize("name", ["ads-run", "crowd-compare", "grid-game"])
+@pytest.mark.integration
 def test_the_compiled_engine_gives_them_too(stored, name):
     then = read(file := stored / "9a21ba4" / "results" / f"{name}.json")
     now = getattr(truthlab, then["verb"])(file, engine="compiled").to_dict()

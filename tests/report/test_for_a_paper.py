@@ -61,7 +61,7 @@ def test_bad_labels_are_refused(more, message):
 
 
 def test_a_lie_that_pays_only_ex_post_gets_one_answer():
-    said = opening(truthlab.audit(market(**MARKET, rounds=4, audit=EXACT)))
+    said = opening(truthlab.audit(market(**MARKET, rounds=4, audit=EXACT | {"types": "stated"})))
     assert said[0] == "Lying can pay on some rewards, but no lie tried pays on average."
     assert any(sentence.startswith("Both can hold") for sentence in said)
 
@@ -90,10 +90,11 @@ def test_a_run_opens_with_what_its_mechanism_is_for(name, start):
     assert opening(result)[0].startswith(start.format(**means))
 
 
-def test_the_advice_tells_enough_samples_from_no_number_of_them():
+def test_a_bid_that_clearly_loses_needs_no_advice():
     audit = {"agents": ["a"], "bids": [1.0], "properties": "stochastic_ic"}
     result = truthlab.audit(market(rounds=100, types=(0.9, 0.7), audit=audit))  # where that bid loses 5
-    assert opening(result)[2].endswith('audit.tolerance = "5%", for which these samples are enough.')
+    assert opening(result)[1].endswith("no bid tried has a mean gain above 0.")
+    assert result.to_dict()["verdicts"]["stochastic_ic"]["to_decide"] is None
 
 
 def test_strategies_are_listed_in_order_of_rank():

@@ -70,6 +70,7 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.integration
 def test_a_report_leads_with_its_answer_and_needs_no_other_file(saved, verb):
     folder = saved[verb][1]
     page = report(folder)
@@ -87,6 +88,7 @@ def test_a_report_leads_with_its_answer_and_needs_no_other_file(saved, verb):
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.integration
 def test_a_report_says_how_to_get_the_same_result(saved, verb, tmp_path):
     result, folder = saved[verb]
     *_, command, scenario = report(folder).texts("pre")
@@ -167,11 +169,12 @@ def test_a_strategy_is_said_to_pay_only_if_it_does(factor, compared, played):
 
 def test_several_mechanisms_regrets_get_one_answer():
     # Each time that exploring shows b costs the gap in score, 0.8 x 1 - 0.1 x 0.
+    # The 200 samples are equal, and one more could be off by 40 x 0.8, which gives the error.
     rules = [{"allocation": {"name": "explore_then_commit", "pulls": pulls}} for pulls in (10, 5)]
     scenario = market(types=(0.8, 0.1), rates=(1, 0), regret={"horizons": [20, 40], "mechanisms": rules})
     assert opening(truthlab.regret(scenario))[0] == (
-        "At 40 rounds, mean regret runs from 4 (explore_then_commit(pulls=5) with second_price) "
-        "to 8 (explore_then_commit(pulls=10) with second_price)."
+        "At 40 rounds, mean regret runs from 4 ± 0.16 (explore_then_commit(pulls=5) with second_price) "
+        "to 8 ± 0.16 (explore_then_commit(pulls=10) with second_price)."
     )
 
 

@@ -148,7 +148,10 @@ def test_assert_truthful_covers_every_point():
     scenario = market(sweep={"rounds": [2, 20]}, audit={"agents": "a"})
     with pytest.raises(AssertionError, match=r"ex_post_ic is violated at point 2 \(rounds = 20\)"):
         assert_truthful(scenario, require="ex_post_ic")
-    result = assert_truthful(market(sweep={"rounds": [2]}), require="ex_post_ic,normalized").to_dict()
+    with pytest.raises(AssertionError, match=r"ex_post_ic is undecided at point 1 \(rounds = 2\)"):
+        assert_truthful(market(sweep={"rounds": [2]}), require="ex_post_ic")
+    truthful = market("known_rates", sweep={"rounds": [2]})
+    result = assert_truthful(truthful, require="ex_post_ic,normalized").to_dict()
     assert "normalized" in result["sweep"]["points"][0]["result"]["verdicts"]
 
 
@@ -156,12 +159,12 @@ def test_a_sweep_from_the_command_line(tmp_path):
     settings = ["--set", "sweep.rounds=[2,20]", "--set", "realizations=100", "--set", "audit.agents=a"]
     options = ["--out", tmp_path, "--plots", "svg", "--require", "ex_post_ic"]
     done = command_line("audit", "ucb-second-price", *settings, *options, status=1)
-    assert done.stderr == "truthlab: required, but ex_post_ic is violated at point 2 (rounds = 20)\n"
+    assert done.stderr.endswith("ex_post_ic is violated at point 2 (rounds = 20) and fails at 1 more\n")
     assert {path.name for path in tmp_path.glob("sweep*")} == {"sweep.csv", "sweep.svg"}
     assert not (tmp_path / ".checkpoint").exists()
     with (tmp_path / "sweep.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["property"] == "ex_post_ic"]
-    assert [(row["rounds"], row["status"]) for row in rows] == [("2", "not_found"), ("20", "violated")]
+    assert [(row["rounds"], row["status"]) for row in rows] == [("2", "undecided"), ("20", "violated")]
     assert (
         audit(tmp_path / "point-2-witness-ex_post_ic.toml")["verdicts"]["ex_post_ic"]["status"] == "violated"
     )

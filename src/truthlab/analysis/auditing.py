@@ -1,55 +1,69 @@
 """`audit`: a verdict on each property that the scenario asks for, and the gains behind them."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import properties
-from truthlab.analysis.audit.bid_audit import BidAudit
-from truthlab.analysis.audit.structure import probe_structure
+from truthlab.analysis import steps
+from truthlab.analysis.audit import rows, verdicts
+from truthlab.analysis.audit.curve import Curve
+from truthlab.analysis.audit.findings import Solution
+from truthlab.analysis.audit.sequence import Audit
+from truthlab.analysis.audit.stakes import BIDS_IGNORED
+from truthlab.analysis.properties import BIDS
+from truthlab.analysis.properties.bids import Bids, grid
 from truthlab.analysis.statistics import number
-from truthlab.analysis.verdict import Verdict
+from truthlab.analysis.verdict import UNDECIDED, Verdict
+from truthlab.analysis.violations import GAIN
 from truthlab.engines.runner import Runner
-from truthlab.markets.arrays import Floats
-from truthlab.markets.streams import Purpose
-from truthlab.model.plays import NOBODY
-from truthlab.progress import track
-from truthlab.scenarios.schema import PROPERTIES
+from truthlab.errors import ScenarioError
+from truthlab.scenarios.scenario import Scenario
+
+MAX_PLAYS = 50_000_000  # realizations x bids, for one agent
+MAX_PROFILED = 1_000_000  # profiles x agents, each of which an audit keeps in memory
+HEAT_MAPS = 12
 
 
-class Audit:
-    """What the properties share. Each part is worked out when the first of them asks."""
-
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner.of(runner.scenario.as_one_auction())
-        self.scenario = self.runner.scenario
-        self.asked = tuple(dict.fromkeys(self.scenario.spec.audit.properties or PROPERTIES))
-        self.truthful_utilities: dict[int, float] = {}  # by agent, as some property found them
-
-    @cached_property
-    def bids(self) -> BidAudit:
-        return BidAudit(self.runner)
-
-    @cached_property
-    def structure(self) -> tuple[dict[str, Verdict], list[int] | None]:
-        return probe_structure(self.runner)
+def check(scenario: Scenario) -> None:
+    """Refuse an audit that cannot be played."""
+    scenario, spec = scenario.as_one_auction(), scenario.spec
+    if (spec.audit.profiles + 1) * scenario.terms.agents > MAX_PROFILED:
+        fits = MAX_PROFILED // scenario.terms.agents - 1
+        raise ScenarioError(
+            "audit.profiles", f"profiles x agents is past {MAX_PROFILED:,}; make it at most {fits}"
+        )
+    is_sampled = scenario.tosses_coins() or (scenario.table is None and spec.audit.method == "sample")
+    if is_sampled and (spec.realizations or 0) * len(grid(scenario, scenario.deviators[0])) > MAX_PLAYS:
+        raise ScenarioError("realizations", f"realizations x bids is past {MAX_PLAYS:,}; lower either")
 
 
 def audit(runner: Runner) -> dict[str, Any]:
-    shared = Audit(runner)
-    scenario, influential_rounds = shared.scenario, shared.structure[1]
-    names = *shared.asked, *scenario.spec.audit.structure
-    verdicts = {name: properties.named(name).judge(shared) for name in track(names, "Judging", len(names))}
+    found, clock = Audit(runner), steps.current()
+    clock.news = lambda: _news(found)
+    with clock.limited():
+        found.run()
+    clock.news = lambda: "Replaying the witnesses."
+    return result(found)
+
+
+def result(found: Audit) -> dict[str, Any]:
+    scenario, (structure, influential_rounds) = found.scenario, found.structure
+    judged = {each.name: verdicts.verdict(found, each) for each in found.asked}
+    for name in scenario.spec.audit.structure:
+        advice = None if name in structure else verdicts.advice(verdicts.shortfall(found, []))
+        judged[name] = structure.get(name) or Verdict(
+            UNDECIDED, verdicts.basic_scope(found), to_decide=advice
+        )
     claims = scenario.mechanism.claims(scenario.terms)  # they join only now, so no verdict can depend on them
-    of_bids = not set(PROPERTIES).isdisjoint(names)
-    own = dict(zip(scenario.deviators, shared.bids.surveys if of_bids else (), strict=False))
-    utilities = shared.truthful_utilities | {agent: found.truthful_utility for agent, found in own.items()}
+    own, fault = _by_agent(found), found.ex_post.fault
+    of_bids = _by_agent(found, BIDS)
+    shown = [*of_bids.items()][: HEAT_MAPS * scenario.audits_any_type]
+    maps = ((scenario.names[agent], rows.by_type(scenario, sources[0])) for agent, sources in shown)
+    utilities = {agent: sources[0].truthful_utility for agent, sources in own.items()}
+    named = judged.get("stochastic_ic" if scenario.table is None else "ex_post_ic")
     return {
-        "verdicts": {
-            name: replace(each, claim=claims.get(name)).to_dict() for name, each in verdicts.items()
-        },
+        "verdicts": {name: replace(each, claim=claims.get(name)).to_dict() for name, each in judged.items()},
         "agents": [
             {
                 "name": scenario.names[i],
@@ -58,31 +72,43 @@ def audit(runner: Runner) -> dict[str, Any]:
             }
             for i in scenario.deviators
         ],
-        "gains": [row for i, found in own.items() for row in _rows(scenario.names[i], found.curve)],
-        "steps": [row for i, found in own.items() for row in _rows(scenario.names[i], found.steps)],
+        "gains": [
+            row for i in scenario.deviators for row in rows.of_agent(scenario, i, of_bids.get(i, []), named)
+        ],
+        "types": [{"agent": name, **each} for name, each in maps if each],
+        "steps": [
+            row for i, each in found.ex_post.steps.items() for row in rows.listed(scenario.names[i], each)
+        ],
         "influential_rounds": influential_rounds,
-        "only_explored": not any(np.ptp(each.curve["won"]) for each in own.values())
-        and _only_explores(shared.runner),
+        "only_explored": any(
+            (each.to_decide or {}).get("reason") == BIDS_IGNORED.reason for each in judged.values()
+        ),
+        "fault": fault and {"problem": fault.problem, "scenario": fault.scenario.to_dict()},
         "outside_assumptions": scenario.outside_assumptions(),
     }
 
 
-def _only_explores(runner: Runner) -> bool:
-    """Whether play never leaves the opening, in which no bid is read."""
-    scenario, rule = runner.scenario, runner.scenario.mechanism.rule
-    if not (scenario.can_be_replayed() and rule.compiles):
-        return getattr(rule, "opening", 0) >= scenario.terms.rounds
-    out = runner.play(
-        runner.draws(Purpose.PLAY, 0, 1), runner.own_bids(1), runner.request()._replace(log=True)
-    )
-    return bool((out.winners[..., 0] != NOBODY).all() and out.awards[out.winners != NOBODY][:, 2].all())
+def _by_agent(found: Audit, only: Bids | None = None) -> dict[int, list[Curve | Solution]]:
+    """What was measured at the scenario's own types, the agents with the most at stake first."""
+    scenario, own = found.scenario, dict[int, list[Curve | Solution]]()
+    for kind in sorted(found.families, key=lambda each: each is not BIDS):
+        family = found.families[kind]
+        played = (each for each in family.curves if each.realization is scenario.table and each.counts.any())
+        sources: list[Curve | Solution] = [*family.solutions, *played] if only in (None, kind) else []
+        for each in sources:
+            if np.array_equal(each.scenario.types, scenario.types):
+                own.setdefault(each.agent, []).append(each)
+    return own
 
 
-def _rows(agent: str, curve: dict[str, Floats] | None) -> list[dict[str, Any]]:
-    if curve is None:
-        return []
-    values = np.column_stack(list(curve.values())) + 0.0
-    cells = np.where(np.isfinite(values), values.astype(object), np.array(None)).tolist()
-    rows = [{"agent": agent, **dict(zip(curve, row, strict=True))} for row in cells]
-    wholes = curve.keys() & {"capacity", "samples"}
-    return [row | {key: row[key] and int(row[key]) for key in wholes} for row in rows]
+def _news(found: Audit) -> str:
+    for question in (each for each in found.questions.values() if each.subject.violation is GAIN):
+        lie, cell = question.violation(), question.leader()
+        if lie := lie or (cell.curve.finding(cell.at) if cell and cell.mean > 0 else None):
+            facts, state = (
+                lie.facts(),
+                "Confirmed" if lie.is_violation and not lie.doubt else "The best lie so far",
+            )
+            doing = facts["lie"] or f"bids {facts['bid']:.3g} in place of {facts['against']:.3g}"
+            return f"{state}: {facts['agent']} gains about {lie.gain:.3g} if it {doing}."
+    return "No lie has gained so far."

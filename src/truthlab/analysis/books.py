@@ -1,6 +1,6 @@
-"""Expected rewards in the books of an average.
+"""Rao-Blackwellisation: an average books each reward at its conditional expectation.
 
-A price is set before its reward is drawn, so each reward can be booked at its mean while the mechanism
+A price is set before its reward is drawn, so the reward can be booked at its mean while the mechanism
 learns from the real one. The average is the same, the noise of the last click is gone, and the range
 shrinks from the rounds to the rounds times the rate.
 """
@@ -10,17 +10,46 @@ import numpy as np
 from truthlab.markets.arrays import Floats
 from truthlab.model.plays import EXPECTED, EXPECTED_PAYMENT, PAYMENT, REWARD
 from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.protocol import Deviation
 
 
-def expects(scenario: Scenario) -> bool:
-    """Whether that is valid here."""
-    witness = scenario.spec.witness
+def expects(scenario: Scenario, deviation: Deviation | None = None) -> bool:
+    """Whether that is valid here: nothing that is seen before a reward may tell of it."""
+    witness, rewards = scenario.spec.witness, scenario.rewards
     if scenario.table is not None or (witness and not witness.expected):  # a witness keeps its own books
         return False
+    if rewards.whole_rounds and rewards.by_pull:  # a rival's k-th reward is from the same round as one's own
+        return False
     # A settlement need not be linear in rewards, a false report hangs on the real one, and foresight sees it.
-    foresight = any("foresight" in strategy.privileges for strategy in scenario.strategies)
-    misreports = bool(scenario.lie and scenario.lie.misreports)
-    return scenario.mechanism.payment.settles_linearly and not (foresight or misreports)
+    strategies = [*scenario.strategies, *filter(None, [deviation])]
+    sees_rewards = any(each.misreports or "foresight" in each.privileges for each in strategies)
+    return scenario.mechanism.payment.settles_linearly and not sees_rewards
+
+
+def is_constant(scenario: Scenario) -> bool:
+    """Whether every draw is sure to be booked alike, since nothing is learnt or tossed."""
+    is_fixed = scenario.mechanism.frozen_after == 1 and scenario.is_plain() and not scenario.tosses_coins()
+    return scenario.is_certain() or (is_fixed and is_average(scenario) and expects(scenario))
+
+
+def reach(scenario: Scenario) -> Floats:
+    """About how far from the others a rare draw could lie: in allocations, in rewards, and in money."""
+    rounds, market = scenario.terms.rounds, scenario.market
+    if is_constant(scenario):
+        return np.zeros(3)
+    rewards = rounds if scenario.rates is None else rounds * abs(scenario.rates).max()
+    return np.array(
+        [
+            rounds,
+            rewards,
+            scenario.types.max() * market.units(rounds, rewards) + market.reward_value * rewards,
+        ]
+    )
+
+
+def is_average(scenario: Scenario) -> bool:
+    """A single play is none, and is shown as it fell."""
+    return scenario.realizations * (scenario.spec.auctions or 1) > 1
 
 
 def expected(ledgers: Floats) -> Floats:
@@ -30,9 +59,8 @@ def expected(ledgers: Floats) -> Floats:
 
 
 def for_means(scenario: Scenario, ledgers: Floats) -> Floats:
-    """The ledgers to average. A single play is no average, and is shown as it fell."""
-    is_average = scenario.spec.realizations * (scenario.spec.auctions or 1) > 1
-    return expected(ledgers) if is_average and expects(scenario) else ledgers
+    """The ledgers to average."""
+    return expected(ledgers) if is_average(scenario) and expects(scenario) else ledgers
 
 
 def kept_like(scenario: Scenario, other: Scenario) -> Scenario:

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from truthlab.analysis.audit.bid_audit import BidAudit
+from truthlab.analysis import steps
+from truthlab.analysis.audit.sequence import Audit
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, suggest
 from truthlab.mechanisms.parts import spelled_plainly
@@ -54,11 +55,11 @@ def trials(allocation: str) -> list[Scenario]:
 
 def findings(scenario: Scenario, workers: int | None = None) -> dict[str, Any]:
     """Each property's claim, and whether the audit found it violated."""
-    bid_audit = BidAudit(Runner(scenario, workers=workers))
+    audit = Audit(Runner(scenario.vary_audit(shrink=False), workers=workers))
+    with steps.Steps().counted():
+        audit.run()
     claims = scenario.mechanism.claims(scenario.terms)
-    found = {
-        name: {"claim": claims.get(name), "violated": bool(bid_audit.proof(name))} for name in PROPERTIES
-    }
+    found = {name: {"claim": claims.get(name), "violated": bool(audit.proof(name))} for name in PROPERTIES}
     return {"scenario": scenario.to_dict(), "properties": found}
 
 

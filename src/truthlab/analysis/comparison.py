@@ -1,19 +1,15 @@
 """`compare`: the strategies of one agent or a coalition, each paired with the truth."""
 
 import itertools
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import books, effort
-from truthlab.analysis.paired import Judge, between, gain_span
-from truthlab.analysis.profiles import UTILITY, Growing, earn, replications
-from truthlab.analysis.statistics import Moments, estimate, number
-from truthlab.analysis.totals import TOTALS
+from truthlab.analysis import books
+from truthlab.analysis.paired import UNKNOWN, Pair, Payoffs, between, by_member, doubt_of, gain_span, only_bid
+from truthlab.analysis.profiles import UTILITY, earn, replications
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.progress import track
 from truthlab.scenarios.remade import kept_if_small
@@ -49,86 +45,68 @@ def compare(runner: Runner) -> dict[str, Any]:
     entries = [entry if isinstance(entry, tuple) else (entry,) * len(seats) for entry in spec.strategies]
     if spec.search:
         entries.append(_best_joint_bids(honest, stage, seats, spec))
-    runners = kept_if_small(
-        lambda entry: runner.of(stage.with_strategies(dict(zip(seats, entry, strict=True)))),
-        entries,
-        lambda each: each.scenario,
-    )
-    count = max(replications(honest), *map(replications, runners))
-    truths: dict[bool, Growing] = {}  # by their books
-    for each in runners:
-        if (kept := books.expects(each.scenario)) not in truths:
-            alike = books.kept_like(honest.scenario, each.scenario)
-            truths[kept] = Growing(partial(runner.of, alike), members, count)
-    indexes = track(range(len(runners)), "Comparing", len(runners))
-    earned = [Growing(partial(runners.__getitem__, index), seats, count) for index in indexes]
+    # The first two arms are the truth, booked as it falls and in expectation. Each entry meets its like.
+    truths = [honest.scenario.vary(realizations=1), honest.scenario]
 
-    # Each member's gain; the coalition's, which is their sum or its worst-off member's; and the effects.
-    limits = len(entries) * (len(members) + 1 + len(EFFECTS)) + len(entries) ** 2
-    certain = honest.scenario.is_certain() and all(each.scenario.is_certain() for each in runners)
-    judge = Judge(
-        2 * max(each.noise for each in (*truths.values(), *earned)),
-        (1 - scenario.spec.audit.confidence) / (2 * limits),
-        certain,
-    )
+    def arm(index: int) -> Runner:
+        if index < 2:
+            return runner.of(truths[index])
+        return runner.of(stage.with_strategies(dict(zip(seats, entries[index - 2], strict=True))))
+
+    arms = kept_if_small(arm, range(2 + len(entries)), lambda each: each.scenario)
+    pairs, own, total = dict[Any, Pair](), range(len(members)), len(members)  # `total` is the members' sum
+    for n, entry in enumerate(entries, 2):
+        is_truth = not spec.aliases and all(choice.name == TRUTHFUL.name for choice in entry)
+        truth = int(books.kept_like(honest.scenario, arms[n].scenario) is honest.scenario)
+        spans = by_member(np.array([gain_span(arms[n], seat) for seat in seats]).T, len(members)) * (
+            not is_truth
+        )
+        pairs[n, "utility"] = Pair(total, n)
+        pairs |= {(n, field): Pair(field, n, truth, tuple(spans[:, field])) for field in own}
+        pairs[n, total] = Pair(total, n, truth, tuple(spans.sum(axis=1)))
+        pairs |= {(n, name): Pair(name, n, truth, (0.0, 0.0) if is_truth else UNKNOWN) for name in EFFECTS}
+    numbers, is_summed = range(2, len(arms)), spec.side_payments or len(members) == 1
+    for n, m in itertools.permutations(numbers, 2) if is_summed else ():
+        pairs[n, "over", m] = Pair(total, n, m, between(pairs[n, total].span, pairs[m, total].span))
+    payoffs = Payoffs(arms, pairs, lambda index: members if index < 2 else seats, len(members))
+    payoffs.sample(lambda: [(n, field) for n in numbers for field in ([total] if is_summed else own)])
+
     rows: list[dict[str, Any]] = []
-    samples, spans = [], []
-
-    def gains_of(growing: Growing, truth: Growing, size: int) -> Floats:
-        """As (replication, member)."""
-        utility = _by_member(growing.first(size).agents[..., UTILITY], len(members))
-        return utility - truth.first(size).agents[..., UTILITY]
-
-    def part(growing: Growing, truth: Growing, counted: list[int], size: int) -> Floats:
-        return np.asarray(gains_of(growing, truth, size)[:, counted].sum(axis=1))
-
-    for entry, each, growing in zip(entries, runners, earned, strict=True):
-        ranges = _by_member(np.array([gain_span(each, seat) for seat in seats]).T, len(members))
-        if not spec.aliases and all(choice.name == TRUTHFUL.name for choice in entry):
-            ranges = np.zeros_like(ranges)
-        size, most, truth = count, effort.on_a_lead(each.scenario), truths[books.expects(each.scenario)]
-        for counted in (
-            [list(range(len(members)))] if spec.side_payments else np.arange(len(members))[:, None].tolist()
-        ):
-            size = judge.enough(
-                partial(part, growing, truth, counted), ranges[:, counted].sum(axis=1), size, most
-            )
-        found, gains = growing.first(size), gains_of(growing, truth, size)
-        own = [judge.difference(gains[:, i], tuple(ranges[:, i])) for i in range(len(members))]
-        counted = list(range(len(members))) if spec.side_payments else [int(gains.mean(axis=0).argmin())]
-        samples.append(gains[:, counted].sum(axis=1))
-        spans.append(ranges[:, counted].sum(axis=1))
-        gain = judge.difference(samples[-1], tuple(spans[-1]))
-        if not spec.side_payments and gain["lower"] is not None:
-            gain["lower"] = min(member["lower"] for member in own)
-        total = Moments.of(found.agents[..., UTILITY].sum(axis=1))
-        effects = found.totals - truth.first(size).totals
+    for n, entry in zip(numbers, entries, strict=True):
+        gains = [payoffs.figure((n, field)) for field in own]
+        gain = payoffs.figure((n, total)) if is_summed else dict(min(gains, key=lambda each: each["mean"]))
+        if not is_summed and gain["lower"] is not None:
+            gain["lower"] = min(each["lower"] for each in gains)
         rows.append(
             {
                 "label": label(entry),
-                "bid": _only_bid(each, members[0]),
-                "utility": estimate(total.mean, 0.0 if certain else total.stderr),
+                "bid": only_bid(arms[n], members[0]),
+                "utility": {key: payoffs.figure((n, "utility"))[key] for key in ("mean", "stderr")},
                 "gain": gain,
-                "samples": size,
+                "samples": payoffs.count((n, "utility")),
                 "members": [
-                    {"name": scenario.names[m], "gain": g} for m, g in zip(members, own, strict=True)
+                    {"name": scenario.names[m], "gain": g} for m, g in zip(members, gains, strict=True)
                 ],
-                **{name: judge.difference(effects[:, TOTALS.index(name)]) for name in EFFECTS},
+                **{name: payoffs.figure((n, name)) for name in EFFECTS},
             }
         )
-    for row, own_samples, span in zip(rows, samples, spans, strict=True):
-        leads = (
-            judge.difference(s[: len(own_samples)] - own_samples[: len(s)], between(other, span))
-            for s, other in zip(samples, spans, strict=True)
-        )
-        row["rank"] = 1 + sum((lead["lower"] or 0) > 0 for lead in leads)
-    outside = [note for each in runners for note in each.scenario.outside_assumptions()]
+
+    def beats(n: int, m: int) -> bool:
+        lower, upper = rows[n - 2]["gain"]["lower"], rows[m - 2]["gain"]["upper"]
+        is_apart = lower is not None and upper is not None and lower > upper
+        return is_apart or (is_summed and (payoffs.figure((n, "over", m))["lower"] or 0) > 0)
+
+    for m, row in zip(numbers, rows, strict=True):
+        row["rank"] = 1 + sum(beats(n, m) for n in numbers if n != m)
+    top = max(rows, key=lambda row: ((row["gain"]["lower"] or 0) > 0, row["gain"]["mean"] or 0))
+    outside = [note for n in numbers for note in arms[n].scenario.outside_assumptions()]
     outside += ["agents lie together"] * bool(spec.partners) + ["one agent has several names"] * bool(
         spec.aliases
     )
     return {
         "agent": spec.agent,
         "approximate": any(row["gain"]["approximate"] for row in rows),
+        "doubt": doubt_of(honest, members[0], top["bid"] if len(seats) == 1 else None, top["gain"]),
         "outside_assumptions": list(dict.fromkeys(outside)),
         "strategies": rows,
     }
@@ -147,21 +125,6 @@ def label(entry: tuple[NamedPart, ...]) -> str:
     return labels[0] if len(set(labels)) == 1 else " + ".join(labels)
 
 
-def _by_member(by_seat: Floats, members: int) -> Floats:
-    """Credit the first member with what its aliases get."""
-    folded = by_seat[:, :members].copy()
-    folded[:, 0] += by_seat[:, members:].sum(axis=1)
-    return folded
-
-
-def _only_bid(runner: Runner, agent: int) -> float | None:
-    scenario = runner.scenario
-    strategy = scenario.strategies[agent]
-    if strategy.tosses_coins or not strategy.is_plain or agent in scenario.redrawn:
-        return None
-    return number(runner.stated(runner.draws(Purpose.PLAY, 0, 1), runner.own_bids(1), agent)[0])
-
-
 def _best_joint_bids(
     honest: Runner, stage: Scenario, seats: list[int], spec: CompareSpec
 ) -> tuple[NamedPart, ...]:
@@ -177,7 +140,7 @@ def _best_joint_bids(
     def worth(entry: tuple[NamedPart, ...]) -> tuple[float, float]:
         runner = honest.of(stage.with_strategies(dict(zip(seats, entry, strict=True))))
         utility = earn(runner, seats, count, Purpose.SCREEN).agents[..., UTILITY]
-        gains = (_by_member(utility, len(members)).mean(axis=0) - truth).round(9)
+        gains = (by_member(utility, len(members)).mean(axis=0) - truth).round(9)
         return float(gains.sum() if spec.side_payments else gains.min()), float(gains.sum())
 
     entries = list(itertools.product(*ladders))

@@ -1,28 +1,23 @@
 """`game`: the payoffs of every profile over a set of strategies, and its equilibria."""
 
 import itertools
-import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import effort
-from truthlab.analysis.comparison import label
+from truthlab.analysis.comparison import EFFECTS, label
 from truthlab.analysis.equilibria import extreme_equilibria
-from truthlab.analysis.paired import Judge, between, gain_span
-from truthlab.analysis.profiles import UTILITY, Growing, replications
-from truthlab.analysis.totals import TOTALS
+from truthlab.analysis.paired import Pair, Payoffs, between, doubt_of, gain_span, only_bid
+from truthlab.analysis.statistics import CLEAR
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.arrays import Floats
-from truthlab.progress import track
 from truthlab.scenarios.remade import kept_if_small
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import GameSpec
 
 MAX_PROFILES = 4_096
 MAX_SAMPLES = 100_000_000  # profiles x realizations x players
+FOLLOWED = 64  # profiles
 MAX_MIXED_STRATEGIES = 8  # the vertices to visit grow exponentially
 
 
@@ -32,7 +27,7 @@ def check(scenario: Scenario) -> GameSpec:
     if spec is None:
         raise ScenarioError("game", "is missing; add a [game] table with `agents` and `strategies`")
     size = len(spec.strategies) ** len(spec.agents)
-    if size > MAX_PROFILES or size * scenario.spec.realizations * len(spec.agents) > MAX_SAMPLES:
+    if size > MAX_PROFILES or size * scenario.realizations * len(spec.agents) > MAX_SAMPLES:
         raise ScenarioError(
             "game", f"{size:,} profiles are too many; use fewer agents, strategies or realizations"
         )
@@ -43,76 +38,58 @@ def game(runner: Runner) -> dict[str, Any]:
     scenario, spec = runner.scenario, check(runner.scenario)
     seats, choices = [scenario.names.index(name) for name in spec.agents], spec.strategies
     profiles = list(itertools.product(range(len(choices)), repeat=len(seats)))
-    size = len(profiles)
+    numbers, places = {profile: n for n, profile in enumerate(profiles)}, range(len(seats))
 
     def playing(profile: tuple[int, ...]) -> Runner:
         chosen = {seat: choices[k] for seat, k in zip(seats, profile, strict=True)}
         return runner.of(scenario.with_strategies(chosen))
 
     runners = kept_if_small(playing, profiles, lambda each: each.scenario)
-    count = max(map(replications, runners))
-    growing, spans = {}, {}
-    for index, profile in enumerate(track(profiles, "Playing profiles", size)):
-        growing[profile] = Growing(partial(runners.__getitem__, index), seats, count)
-        spans[profile] = [gain_span(each, seat) for each in [runners[index]] for seat in seats]
-    earned = {profile: each.first(count) for profile, each in growing.items()}
-    utility = {profile: found.agents[..., UTILITY] for profile, found in earned.items()}
-    certain = all(each.scenario.is_certain() for each in runners)
-    limits = size * (len(seats) * len(choices) + 2)
-    judge = Judge(
-        2 * max(each.noise for each in earned.values()),
-        (1 - scenario.spec.audit.confidence) / (2 * limits),
-        certain,
-    )
+    spans = [[gain_span(each, seat) for seat in seats] for each in runners]
+    pairs: dict[Any, Pair] = {
+        (n, field): Pair(field, n) for n in numbers.values() for field in (*places, *EFFECTS)
+    }
+    switches: list[list[tuple[int, int, int]]] = [[] for _ in profiles]  # from, who switches, and to
+    for (profile, n), place, choice in itertools.product(numbers.items(), places, range(len(choices))):
+        if (m := numbers[(*profile[:place], choice, *profile[place + 1 :])]) != n:
+            switches[n].append((n, place, m))
+            pairs[n, place, m] = Pair(place, m, n, between(spans[m][place], spans[n][place]))
+    payoffs = Payoffs(runners, pairs, lambda _: seats, len(seats))
+    payoffs.shares_draws = False
+
+    def best_switches() -> list[Any]:
+        """They get more samples. In a large game only all-truthful's does, since that matters most."""
+        followed = switches if len(profiles) <= FOLLOWED else switches[:1]
+        return [max(own, key=lambda key: payoffs.moments.mean[payoffs.index[key]]) for own in followed if own]
+
+    payoffs.sample(best_switches)
     labels = [label((choice,)) for choice in choices]
 
-    def regret(profile: tuple[int, ...]) -> dict[str, Any]:
+    def regret(own: list[tuple[int, int, int]]) -> dict[str, Any]:
         """The most that one player gains by switching alone, which is 0 if it does best to stay."""
-        switches: list[dict[str, Any]] = [
+        gains: list[dict[str, Any]] = [
             {"mean": 0.0, "lower": 0.0, "upper": 0.0, "approximate": False, "agent": None, "to": None}
         ]
-        moves = [
-            (place, (*profile[:place], choice, *profile[place + 1 :]))
-            for place, choice in itertools.product(range(len(seats)), range(len(choices)))
-            if choice != profile[place]
+        gains += [
+            payoffs.figure(key) | {"agent": spec.agents[key[1]], "to": labels[profiles[key[2]][key[1]]]}
+            for key in own
         ]
-
-        def gains(place: int, other: tuple[int, ...], samples: int) -> Floats:
-            after, before = (
-                growing[each].first(samples).agents[:, place, UTILITY] for each in (other, profile)
-            )
-            return after - before
-
-        # The best switch gets more samples. Whether all-truthful is an equilibrium matters most.
-        most = effort.on_a_lead(scenario) // (math.ceil(size / 16) if any(profile) else 1)
-        top = max(moves, key=lambda move: gains(move[0], move[1], count).mean(), default=None)
-        for move in moves:
-            place, other = move
-            span = between(spans[other][place], spans[profile][place])
-            samples = judge.enough(partial(gains, *move), span, count, most) if move == top else count
-            gain = judge.difference(gains(*move, samples), span)
-            switches.append(gain | {"agent": spec.agents[place], "to": labels[other[place]]})
-        best = max(switches, key=lambda switch: switch["mean"] or 0.0)
-        lower, upper = (
-            np.array([switch[key] for switch in switches], dtype=float) for key in ("lower", "upper")
-        )
+        best = max(gains, key=lambda gain: gain["mean"] or 0.0)
+        lower, upper = (np.array([gain[key] for gain in gains], dtype=float) for key in ("lower", "upper"))
         return {key: best[key] for key in ("mean", "agent", "to")} | {
             "lower": float(np.nanmax(lower)),
             "upper": None if np.isnan(upper).any() else float(upper.max()),
-            "approximate": any(switch["approximate"] for switch in switches),
+            "approximate": any(gain["approximate"] for gain in gains),
         }
 
     rows: list[dict[str, Any]] = [
         {
             "strategies": [labels[k] for k in profile],
-            "payoffs": [judge.difference(utility[profile][:, place]) for place in range(len(seats))],
-            "regret": regret(profile),
-            **{
-                name: judge.difference(earned[profile].totals[:, TOTALS.index(name)])
-                for name in ("welfare", "revenue")
-            },
+            "payoffs": [payoffs.figure((n, place)) for place in places],
+            "regret": regret(switches[n]),
+            **{name: payoffs.figure((n, name)) for name in EFFECTS},
         }
-        for profile in profiles
+        for profile, n in numbers.items()
     ]
     equilibria = [
         np.eye(len(choices))[list(p)]
@@ -120,21 +97,24 @@ def game(runner: Runner) -> dict[str, Any]:
         if row["regret"]["mean"] <= 0
     ]
     if mixed_sought := len(seats) == 2 and len(choices) <= MAX_MIXED_STRATEGIES:
-        means = np.array([utility[profile].mean(axis=0) for profile in profiles]).T.reshape(
+        means = np.array([[each["mean"] for each in row["payoffs"]] for row in rows]).T.reshape(
             2, len(choices), -1
         )
         listed = {each.tobytes() for each in equilibria}
         equilibria += [each for each in extreme_equilibria(means) if each.tobytes() not in listed]
-    truthful = rows[0]["regret"]  # the truth is always the first strategy
+    status, doubt = "verified" if payoffs.is_certain else "not_found", None
+    for key in best_switches()[:1]:  # the truth is always the first strategy
+        agent = seats[key[1]]
+        doubt = doubt_of(runners[0], agent, only_bid(runners[key[2]], agent), rows[0]["regret"])
+        if doubt or payoffs.moments.score[payoffs.index[key]] > CLEAR:
+            status = "undecided"
     return {
         "agents": list(spec.agents),
         "strategies": labels,
         "profiles": rows,
-        "truthful_equilibrium": "violated"
-        if truthful["lower"] > 0
-        else "verified"
-        if certain
-        else "not_found",
+        "realizations": int(payoffs.counts.min()),
+        "truthful_equilibrium": "violated" if rows[0]["regret"]["lower"] > 0 and not doubt else status,
+        "doubt": doubt,
         "equilibria": [each.tolist() for each in equilibria],
         "mixed_equilibria_sought": mixed_sought,
         "outside_assumptions": list(

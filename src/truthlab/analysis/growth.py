@@ -1,18 +1,21 @@
 """`regret`: how regret, and on request the gain from lying, grow with the horizon."""
 
 import itertools
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import auditing, payoffs
-from truthlab.analysis.statistics import estimate
+from truthlab.analysis import steps
+from truthlab.analysis.audit.sequence import Audit
+from truthlab.analysis.audit.verdicts import verdict
+from truthlab.analysis.bounds import regret_bounds
+from truthlab.analysis.paired import Pair, Payoffs
+from truthlab.analysis.properties import STOCHASTIC_IC
+from truthlab.analysis.sampling import estimate
+from truthlab.analysis.statistics import reported
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
-from truthlab.progress import track
-from truthlab.scenarios.remade import Remade
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import MechanismSpec, RegretSpec
 
@@ -38,36 +41,56 @@ def check(scenario: Scenario) -> None:
 def regret(runner: Runner) -> dict[str, Any]:
     scenario = runner.scenario
     horizons = horizons_of(scenario)
-    grid = [Remade(partial(_at, scenario, mechanism), horizons) for mechanism in _mechanisms(scenario)]
+    grid = [[runner.of(_at(scenario, each, rounds)) for rounds in horizons] for each in _mechanisms(scenario)]
+    pairs = {kind: Pair(kind, 0) for kind in KINDS}
+    regrets = {each: Payoffs([each], pairs, lambda _: [], 0) for own in grid for each in own}
+    audits = {each: _audit(each) for each in regrets if _asked(scenario).audit}
+    for own in grid:
+        own[0].check_repeatable()
+    for each in regrets.values():
+        each.most = each.goal
+        each.begin()
+    with steps.current().limited():
+        estimate(regrets.values(), lambda _: True)
+        for _ in itertools.zip_longest(*(each.stages() for each in audits.values())):
+            pass
+
     series = []
-    for scenarios in track(grid, "Comparing mechanisms", len(grid)):
-        own = Runner(scenarios[0], runner.asked, runner.workers, runner.dispatcher)
-        own.check_repeatable()
-        ends = [payoffs.run(own.of(each))["over_time"][-1] for each in scenarios]
-        rows = [
-            {"rounds": end["round"]} | {key: end[key] for key in (*KINDS, "lai_robbins", "upper_bound")}
-            for end in ends
-        ]
+    for own in grid:
+        rows = [_row(each.scenario, regrets[each]) for each in own]
         fits = {kind: _exponent(np.array(horizons), [row[kind] for row in rows]) for kind in KINDS}
         fitted = {}
-        if _asked(scenario).audit:
-            rows = [row | _audited(own.of(each)) for row, each in zip(rows, scenarios, strict=True)]
+        if audits:
+            rows = [row | _audited(audits[each]) for row, each in zip(rows, own, strict=True)]
             clear = [row for row in rows if (row["gain"]["mean"] or 0) > CLEAR * (row["gain"]["stderr"] or 0)]
             fitted = {"gain_fitted_at": [row["rounds"] for row in clear]}
             fits["gain"] = _exponent(np.array(fitted["gain_fitted_at"]), [row["gain"] for row in clear])
-        mechanism = scenarios[0].to_dict()["mechanism"]
+        mechanism = own[0].scenario.to_dict()["mechanism"]
         series.append({"mechanism": mechanism, "exponent": fits, "horizons": rows, **fitted})
     return {"series": series}
 
 
-def _audited(runner: Runner) -> dict[str, Any]:
+def _row(scenario: Scenario, found: Payoffs) -> dict[str, Any]:
+    figures = {kind: {key: found.figure(kind)[key] for key in ("mean", "stderr")} for kind in KINDS}
+    size = {"rounds": scenario.terms.rounds, "realizations": found.count(KINDS[0])}
+    return size | figures | regret_bounds(scenario, scenario.terms.rounds)
+
+
+def _audit(runner: Runner) -> Audit:
+    """Of the stated types, unless others are asked for, since a gain's growth is that of one type's."""
+    types = runner.scenario.spec.audit.types or "stated"
+    return Audit(
+        runner.of(runner.scenario.vary_audit(properties=(STOCHASTIC_IC.name,), structure=(), types=types))
+    )
+
+
+def _audited(audit: Audit) -> dict[str, Any]:
     """The best lie on average, as measured on samples that had no part in choosing it."""
-    alone = runner.scenario.vary_audit(properties=("stochastic_ic",), structure=())
-    verdict = auditing.audit(runner.of(alone))["verdicts"]["stochastic_ic"]
-    lie = verdict["finding"] or verdict["best_lie"] or {}
+    found = verdict(audit, STOCHASTIC_IC).to_dict()
+    lie = found["finding"] or found["best_lie"] or {}
     return {
-        "gain": {"mean": verdict["gain"], "stderr": verdict["stderr"]},
-        **{key: verdict[key] for key in ("status", "bound", "within_tolerance")},
+        "gain": {"mean": found["gain"], "stderr": found["stderr"]},
+        **{key: found[key] for key in ("status", "bound", "within_tolerance")},
         **{key: lie.get(key) for key in ("agent", "bid")},
     }
 
@@ -93,8 +116,8 @@ def _exponent(horizons: Floats, estimates: list[dict[str, Any]]) -> dict[str, fl
     """The slope of ln mean against ln T, by least squares. Undefined unless every mean is positive."""
     mean, stderr = (np.array([each[key] for each in estimates], dtype=float) for key in ("mean", "stderr"))
     if len(horizons) < 2 or not (mean > 0).all():
-        return estimate(np.nan, np.nan)
+        return reported(np.nan, np.nan)
     centred = np.log(horizons) - np.log(horizons).mean()
     weights = centred / (centred @ centred)
     # Horizons share their rewards, so add the errors up as if they were fully correlated.
-    return estimate(weights @ np.log(mean), abs(weights) @ (stderr / mean))
+    return reported(weights @ np.log(mean), abs(weights) @ (stderr / mean))

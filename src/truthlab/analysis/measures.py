@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.statistics import Moments, number, reported
 from truthlab.engines.coins import over_coins
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats, Ints
@@ -66,8 +66,8 @@ def measure(runner: Runner, plays: int) -> dict[str, Any]:
     shown = np.unique(np.linspace(0, terms.rounds - 1, TRACE_ROWS).round().astype(int)).tolist()
     trace = [{"round": t + 1} | {key: number(each[0, t]) for key, each in series.items()} for t in shown]
     assert moments
-    stderr = np.zeros(len(numbers)) if scenario.is_certain() else moments.stderr
-    return {"measures": dict(zip(numbers, map(estimate, moments.mean, stderr), strict=True)), "trace": trace}
+    stderr = moments.error(0.0 if scenario.is_certain() else np.nan)
+    return {"measures": dict(zip(numbers, map(reported, moments.mean, stderr), strict=True)), "trace": trace}
 
 
 def _accuracy(scenario: Scenario, rule: CcbS, log: Log) -> Measured:

@@ -9,7 +9,7 @@ from truthlab.analysis.bounds import regret_bounds
 from truthlab.analysis.measures import measure
 from truthlab.analysis.platform import platform
 from truthlab.analysis.profiles import Earnings, earn, history_times, replications
-from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.statistics import Moments, number, reported
 from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
@@ -29,21 +29,23 @@ def run(runner: Runner) -> dict[str, Any]:
         stops, earned = runner.request().stops, earn(runner, list(range(scenario.terms.agents)), count)
         agents, totals = Moments.of(earned.agents), Moments.of(earned.totals[:, None])
 
-    def estimates(moments: Moments, names: tuple[str, ...]) -> list[dict[str, Any]]:
+    def estimates(moments: Moments, names: tuple[str, ...], reach: Any) -> list[dict[str, Any]]:
         """A row of the moments has a column for each name."""
-        errors = np.zeros_like(moments.mean) if scenario.is_certain() else moments.stderr
-        rows = zip(moments.mean.tolist(), errors.tolist(), strict=True)
-        return [dict(zip(names, map(estimate, *row), strict=True)) for row in rows]
+        rows = zip(moments.mean.tolist(), moments.error(reach).tolist(), strict=True)
+        return [dict(zip(names, map(reported, *row), strict=True)) for row in rows]
 
-    of_agents, over_time = estimates(agents, AGENT_COLUMNS), estimates(totals, TOTALS)
+    reach = books.reach(scenario)
+    of_agents = estimates(agents, AGENT_COLUMNS, reach[[0, 1, 2, 2]])
+    over_time = estimates(totals, TOTALS, reach[2] * stops[:, None] / stops[-1])
     lost = None
     if any(strategy.name != TRUTHFUL.name for strategy in scenario.strategies):
         honest = runner.of(scenario.with_strategies(dict.fromkeys(range(scenario.terms.agents), TRUTHFUL)))
         honest = runner.of(books.kept_like(honest.scenario, scenario))
         losses = earn(honest, [], count).totals - (earned or earn(runner, [], count)).totals
-        (row,) = estimates(Moments.of(losses[:, None]), TOTALS)
+        (row,) = estimates(Moments.of(losses[:, None]), TOTALS, reach[2])
         lost = {total: row[total] for total in ("welfare", "revenue")}
     return {
+        "realizations": count,
         "agents": [{"name": name} | row for name, row in zip(scenario.names, of_agents, strict=True)],
         **over_time[-1],
         "over_time": [

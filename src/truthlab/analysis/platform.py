@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.statistics import Moments, number, reported
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
@@ -15,13 +15,13 @@ def platform(runner: Runner, plays: int, payments: list[dict[str, Any]]) -> dict
     """The share of rounds left empty, and for each budget what was spent and when it ran out."""
     scenario, terms = runner.scenario, runner.scenario.terms
     budgeted = np.flatnonzero(np.isfinite(terms.budgets)).tolist()
-    empty, ends = estimate(np.nan, np.nan), np.full((1, len(budgeted)), np.nan)
+    empty, ends = reported(np.nan, np.nan), np.full((1, len(budgeted)), np.nan)
 
     def mean(samples: Floats) -> dict[str, Any]:
         if not len(samples):
-            return estimate(np.nan, np.nan)
+            return reported(np.nan, np.nan)
         moments = Moments.of(samples)
-        return estimate(moments.mean, 0.0 if scenario.is_certain() else moments.stderr)
+        return reported(moments.mean, moments.error(0.0 if scenario.is_certain() else np.nan))
 
     # Strategies that learn or foresee have no play of their own to follow round by round.
     followed = (

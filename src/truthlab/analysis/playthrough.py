@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.deviations import read_ledgers
+from truthlab.analysis.plays import read_ledgers
 from truthlab.analysis.rounding import snapped, utility_noise
 from truthlab.analysis.statistics import number
 from truthlab.engines.reference import ModelEngine

@@ -1,12 +1,11 @@
 """What a whole profile of strategies earns, replication by replication, on paired rewards and coins."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from truthlab.analysis import books
-from truthlab.analysis.deviations import deviate
+from truthlab.analysis.plays import play
 from truthlab.analysis.rounding import utility_noise
 from truthlab.analysis.totals import agent_columns, market_totals
 from truthlab.engines.dispatch import Arrays
@@ -37,23 +36,7 @@ class Earnings(NamedTuple):
 
 
 def replications(runner: Runner) -> int:
-    return 1 if runner.scenario.is_certain() else runner.scenario.spec.realizations
-
-
-class Growing:
-    """The earnings of a profile, of which more can be drawn. `runner` makes its runner when one is needed."""
-
-    def __init__(self, runner: Callable[[], Runner], members: list[int], count: int) -> None:
-        self._runner, self._members, self._found = runner, members, earn(runner(), members, count)
-        self.noise = self._found.noise
-
-    def first(self, count: int) -> Earnings:
-        found = self._found
-        if count > (start := len(found.totals)):
-            more = earn(self._runner(), self._members, count, start=start)
-            agents, totals = (np.concatenate(pair) for pair in zip(found[:2], more[:2], strict=True))
-            self._found = found = found._replace(agents=agents, totals=totals)
-        return found._replace(agents=found.agents[:count], totals=found.totals[:count])
+    return 1 if runner.scenario.is_certain() else runner.scenario.realizations
 
 
 def earn(
@@ -76,9 +59,11 @@ def earn(
         columns.append(agent_columns(scenario, ledgers[:, -1], scenario.types)[:, members])
         sums.append(market_totals(scenario, draws, request.stops, ledgers, scenario.types)[:, -1])
         for place, agent in enumerate(members if scenario.mechanism.payment.coin_chance else ()):
-            played = deviate(runner, draws, agent, np.full((draws.size, 1), np.nan))
-            played = played.for_means(scenario) if scenario.spec.realizations > 1 else played
-            columns[-1][:, place, UTILITY] = played.utility[:, 0]
+            played = play(runner, draws, agent, np.full((draws.size, 1), np.nan))
+            booked = (
+                played.expected if books.is_average(scenario) and books.expects(scenario) else played.realised
+            )
+            columns[-1][:, place, UTILITY] = booked.utility(scenario, scenario.types[agent])[:, 0]
     return Earnings(np.concatenate(columns), np.concatenate(sums), noise)
 
 

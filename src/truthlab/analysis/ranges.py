@@ -1,4 +1,4 @@
-"""Bounds on what one sample can show, by the mechanism's own declaration. Statistical limits rest on them.
+"""Bounds on what one sample can show, by the mechanism's own declaration. Confidence sequences rest on them.
 
 `fixed` is the one realization that an average over coins is taken on, or None for one over realizations.
 """
@@ -11,9 +11,12 @@ from truthlab.analysis import books
 from truthlab.engines.runner import Realization
 from truthlab.markets.market import CROWD
 from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.protocol import Deviation
 
 
-def units_range(scenario: Scenario, agent: int, fixed: Realization) -> tuple[float, float]:
+def units_range(
+    scenario: Scenario, agent: int, fixed: Realization, deviation: Deviation | None = None
+) -> tuple[float, float]:
     """The least and the most units that the agent could win, or NaN if they have no bounds."""
     terms, rewards = scenario.terms, scenario.rewards
     if scenario.market.kind == CROWD:
@@ -21,7 +24,7 @@ def units_range(scenario: Scenario, agent: int, fixed: Realization) -> tuple[flo
     if isinstance(fixed, np.ndarray):
         row = fixed[agent] if terms.ranked_slots == 1 else np.sign(fixed[agent])
         return float(row.clip(max=0).sum()), float(row.clip(min=0).sum())
-    if fixed is None and books.expects(scenario):
+    if fixed is None and books.expects(scenario, deviation):
         most = books.most_expected(scenario, agent)
         return -most if terms.reward_range[0] < 0 else 0.0, most
     if len(rewards.pool):
@@ -37,35 +40,39 @@ def amount_range(scenario: Scenario, agent: int, fixed: Realization) -> tuple[fl
 
 
 def utility_range(
-    scenario: Scenario, agent: int, bids: Any, fixed: Realization, any_bid: bool = False
+    scenario: Scenario, private_type: Any, bids: Any, units: tuple[float, float], any_bid: bool = False
 ) -> tuple[Any, Any]:
     """At each of `bids` or, if the agent's strategy could turn them into `any_bid`, at the worst of all."""
-    market = scenario.market
+    market, (owed, won) = scenario.market, units
+    low, high = _per_unit(scenario, private_type, bids)
     if any_bid or scenario.tells_strategy:
-        ends = np.array(
-            [market.lo, market.kind_end, scenario.types[agent], market.hi]
-        )  # where the extremes lie
-        low, high = _per_unit(scenario, agent, ends)
-        low, high = np.full(np.shape(bids), low.min()), np.full(np.shape(bids), high.max())
-    else:
-        low, high = _per_unit(scenario, agent, bids)
-    owed, units = units_range(scenario, agent, fixed)
-    return low * units + high * owed, high * units + low * owed
+        for end in (market.lo, market.kind_end, private_type, market.hi):  # where the extremes lie
+            least, most = _per_unit(scenario, private_type, end)
+            low, high = np.minimum(low, least), np.maximum(high, most)
+    return low * won + high * owed, high * won + low * owed
 
 
-def gain_range(scenario: Scenario, agent: int, bids: Any, fixed: Realization) -> tuple[Any, Any]:
-    """Of each of `bids`, with the scenario's `lie`, over the truth."""
-    truth, lie = scenario.types[agent], scenario.lie
-    lie_low, lie_high = utility_range(scenario, agent, bids, fixed, bool(lie and lie.each_round))
-    truth_low, truth_high = utility_range(scenario, agent, truth, fixed)
+def gain_range(
+    scenario: Scenario,
+    agent: int,
+    private_type: Any,
+    bids: Any,
+    fixed: Realization,
+    deviation: Deviation | None = None,
+) -> tuple[Any, Any]:
+    """Of each of `bids`, with any further `deviation`, over the truth."""
+    units, rebids = units_range(scenario, agent, fixed, deviation), bool(deviation and deviation.each_round)
+    lie_low, lie_high = utility_range(scenario, private_type, bids, units, rebids)
+    truth_low, truth_high = utility_range(scenario, private_type, private_type, units)
     # Each false report parts a unit that is paid for from one that is had.
-    false = truth * scenario.terms.rounds if lie and lie.misreports and scenario.market.kind != CROWD else 0.0
+    misreports = deviation and deviation.misreports and scenario.market.kind != CROWD
+    false = private_type * scenario.terms.rounds if misreports else 0.0
     return lie_low - truth_high - false, lie_high - truth_low + false
 
 
-def _per_unit(scenario: Scenario, agent: int, bids: Any) -> tuple[Any, Any]:
+def _per_unit(scenario: Scenario, private_type: Any, bids: Any) -> tuple[Any, Any]:
     market, payment = scenario.market, scenario.mechanism.payment
-    margin, (least, most) = market.sign * (scenario.types[agent] - bids), payment.surplus_range(market, bids)
+    margin, (least, most) = market.sign * (private_type - bids), payment.surplus_range(market, bids)
     if payment.settles:  # a rebate is on units that other bids would have won
         return np.minimum(margin, 0) + np.minimum(least, 0), np.maximum(margin, 0) + np.maximum(most, 0)
     return np.minimum(margin + least, 0), np.maximum(margin + most, 0)

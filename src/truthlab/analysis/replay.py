@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import books, effort, properties
-from truthlab.analysis.audit import exact, witness
-from truthlab.analysis.audit.confirm import STATISTICAL_VERDICTS, Trial
-from truthlab.analysis.audit.evidence import EX_POST_IR, MONOTONE, Case, Evidence
+from truthlab.analysis import books, error_rates, properties
+from truthlab.analysis.audit import enumeration, exact, witness
+from truthlab.analysis.audit.curve import Test
+from truthlab.analysis.audit.findings import Case, Finding
+from truthlab.analysis.audit.induction import Follower
 from truthlab.analysis.breakdown import Outcome, breakdown
-from truthlab.analysis.deviations import read_ledgers, sides
+from truthlab.analysis.plays import cost_of_lie, read_ledgers, sides
 from truthlab.analysis.playthrough import first_difference, playthrough, thinned
-from truthlab.analysis.properties.searched import Searched, Solved
+from truthlab.analysis.properties import BIDS
+from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import number
+from truthlab.analysis.violations import DROP, LOSS
+from truthlab.engines.cost import SECOND
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
@@ -35,41 +39,47 @@ def replay(runner: Runner) -> Json:
     if not scenario.can_be_replayed():
         problem = f"agents x rounds is past {MAX_WRITTEN_CELLS:,}, too many to replay"
         raise ScenarioError("rounds", f"{problem}; audit this file, or replay the smallest witness")
-    solved = None
+    deviation = None
     if (asked := scenario.spec.witness) and asked.profiles:
-        name, profiles, last = asked.property, np.array(asked.profiles), scenario.spec.realizations
-        agent = int(np.argmax(profiles[0] != profiles[1]))
-        plays = _plays(runner, name, agent, profiles, runner.draws(Purpose.PLAY, last - 1, last), TOSSED)
+        name, profiles, last = asked.property, np.array(asked.profiles), scenario.realizations
+        agent, draw = int(np.argmax(profiles[0] != profiles[1])), runner.draws(Purpose.PLAY, last - 1, last)
+        plays = _plays([runner] * 2, ("first", "second"), agent, profiles, draw, TOSSED)
         shown: Json = {"gain": None, "plays": plays, "outcomes": []}
     else:
         solved = _solved(runner)
-        case = solved.found.case if solved else witness.read(scenario)
-        name, agent, runner = case.name, case.agent, runner.of(case.scenario)
+        case = solved.case if solved else witness.read(scenario)
+        name, agent, deviation, runner = (
+            case.subject.name,
+            case.agent,
+            case.deviation,
+            runner.of(case.scenario),
+        )
         shown = _Replayer(runner, case).shown(solved)
-    lie = runner.scenario.lie
     return {
         "property": name,
         "agent": scenario.names[agent],
         "type": number(runner.scenario.types[agent]),
         **shown,
         **_side_by_side(shown["plays"]),
-        "lie": lie.describe(type_key(scenario.market.name)) if lie else None,
-        "policy": solved.policy.shown() if solved and solved.policy else None,
+        "lie": deviation.describe(type_key(scenario.market.name)) if deviation else None,
+        "policy": deviation.options.shown() if isinstance(deviation, Follower) else None,
     }
 
 
-def _solved(runner: Runner) -> Solved | None:
-    """A witness that an exact method found is found again, with its gain and its policy."""
-    scenario, spec = runner.scenario, runner.scenario.spec
-    subject = properties.named(spec.witness.property) if spec.witness else None
-    if not (isinstance(subject, Searched) and spec.audit.method == "exact"):
+def _solved(runner: Runner) -> Finding | None:
+    """A further lie that an exact method found is found again, with its gain and its policy."""
+    scenario, spec, agent = runner.scenario, runner.scenario.spec, runner.scenario.deviators[0]
+    family = properties.named(spec.witness.property).family if spec.witness else BIDS
+    if family is BIDS or spec.audit.method != "exact":
         return None
-    agent = scenario.deviators[0]
-    return subject.exact(runner.of(subject.settings(scenario, agent)[0]), agent)
+    solution = family.solve(runner.of(family.settings(scenario, agent)[0]), agent)
+    return solution.findings[0] if solution else None
 
 
-def _plays(runner: Runner, name: str, agent: int, profiles: Floats, draw: Draws, side: int) -> list[Json]:
-    both = zip(properties.named(name).plays, profiles, (runner, runner.lying(agent)), strict=False)
+def _plays(
+    runners: list[Runner], labels: tuple[str, ...], agent: int, profiles: Floats, draw: Draws, side: int
+) -> list[Json]:
+    both = zip(labels, profiles, runners, strict=False)
     return thinned(
         [{"label": label} | playthrough(each, draw, agent, bids, side) for label, bids, each in both]
     )
@@ -80,52 +90,54 @@ class _Replayer:
 
     def __init__(self, runner: Runner, case: Case) -> None:
         self.runner, self.case, self.scenario = runner, case, runner.scenario
-        self.sides = sides(self.scenario)
-        self.follows_policy = hasattr(self.scenario.lie, "watch")  # which only the Mesa model can play
+        self.runners, self.sides = [runner, runner.deviated(case.agent, case.deviation)], sides(self.scenario)
+        self.violation = case.subject.violation
+        self.follows_policy = isinstance(case.deviation, Follower)  # which only the Mesa model can play
 
-    def shown(self, solved: Solved | None) -> Json:
+    def shown(self, solved: Finding | None) -> Json:
         scenario, case = self.scenario, self.case
-        random = case.realization is None or scenario.tosses_coins(case.agent)
-        if case.name == EX_POST_IR or not random:
-            return self._on_one_draw(scenario.spec.realizations if random else 1)
-        if solved or (scenario.spec.audit.method == "exact" and not scenario.tosses_coins(case.agent)):
+        random = case.realization is None or case.tosses_coins
+        if self.violation is LOSS or not random:
+            return self._on_one_draw(scenario.realizations if random else 1)
+        if solved or (scenario.spec.audit.method == "exact" and not case.tosses_coins):
             return self._exactly(solved)
         return self._by_sampling()
 
     def _on_one_draw(self, among: int) -> Json:
         draws = self.runner.draws(Purpose.PLAY, 0, among)
-        draw, side = _one(draws, int(self.case.gains(self.runner, draws).argmax())), self.sides[0][0]
-        if self.case.name == EX_POST_IR:
+        draw, side = _one(draws, int(self.case.measure(self.runner, draws)[0].argmax())), self.sides[0][0]
+        if self.violation is LOSS:
             side = min((each for each, _ in self.sides), key=lambda each: self._figures(draw, each)[0, 0])
-        lead = Evidence(self.case, float(self.case.gains(self.runner.in_mesa(), draw)[0]))
-        return {"gain": _gain(lead, False), "plays": self._plays(draw, side), "outcomes": []}
+        found = Finding(self.case, float(snapped(*self.case.measure(self.runner.in_mesa(), draw))[0]))
+        return {"gain": _gain(found, False), "plays": self._plays(draw, side), "outcomes": []}
 
-    def _exactly(self, solved: Solved | None) -> Json:
+    def _exactly(self, solved: Finding | None) -> Json:
         runner, case, scenario = self.runner, self.case, self.scenario
         if solved:
-            first, gain = solved.truthful_utility, solved.found.gain
-        elif (found := exact.survey(runner, case.agent)) and case.name in MONOTONE:
-            won = dict(zip(found.curve["bid"], found.curve["won"], strict=True))
-            first, gain = won[case.base], won[case.other] - won[case.base]
+            first, gain = solved.truthful_utility or 0.0, solved.gain
         else:
-            first, gain = found.truthful_utility, found.curve["mean"][0]
+            means = exact.mean_plays(runner, case)
+            first = (means.amount if self.violation is DROP else means.utility(scenario, case.base))[0, 0]
+            gain = float(snapped(*case.read(means))[0])
         most = LISTED_TABLES[runner.engine.compiles_plays and not self.follows_policy]
-        if scenario.tosses_coins(case.agent) or scenario.terms.rounds > exact.most_rounds(scenario, most):
+        if scenario.tosses_coins(case.agent) or scenario.terms.rounds > enumeration.most_rounds(
+            scenario, most
+        ):
             whole = Outcome(TOSSED, 1.0, 1.0, np.array([first, first + gain]), False, 0)
             outcomes = [whole.to_dict() | _side_by_side(None)]
         else:
-            outcomes = self._outcomes(*exact.all_tables(runner, most))
-        return {"gain": _gain(Evidence(case, gain), True), "plays": self._typical(gain), "outcomes": outcomes}
+            outcomes = self._outcomes(*enumeration.all_tables(runner, most))
+        return {"gain": _gain(Finding(case, gain), True), "plays": self._typical(gain), "outcomes": outcomes}
 
     def _by_sampling(self) -> Json:
-        runner, case, spec = self.runner, self.case, self.scenario.spec
-        count, alpha = spec.realizations, (1 - spec.audit.confidence) / STATISTICAL_VERDICTS
-        lead = Trial(runner, case, alpha).extend(count)
-        expected = case.realization is None and books.expects(self.scenario)
-        draws = runner.draws(Purpose.CONFIRM, 0, count, case.realization)
-        outcomes = self._outcomes(draws, np.full(count, 1 / count), expected)
-        gain = _gain(lead, True) | {"expected": expected}
-        return {"gain": gain, "plays": self._typical(lead.gain), "outcomes": outcomes}
+        """The very test that the audit made."""
+        scenario, expected = self.scenario, self.case.books_expected
+        count, nth = scenario.realizations, (scenario.spec.witness and scenario.spec.witness.test) or 0
+        test = Test(self.runner, self.case, nth, error_rates.of_test(scenario, nth))
+        test.extend(test.own, count)
+        outcomes = self._outcomes(test.draws(0, count), np.full(count, 1 / count), expected)
+        gain = _gain(test.found(), True) | {"expected": expected}
+        return {"gain": gain, "plays": self._typical(gain["mean"]), "outcomes": outcomes}
 
     def _outcomes(self, draws: Draws, weights: Floats, expected: bool = False) -> list[Json]:
         found = breakdown(self.sides, lambda side: self._figures(draws, side, expected), weights)
@@ -142,7 +154,7 @@ class _Replayer:
         if self.follows_policy:
             each_draw = (self._plays(_one(draws, row), side) for row in range(draws.size))
             return np.array([[play["utility"] for play in plays] for plays in each_draw])
-        both = (self.runner, case.base), (self.runner.lying(case.agent), case.other)
+        both = [*zip(self.runners, (case.base, case.other), strict=True)]
         figures = np.empty((draws.size, 2))
         for batch in self.runner.batches(draws.size):
             played = [
@@ -150,7 +162,7 @@ class _Replayer:
             ]
             ledgers = books.expected(np.hstack(played)) if expected else np.hstack(played)
             figures[batch] = read_ledgers(scenario, ledgers, scenario.types[case.agent])[
-                case.name in MONOTONE
+                self.violation is DROP
             ]
         return figures
 
@@ -161,7 +173,9 @@ class _Replayer:
             draws = self.runner.draws(Purpose.CONFIRM, 0, EXAMPLES // 10)
             gains = np.diff(self._figures(draws, side))[:, 0]
         else:
-            count = max(1, min(EXAMPLES, effort.affordable(self.scenario, 2e8)))
+            count = max(
+                1, min(EXAMPLES, SECOND // cost_of_lie(self.runner, self.case.agent, self.case.deviation))
+            )
             draws = self.runner.draws(Purpose.CONFIRM, 0, count)
             gains = replace(self.case, realization=0).measure(self.runner, draws)[0]
         return self._plays(_one(draws, int(abs(gains - gain).argmin())), side)
@@ -169,7 +183,7 @@ class _Replayer:
     def _plays(self, draw: Draws, side: int) -> list[Json]:
         case, profiles = self.case, self.runner.own_bids(2)
         profiles[:, case.agent] = case.base, case.other
-        return _plays(self.runner, case.name, case.agent, profiles, draw, side)
+        return _plays(self.runners, self.violation.plays, case.agent, profiles, draw, side)
 
 
 def _side_by_side(plays: list[Json] | None) -> Json:
@@ -180,13 +194,12 @@ def _one(draws: Draws, row: int) -> Draws:
     return draws.take(slice(row, row + 1))
 
 
-def _gain(lead: Evidence, averaged: bool) -> Json:
-    exactly = lead.stderr is None
+def _gain(found: Finding, averaged: bool) -> Json:
     return {
-        "mean": number(lead.gain),
-        "lower": number(lead.gain if exactly else lead.lower),
-        "upper": number(lead.gain if exactly else lead.upper),
-        "samples": lead.samples or None,
+        "mean": number(found.gain),
+        "lower": number(found.lower if found.samples else found.gain),
+        "upper": number(found.upper if found.samples else found.gain),
+        "samples": found.samples or None,
         "averaged": averaged,
         "expected": False,
     }

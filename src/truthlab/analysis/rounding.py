@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from truthlab.markets.arrays import Floats
-from truthlab.model.plays import ALLOCATIONS, GROSS
+from truthlab.model.plays import ALLOCATIONS, EXPECTED, GROSS, PAYMENT, REWARD
 from truthlab.scenarios.scenario import Scenario
 
 EPSILON = sys.float_info.epsilon
+SOLVER_ERROR = 1e-6  # of the money moved, for prices that a user's code may have found numerically
 
 
 def snapped(values: Any, noise: Any) -> Floats:
@@ -22,7 +23,12 @@ def utility_noise(scenario: Scenario, ledgers: Floats, private_type: Any) -> Flo
     # A seller's critical bid is a difference of scores, which hold the reward's value.
     per_award = relative(scenario) * private_type + 16 * EPSILON * scenario.market.reward_value
     summing = (32 + 4 * scenario.terms.rounds) * EPSILON
-    return np.asarray(size * (per_award * ledgers[..., ALLOCATIONS] + summing * ledgers[..., GROSS]))
+    noise = size * (per_award * ledgers[..., ALLOCATIONS] + summing * ledgers[..., GROSS])
+    if scenario.mechanism.is_external:
+        rewards = np.maximum(abs(ledgers[..., REWARD]), abs(ledgers[..., EXPECTED]))
+        worth = scenario.types.mean() * scenario.market.units(ledgers[..., ALLOCATIONS], rewards)
+        noise += SOLVER_ERROR * np.maximum(abs(ledgers[..., PAYMENT]), worth)
+    return np.asarray(noise)
 
 
 def amount_noise(scenario: Scenario) -> float:

@@ -1,6 +1,6 @@
-"""Means, and confidence limits that hold at any sample size for a bounded gain.
+"""Means, and confidence sequences for bounded samples, which hold at every sample size at once.
 
-The limits come from a betting martingale. Against the hypothesis that the mean is m, a gambler
+They come from a betting martingale. Against the hypothesis that the mean is m, a gambler
 stakes a share s of its wealth on each sample x, and so multiplies it by 1 + s (x - m) / (m - low).
 Under the hypothesis that wealth reaches 1 / alpha with chance at most alpha, however long the
 gambler goes on. Fan's inequality, ln(1 + s y) >= s y - psi(s) y^2 for y >= -1, bounds the wealth
@@ -15,11 +15,11 @@ import numpy as np
 
 from truthlab.markets.arrays import Floats
 
-STAKES = 0.9 / 2.5 ** np.arange(9)  # the wealth is split evenly among these
-BOLD = np.array([0.95])  # needs 30% fewer samples if they vary little beside their range, and fails if not
+STAKES = 0.9 / 2.5 ** np.arange(9)
+# Each one's share of the wealth. The boldest suits most gains, which vary little beside their range.
+SHARES = np.array([0.68, *[0.04] * 8])
 _GROWTH = 2 ** np.arange(0, 24, 0.125)
 CLEAR = 3  # standard errors, beyond which an estimate is worth following to a proof
-SUGGESTIVE = 2  # standard errors, beyond which a verdict that found nothing is called undecided
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,16 @@ class Moments:
         least, most = samples.min(axis=0), samples.max(axis=0)
         mean = np.clip(samples.mean(axis=0), least, most)  # so that a constant has no spread
         return cls(len(samples), mean, ((samples - mean) ** 2).sum(axis=0), least, most)
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(
+            np.zeros(size, int), np.zeros(size), np.zeros(size), np.full(size, np.inf), np.full(size, -np.inf)
+        )
+
+    def add(self, index: Any, more: "Moments") -> None:
+        for own, new in zip(vars(self).values(), vars(more.after(self[index])).values(), strict=True):
+            own[index] = new
 
     def after(self, earlier: "Moments | None") -> "Moments":
         if earlier is None:
@@ -57,6 +67,16 @@ class Moments:
             np.sqrt(self.squares / np.where(self.count > 1, self.count - 1, np.nan) / self.count)
         )
 
+    def error(self, reach: Any) -> Floats:
+        """The standard error to report. Equal samples may have missed a rare outcome, up to `reach` away."""
+        unseen = reach / np.where((self.count > 1) | (reach == 0), np.maximum(self.count, 1), np.nan)
+        return np.where(self.least == self.most, unseen, self.stderr)
+
+    @property
+    def score(self) -> Floats:
+        """How many standard errors the mean is above 0, or 0 if a single sample leaves that open."""
+        return np.asarray(np.nan_to_num(self.mean / np.maximum(self.stderr, 1e-100)))
+
     def at(self, count: Any, shift: Any = 0.0) -> "Moments":
         """What so many samples would show if they were like these, but for a shift of their mean."""
         mean = np.clip(self.mean + shift, self.least, self.most)
@@ -71,11 +91,11 @@ class Moments:
 class Interval:
     lower: Floats
     upper: Floats
-    approximate: bool  # the range had to be guessed from the samples
+    approximate: Any  # for each, whether its range had to be guessed from the samples
 
 
-def interval(moments: Moments, low: Any, high: Any, alpha: float, stakes: Floats = STAKES) -> Interval:
-    """Limits on the mean of samples that lie in [low, high]. Each fails with chance <= `alpha`.
+def interval(moments: Moments, low: Any, high: Any, alpha: Any) -> Interval:
+    """For the mean of samples that lie in [low, high]. `alpha` holds the chances that its two ends ever fail.
 
     Where the range is NaN, or a sample falls outside it, twice the samples' own reach stands in.
     """
@@ -83,44 +103,33 @@ def interval(moments: Moments, low: Any, high: Any, alpha: float, stakes: Floats
     slack = 1e-9 * reach
     holds = (moments.least >= low - slack) & (moments.most <= high + slack)
     low, high = (np.where(holds, low, np.fmin(low, -reach)), np.where(holds, high, np.fmax(high, reach)))
-    lower = low + _lower_limit(moments, moments.mean - low, alpha, stakes)
-    upper = high - _lower_limit(moments, high - moments.mean, alpha, stakes)
-    return Interval(np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), not holds.all())
+    lower = low + _lower_limit(moments, moments.mean - low, alpha[0])
+    upper = high - _lower_limit(moments, high - moments.mean, alpha[1])
+    return Interval(np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), ~holds)
 
 
 def samples_to_decide(
-    moments: Moments,
-    low: Any,
-    high: Any,
-    alpha: float,
-    level: Any,
-    hope: float = 0.0,
-    stakes: Floats = STAKES,
+    moments: Moments, low: Any, high: Any, alpha: Any, level: Any, hope: float = 0.0
 ) -> Any:
-    """About how many samples would put both limits on one side of `level`, or infinity.
+    """About how many samples would put the whole interval on one side of `level`, or infinity.
 
     `hope` is how many standard errors further from it the mean may really be.
     """
     shift = hope * np.nan_to_num(moments.stderr) * np.where(moments.mean > level, 1, -1)
     counts = np.ceil(np.multiply.outer(_GROWTH, np.broadcast_to(moments.count, np.shape(moments.mean))))
-    limits = interval(moments.at(counts, shift), low, high, alpha, stakes)
+    limits = interval(moments.at(counts, shift), low, high, alpha)
     decided = (limits.lower > level) | (limits.upper <= level)
     return np.where(decided, counts, np.inf).min(axis=0)
 
 
-def next_size(size: int, needed: float, growth: int) -> int:
-    """A little more than is `needed` to decide, but at most `growth` times the samples so far."""
-    return int(min(growth * size, max(1.1 * needed, 1.2 * size + 1)))
-
-
-def _lower_limit(moments: Moments, mean: Floats, alpha: float, stakes: Floats) -> Floats:
+def _lower_limit(moments: Moments, mean: Floats, alpha: Any) -> Floats:
     """A lower limit on the mean of samples that have been shifted to be at least 0."""
     mean = np.maximum(mean, 1e-100)[..., None]
     spread = np.minimum((moments.squares / moments.count)[..., None] / mean**2, 1e100)
-    needed = np.log(len(stakes) / alpha) / np.asarray(moments.count)[..., None]
+    needed = -np.log(SHARES * np.asarray(alpha)[..., None]) / np.asarray(moments.count)[..., None]
     # With y = mean / m - 1, the wealth suffices where s y - psi (y^2 + (1 + y)^2 spread) >= needed.
-    psi = -np.log1p(-stakes) - stakes
-    a, b, c = psi * (1 + spread), stakes - 2 * psi * spread, psi * spread + needed
+    psi = -np.log1p(-STAKES) - STAKES
+    a, b, c = psi * (1 + spread), STAKES - 2 * psi * spread, psi * spread + needed
     discriminant = b**2 - 4 * a * c
     solvable = (b > 0) & (discriminant >= 0)
     y = 2 * c / np.where(solvable, b + np.sqrt(abs(discriminant)), 1.0)
@@ -132,5 +141,5 @@ def number(value: Any) -> float | None:
     return None if value is None or not math.isfinite(value) else float(value) + 0.0
 
 
-def estimate(mean: Any, stderr: Any) -> dict[str, float | None]:
+def reported(mean: Any, stderr: Any) -> dict[str, float | None]:
     return {"mean": number(mean), "stderr": number(stderr if math.isfinite(mean) else None)}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from truthlab.analysis.deviations import read_ledgers
 from truthlab.analysis.optimum import optimum
+from truthlab.analysis.plays import read_ledgers
 from truthlab.analysis.rounding import relative, snapped
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws

@@ -6,7 +6,8 @@ from typing import Any
 from truthlab.analysis.statistics import number
 from truthlab.scenarios.scenario import Scenario
 
-VIOLATED, VERIFIED, NOT_FOUND, NOT_APPLICABLE = "violated", "verified", "not_found", "not_applicable"
+VIOLATED, UNDECIDED, NOT_FOUND, VERIFIED = "violated", "undecided", "not_found", "verified"
+NOT_APPLICABLE = "not_applicable"
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Verdict:
     within_tolerance: bool | None = None
     witness: Scenario | None = None
     smallest: Scenario | None = None
-    finding: dict[str, Any] | None = None  # the lie that convicts
-    best_lie: dict[str, Any] | None = None  # in the same form, the one that `gain` is of if none does
+    finding: dict[str, Any] | None = None  # the violation
+    best_lie: dict[str, Any] | None = None  # in the same form, the one that `gain` is of if there is none
     to_decide: dict[str, Any] | None = None
     claim: bool | None = None
 

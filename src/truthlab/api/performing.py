@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.analysis.steps import Steps
 from truthlab.api.results import Result
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.runner import Runner, cores
@@ -27,6 +28,7 @@ from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.sweep import Sweep, at_point, points_of
 
 SWEPT = ("run", "audit", "compare")
+LIMITED = ("audit", "compare", "game", "regret")  # by `audit.seconds`
 # The module of `truthlab.analysis` that has a function of each verb's name. They are slow to import.
 ANALYSES = {
     "run": "payoffs",
@@ -61,8 +63,6 @@ def perform(
 def _perform(
     verb: str, loaded: Scenario | Sweep, workers: int | None, engine: str, scheduler: Any, out: Path | None
 ) -> Result:
-    from truthlab.jobs import cost
-
     with naming(loaded.source), contextlib.closing(loaded.catalogue), contextlib.ExitStack() as stack:
         job = fingerprints.of_job(verb, loaded) if out else ""  # before any plug-in has run
         processes = stack.enter_context(contextlib.closing(Processes(loaded.catalogue, workers or cores())))
@@ -70,8 +70,6 @@ def _perform(
         if scheduler is not None:
             shared = stack.enter_context(cluster.connected(scheduler, loaded.catalogue))
         runners = _checked_runners(verb, loaded, engine, workers)
-        if verb != "replay":
-            cost.announce(verb, runners, shared.threads if shared else None)
         checkpoint = (
             Checkpoint(out, fingerprints.digest(job, [each.probe() for each in runners])) if out else None
         )
@@ -83,18 +81,17 @@ def _perform(
 
         runners = Remade(dispatched, runners)
         if isinstance(loaded, Sweep):
-            body = _sweep(verb, loaded, runners, dispatcher)
-        else:
-            body = _analyse(runners[0], verb)
-        return Result(verb, loaded, body, engine)
+            with (
+                Steps().counted()
+            ):  # which tells how far it has come. Each point has a time limit of its own.
+                return Result(verb, loaded, _sweep(verb, loaded, runners, dispatcher), engine)
+        return Result(verb, loaded, _analyse(runners[0], verb), engine)
 
 
 def _checked_runners(
     verb: str, loaded: Scenario | Sweep, engine: str, workers: int | None
 ) -> Sequence[Runner]:
     """A runner for each point, so that a bad one is refused before any work is done."""
-    from truthlab.jobs.cost import check_audit
-
     points = points_of(loaded)
     checked: set[int] = set()
 
@@ -103,9 +100,7 @@ def _checked_runners(
         if index in checked:
             return Runner(scenario, engine, workers)
         with at_point(number, values):
-            if verb == "audit":
-                check_audit(scenario.as_one_auction())
-            elif verb in ("compare", "game", "regret"):
+            if verb in LIMITED:
                 _analysis(verb).check(scenario)
             runner = Runner(scenario, engine, workers)
             runner.check_repeatable()
@@ -132,7 +127,13 @@ def _packed(runner: Runner, verb: str) -> Arrays:
 
 
 def _analyse(runner: Runner, verb: str) -> dict[str, Any]:
-    body: dict[str, Any] = getattr(_analysis(verb), verb)(runner)
+    """A job that was cut short says where, so that its scenario gives the same result again."""
+    steps = Steps(runner.scenario if verb in LIMITED else None)
+    with steps.counted():
+        body: dict[str, Any] = getattr(_analysis(verb), verb)(runner)
+    if steps.was_cut_short:
+        scenario = runner.scenario.to_dict()
+        body["scenario"] = scenario | {"audit": scenario["audit"] | {"steps": steps.taken}}
     return body
 
 

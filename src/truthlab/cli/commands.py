@@ -2,16 +2,18 @@
 
 import json
 import shlex
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from truthlab.analysis import steps
 from truthlab.api import verbs
-from truthlab.api.performing import load_for, perform
+from truthlab.api.performing import LIMITED, load_for, perform
 from truthlab.api.results import Result, inputs_of
 from truthlab.cli import display, listing, starters
 from truthlab.errors import ScenarioError
@@ -45,6 +47,15 @@ Plots = Annotated[
 ]
 Latex = Annotated[bool, typer.Option("--latex", help="Also write tables and the smallest witness as LaTeX.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
+Seconds = Annotated[
+    float | None, typer.Option(metavar="N", help="Stop sampling after so long, with what is known by then.")
+]
+INTERRUPTED = 130
+
+
+def _limited(settings: list[str] | None, seconds: float | None) -> list[str]:
+    """A time limit takes the place of the steps at which an earlier result was cut short."""
+    return [*(settings or ()), *([] if seconds is None else [f"audit.seconds={seconds}", "audit.steps=0"])]
 
 
 def _add_job(verb: str, summary: str) -> None:
@@ -59,9 +70,13 @@ def _add_job(verb: str, summary: str) -> None:
         plots: Plots = "png",
         latex: Latex = False,
         scheduler: Scheduler = None,
+        seconds: Seconds = None,
     ) -> None:
+        if seconds and verb not in LIMITED:
+            raise ScenarioError("--seconds", f"`{verb}` plays all its realizations; lower those instead")
+
         def read() -> Any:
-            return load_for(verb, scenario, settings or ())
+            return load_for(verb, scenario, _limited(settings, seconds))
 
         _carry_out(verb, read, out, as_json, plots, latex, workers, engine, scheduler)
 
@@ -99,6 +114,7 @@ def _carry_out(
         raise ScenarioError("--latex", "writes files; add --out DIR")
     display.check_writable(out)
     folder, is_short = out and out.absolute(), verb in ("screen", "replay")
+    interrupts: list[int] = []
     with chdir(Path.cwd()), display.working():  # which comes back from wherever a user's code goes
         loaded = read()
         if folder:
@@ -109,11 +125,30 @@ def _carry_out(
         if is_short:
             result: Result = getattr(verbs, verb)(loaded, workers=workers, engine=engine)
         else:
-            result = perform(verb, loaded, workers, engine, scheduler, folder)
+            with _first_interrupt_heeded(interrupts) if not isinstance(loaded, Sweep) else nullcontext():
+                result = perform(verb, loaded, workers, engine, scheduler, folder)
     display.deliver(result, out, as_json, formats, latex)
+    if interrupts:
+        raise typer.Exit(INTERRUPTED)
     if folder and not is_short:
         checkpoints.remove(folder)
     return result
+
+
+@contextmanager
+def _first_interrupt_heeded(heeded: list[int]) -> Iterator[None]:
+    """Ctrl-C ends a job's steps, so that it writes what it has. A second one ends the job."""
+
+    def handle(number: int, _: Any) -> None:
+        if not steps.current().interrupt():
+            raise KeyboardInterrupt
+        heeded.append(number)
+
+    before = signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 _add_job("run", "Play a scenario: payoffs, welfare, revenue, regret.")
@@ -130,21 +165,28 @@ def audit(
     plots: Plots = "png",
     latex: Latex = False,
     scheduler: Scheduler = None,
+    seconds: Seconds = None,
     require: Annotated[
         list[str] | None,
-        typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated or not applicable."),
+        typer.Option(
+            metavar="PROPERTY,...", help="Exit with 1 if any is violated, undecided or not applicable."
+        ),
     ] = None,
 ) -> None:
     """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
     required = requirements.parse(require) if require else []
 
     def read() -> Any:
-        return requirements.including(load_for("audit", scenario, settings or ()), required)
+        return requirements.including(
+            load_for("audit", scenario, _limited(settings, seconds)), required, stops=not out
+        )
 
     result = _carry_out("audit", read, out, as_json, plots, latex, workers, engine, scheduler)
     unmet = requirements.unmet(result.to_dict(), required)
     if failures := ", ".join(f"{name} is {how}" for name, _, how in unmet):
-        print(f"truthlab: required, but {failures}", file=sys.stderr)
+        advice = next((verdict["to_decide"] for _, verdict, _ in unmet if verdict["to_decide"]), None)
+        why = f": {advice['reason']}. {advice['cure']}" if advice else ""
+        print(f"truthlab: required, but {failures}{why}", file=sys.stderr)
         raise typer.Exit(1)
 
 

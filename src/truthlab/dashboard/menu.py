@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from truthlab.analysis.effort import cost_of_play
+from truthlab.analysis.plays import Lie
 from truthlab.dashboard import witnesses
 from truthlab.dashboard.twins import Twins, check_plugins, runner_for
+from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
 from truthlab.mechanisms.foreign.play import UndeclaredError
@@ -19,7 +20,7 @@ from truthlab.scenarios.scenario import TRUTHFUL, Scenario
 from truthlab.scenarios.schema import MARKET_KEYS, MAX_REALIZATIONS, MechanismSpec, NamedPart
 
 FIRST_LIE = 0.8  # a factor for `Bidder.scaled`
-MAX_HINDSIGHT = 10**9  # of `cost_of_play`: what a viewer can be asked to wait for
+MAX_HINDSIGHT = 10**9  # of `cost`: what a viewer can be asked to wait for
 
 
 class Choice(NamedTuple):
@@ -39,6 +40,7 @@ class Offer:
         strategies = enumerate(written.strategies)
         self.made_truthful = [index for index, each in strategies if each.learns or each.privileges]
         self.scenario = _one_auction(written, self.made_truthful)
+        self.deviation = self.scenario.witnessed_deviation()
         self._payments: dict[str, dict[str, NamedPart]] = {}
         self._runners: dict[tuple[str, str], Runner] = {}
 
@@ -47,7 +49,7 @@ class Offer:
         """The scenario as it is written, with a lie to start from: its audit's, if it lists one."""
         scenario, liar = self.scenario, self.scenario.deviators[0]
         me, listed = scenario.bidder(liar, scenario.strategies[liar], 0), scenario.spec.audit.bids
-        truth = None if scenario.lie else me.private_type
+        truth = None if self.deviation else me.private_type
         lies = [bid for bid in listed if bid != truth] if isinstance(listed, tuple) else []
         bid = lies[0] if lies else float(f"{me.scaled(FIRST_LIE):.3g}")
         rule, payment = _label(scenario.mechanism.rule.name), _label(scenario.mechanism.payment.name)
@@ -88,9 +90,8 @@ class Offer:
         if not ((nth := number(choice.realization)).is_integer() and 1 <= nth <= MAX_REALIZATIONS):
             raise _mistyped("realization", choice.realization, f"a whole number from 1 to {MAX_REALIZATIONS}")
         runner = self._checked_runner(choice.allocation, choice.payment)
-        if liar not in self.scenario.deviators:  # a witness's further lie is its own agent's
-            runner = runner.of(runner.scenario.lying(None))
-        return Twins(runner, liar, bid, int(nth) - 1)
+        deviation = self.deviation if liar in self.scenario.deviators else None  # it is its own agent's
+        return Twins(runner, liar, Lie(bid, deviation), int(nth) - 1)
 
     def declare(self, found: UndeclaredError) -> None:
         """Take it from now on that the class or program tosses coins, or settles."""
@@ -147,14 +148,14 @@ def _one_auction(scenario: Scenario, made_truthful: list[int]) -> Scenario:
         auctions=None,
         bidding=plain.spec.bidding if plain.rebids else "once",
         witness=scenario.spec.witness,
-    ).as_witnessed()
+    )
 
 
 def _check_fit(scenario: Scenario) -> None:
     """What the page asks of a mechanism, beyond what loading does."""
     witnesses.check_lie_fits(scenario)
     payment, rounds = scenario.mechanism.payment, scenario.terms.rounds
-    if payment.needs_hindsight and cost_of_play(scenario) > MAX_HINDSIGHT:
+    if payment.needs_hindsight and cost(scenario) > MAX_HINDSIGHT:
         problem = f"{payment.name} is too slow to watch for {rounds:,} rounds"
         raise ScenarioError("mechanism.payment", f"{problem}; choose another, or lower `rounds`")
 

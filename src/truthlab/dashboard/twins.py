@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from truthlab.agents.participants import Ledger
-from truthlab.analysis.effort import cost_of_play
+from truthlab.analysis.plays import Lie
+from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
@@ -15,7 +16,7 @@ from truthlab.model.market import AuctionModel
 from truthlab.scenarios.scenario import Scenario
 
 MOMENTS = 1_000  # the most that are kept, however long the play
-WORTH_COMPILING = 300_000  # of `cost_of_play`; the Mesa model does less in about a second
+WORTH_COMPILING = 300_000  # of `cost`; the Mesa model does less in about a second
 PROBED_ROUNDS = 200
 
 
@@ -33,16 +34,16 @@ class Moment(NamedTuple):
 
 
 class Twins:
-    """`liar` bids its type in one market and `bid`, with any further `lie` of the scenario, in the other.
+    """`liar` bids its type in one market and tells the `lie` in the other.
 
     Rewards and coins are those of `run`'s realization of that number, counted from 0.
     """
 
-    def __init__(self, runner: Runner, liar: int, bid: float, realization: int) -> None:
-        self.scenario, self.liar = runner.scenario, liar
-        self.runners = runner, runner.lying(liar)
+    def __init__(self, runner: Runner, liar: int, lie: Lie, realization: int) -> None:
+        self.scenario, self.liar, self.deviation = runner.scenario, liar, lie.deviation
+        self.runners = runner, runner.deviated(liar, lie.deviation)
         self.draw = runner.draws(Purpose.PLAY, realization, realization + 1)
-        self.bids = np.array([self.scenario.types[liar], bid])
+        self.bids = np.array([self.scenario.types[liar], lie.bid])
         self.round, self.running = 0, True
         self.markets = guarded(self.scenario, self._open, lambda: 0)
         self._history = [self.now()]
@@ -91,7 +92,7 @@ class Twins:
 
 def runner_for(scenario: Scenario, plays: int = 1) -> Runner:
     """Twins step in the Mesa model. This serves the whole plays that checks, averages and hindsight need."""
-    return Runner(scenario, "auto" if plays * cost_of_play(scenario) > WORTH_COMPILING else "mesa")
+    return Runner(scenario, "auto" if plays * cost(scenario) > WORTH_COMPILING else "mesa")
 
 
 def check_plugins(runner: Runner) -> None:
@@ -102,7 +103,7 @@ def check_plugins(runner: Runner) -> None:
     runner.check_repeatable()
 
     def truthful_ledgers(stepped: int) -> bytes:
-        markets = Twins(runner, liar, scenario.types[liar], 0).markets
+        markets = Twins(runner, liar, Lie(scenario.types[liar]), 0).markets
         with blamed(scenario, lambda: markets[0].round):
             for market in markets[:stepped] * PROBED_ROUNDS:
                 market.step()

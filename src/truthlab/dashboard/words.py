@@ -31,7 +31,11 @@ def headline(twins: Twins) -> str:
 def standing(offer: Offer, choice: Choice, twins: Twins) -> str:
     """How far the headline goes."""
     scenario, witness = twins.scenario, offer.scenario.spec.witness
-    coins = "one draw of the coins" if scenario.tosses_coins(twins.liar) else ""
+    coins = (
+        "one draw of the coins"
+        if any(each.scenario.tosses_coins(twins.liar) for each in twins.runners)
+        else ""
+    )
     this = f"one realization, with {coins}" if coins else "one realization"
     this = f"This is {coins if coins and scenario.table is not None else this}"
     if witness and not witnesses.is_of_a_lie(offer.scenario):
@@ -93,7 +97,7 @@ def without_noise(twins: Twins, money: ArrayLike) -> Floats:
 
 def _by_lying(twins: Twins) -> str:
     scenario, (truth, stated) = twins.scenario, twins.bids
-    word, lie = type_key(scenario.market.name), scenario.lie
+    word, lie = type_key(scenario.market.name), twins.deviation
     # A drawn type has 15 digits, which matter only where the lie is that close to it.
     swap = f"{bid(stated)} in place of {bid(truth) if figure(truth) == figure(stated) else figure(truth)}"
     if not lie:

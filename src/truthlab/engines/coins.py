@@ -26,7 +26,7 @@ def over_coins(scenario: Scenario, coins: Ints, measure: Measure) -> Floats:
     chance, agents = scenario.mechanism.payment.coin_chance, scenario.terms.agents
     tossed = measure(np.arange(len(coins)), NOBODY, TOSSED)
     # With many agents, a coin on its usual side is flipped in only a share of the draws.
-    plays = scenario.spec.realizations * (scenario.spec.auctions or 1)
+    plays = scenario.realizations * (scenario.spec.auctions or 1)
     share = min(1.0, max(SEEN / plays, 0.0 if scenario.spec.auctions else FLIPS / agents))
     if not 0 < min(chance, 1 - chance) < share:
         return tossed

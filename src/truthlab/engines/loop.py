@@ -94,7 +94,7 @@ class Loop:
         rewards, self._key = self.scenario.rewards, key
         if len(self.draws.tables):
             self._table = self.draws.tables[key].tolist()
-        elif rewards.are_tosses and rewards.can_be_written_out and len(rewards.rates) <= WRITTEN_AGENTS:
+        elif rewards.are_thresholds and rewards.can_be_written_out and len(rewards.rates) <= WRITTEN_AGENTS:
             self._table = rewards.written_out(key).tolist()
 
     def _rounds(self, row: int, play: Play, bids: Bids, replaced: list[float] | None) -> list[list[float]]:
@@ -119,7 +119,7 @@ class Loop:
                     if look:
                         look(agent * width + at)
                     if masked:
-                        reward, rate = rewards.reward(reward, slot, slots[slot]), slots[slot] * rate
+                        reward, rate = float(int(reward) >> slot & 1), slots[slot] * rate
                     # `plays.enter`, which would take as long to call as all the rest.
                     own[0] += 1.0
                     own[1] += reward

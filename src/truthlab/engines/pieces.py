@@ -166,6 +166,8 @@ def _bisect(probe: Peek, draws: int, scenario: Scenario) -> Found:
         if np.count_nonzero(going) > MAX_PIECES:
             problem = "the play changes at too many bids to bisect; use fewer rounds"
             raise ScenarioError("rounds", problem)
+        if not going.any():
+            break
         middle = (left[going] + right[going]) / 2
         at_middle, _, middle_units = probe(rows[going], middle)
         rows, units = np.tile(rows[going], 2), np.concatenate([middle_units, units[going]])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from truthlab.engines.cost import SECOND, cost
 from truthlab.engines.reference import bids_of
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats, Ints
@@ -22,8 +23,7 @@ from truthlab.scenarios.scenario import Scenario
 if TYPE_CHECKING:
     from truthlab.engines.runner import Runner
 
-PROBE_WORK = 20_000_000  # in scores, for each look at whether a plug-in repeats itself
-MOST_PLAYS = 16
+MOST_PLAYS, MOST_ROUNDS = 16, 10_000  # for each look at whether a plug-in repeats itself
 SHARE, FEWEST_ROUNDS = 0.01, 64  # of a job's rounds, for each look at a class or a program
 SEEDS = 4  # that must all give one stream, since two may do so by chance
 
@@ -128,9 +128,9 @@ def _sample(runner: "Runner") -> tuple[Draws, Floats, Request]:
     """A few truthful plays. A class's may stop early, but a program is always told a whole play."""
     scenario, request = runner.scenario, runner.request()
     terms, rule = scenario.terms, scenario.mechanism.rule
-    plays = min(MOST_PLAYS, min(10_000, PROBE_WORK // (rule.effort * terms.agents)) // terms.rounds)
+    plays = min(MOST_PLAYS, MOST_ROUNDS // terms.rounds, SECOND // 50 // cost(scenario))
     if not rule.compiles:
-        plays = min(plays, int(SHARE * scenario.spec.realizations))
+        plays = min(plays, int(SHARE * scenario.realizations))
     if not (rule.compiles or isinstance(rule, ProgramRule)):
         request = request._replace(stops=_first_rounds(scenario))
     draws = runner.draws(Purpose.PROBE, 0, max(1, plays))
@@ -139,7 +139,7 @@ def _sample(runner: "Runner") -> tuple[Draws, Floats, Request]:
 
 def _first_rounds(scenario: Scenario) -> Ints:
     rounds = scenario.terms.rounds
-    return np.array([min(rounds, max(FEWEST_ROUNDS, int(SHARE * scenario.spec.realizations * rounds)))])
+    return np.array([min(rounds, max(FEWEST_ROUNDS, int(SHARE * scenario.realizations * rounds)))])
 
 
 def _stated(scenario: Scenario, draws: Draws) -> bytes:

@@ -18,8 +18,10 @@ from truthlab.mechanisms.protocol import MAX_MONEY
 from truthlab.model.plays import COLUMNS, GROSS, NOBODY, TOSSED, Draws, Outcomes, Request, enter_sum
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.protocol import Deviation
 
 BATCH_NUMBERS = 2_000_000  # how much a caller should ask for at once, which bounds memory
+MOST_LIARS = 100  # whose runners are kept
 _REWARDS, _COINS = range(2)
 
 Realization = int | Floats | None  # a stream key, a table, or a fresh one for each draw
@@ -41,7 +43,7 @@ class Runner:
         self.dispatcher = dispatcher or Dispatcher()
         self.engine = pick(scenario, engine, self.workers)
         self._bulk: Runner | None = None  # who serves hindsight, if not this runner
-        self._liars: dict[int, Runner] = {}
+        self._liars: dict[tuple[int, Deviation], Runner] = {}
 
     def in_mesa(self) -> "Runner":
         """A runner for replays. Only the many plays that hindsight needs stay on this engine."""
@@ -57,11 +59,13 @@ class Runner:
             return self._bulk.of(scenario).in_mesa()
         return Runner(scenario, self.asked, self.workers, self.dispatcher)
 
-    def lying(self, agent: int) -> "Runner":
+    def deviated(self, agent: int, deviation: Deviation | None) -> "Runner":
         """The runner of the agent's lies: this one, unless they go beyond a bid."""
-        if agent not in self._liars and (stated := self.scenario.as_stated_by(agent)) is not self.scenario:
-            self._liars[agent] = self.of(stated)
-        return self._liars.get(agent, self)
+        if deviation and (agent, deviation) not in self._liars:
+            if len(self._liars) > MOST_LIARS:
+                self._liars.clear()
+            self._liars[agent, deviation] = self.of(self.scenario.deviated(agent, deviation))
+        return self._liars[agent, deviation] if deviation else self
 
     def draws(self, purpose: Purpose, start: int, stop: int, realization: Realization = None) -> Draws:
         """Replications `start` to `stop` of a stream, all on one realization if one is fixed."""

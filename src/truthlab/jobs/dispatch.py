@@ -10,6 +10,7 @@ import numpy as np
 
 from truthlab.engines.compiled.history import LANES_IN_ONE_CALL
 from truthlab.engines.compiled.lanes.layout import LANES
+from truthlab.engines.cost import SECOND, cost
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.runner import Runner
 from truthlab.jobs import fingerprints
@@ -17,11 +18,10 @@ from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.cluster import Cluster
 from truthlab.jobs.processes import Processes
 from truthlab.jobs.worker import timed
-from truthlab.mechanisms.foreign.rule import ForeignRule
 
 SLIGHT = 1 / 12  # of a part: less is not worth a message or a file
 # Agents x rounds in a part, by engine. Even a slight one has to be enough for the vectorised kernel.
-PART_WORK = {"compiled": LANES_IN_ONE_CALL / SLIGHT, "mesa": 1_000_000, "class": 150_000_000}
+PART_WORK = {"compiled": LANES_IN_ONE_CALL / SLIGHT, "mesa": 1_000_000, "class": SECOND / 4}
 THREADS = 4  # that one part keeps busy
 AHEAD = 16  # parts that are sent before their turn, for each of the workers' threads
 SHARES = 16  # parts for each local core, so that the two that are timed first are a small share
@@ -32,12 +32,12 @@ class SharingDispatcher(Dispatcher):
         self.checkpoint, self.cluster, self.processes = checkpoint, cluster, processes
 
     def cut(self, runner: Runner, plays: int) -> list[slice]:
-        terms, compiled = runner.scenario.terms, runner.engine.compiles_plays
-        rule = runner.scenario.mechanism.rule
-        pace, effort = "compiled" if compiled else "mesa", rule.effort
-        if isinstance(rule, ForeignRule):
-            pace, effort = "class", rule.effort_in_all
-        fitting = PART_WORK[pace] / (effort * terms.agents * terms.rounds)
+        scenario, compiled = runner.scenario, runner.engine.compiles_plays
+        work = scenario.terms.agents * scenario.terms.rounds
+        if scenario.mechanism.rule.compiles:
+            fitting = PART_WORK["compiled" if compiled else "mesa"] / work
+        else:
+            fitting = PART_WORK["class"] / cost(scenario)
         if plays < SLIGHT * fitting or (compiled and not (self.cluster or self.checkpoint)):
             return []
         if compiled and not self.cluster:
@@ -114,5 +114,5 @@ class SharingDispatcher(Dispatcher):
 def _size(part: Chunk) -> float:
     """Of its scenario. An exact audit has none, since it may take gigabytes on each core."""
     spec = part.runner.scenario.spec
-    plays = spec.realizations * (spec.auctions or 1)
+    plays = part.runner.scenario.realizations * (spec.auctions or 1)
     return math.nan if spec.audit.method == "exact" else float(len(spec.agents) * spec.rounds * plays)

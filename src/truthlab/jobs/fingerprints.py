@@ -19,6 +19,7 @@ from truthlab.model.faults import all_plugins
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.sweep import Sweep, points_of
 
+LIMITS = {"seconds", "steps"}  # which say where a job stops, and change nothing before that
 LIBRARIES = ("numpy", "scipy", "numba", "mesa")
 
 
@@ -37,7 +38,9 @@ def of_job(verb: str, loaded: Scenario | Sweep) -> str:
     plugins = {function: None for point in points_of(loaded) for function in all_plugins(point.scenario)}
     code = UserCode(*plugins, *loaded.catalogue.given.values())
     reached = [code.facts, [_state(each, code.names) for each in code.opaque]]
-    return digest(verb, json.dumps([software(), loaded.to_dict()]), files, reached)
+    # A finished point of a sweep is saved whole, so there its limits matter.
+    written = of_scenario(loaded) if isinstance(loaded, Scenario) else json.dumps(loaded.to_dict())
+    return digest(verb, json.dumps(software()), written, files, reached)
 
 
 def of_part(part: Chunk) -> str:
@@ -47,11 +50,8 @@ def of_part(part: Chunk) -> str:
 
 @functools.lru_cache(maxsize=4)
 def of_scenario(scenario: Scenario) -> str:
-    return digest(
-        scenario.spec.model_dump_json(),
-        scenario.lie and (scenario.lie.name, scenario.lie.options),
-        scenario.liar,
-    )
+    deviations = [(agent, each.name, each.options) for agent, each in scenario.deviations.items()]
+    return digest(scenario.spec.model_dump_json(exclude={"audit": LIMITS}), deviations)
 
 
 def digest(*items: Any) -> str:

@@ -25,8 +25,7 @@ class Setting(NamedTuple):
     """A runner, in a form that can travel."""
 
     spec: bytes
-    lie: Deviation | None
-    liar: int | None
+    deviations: tuple[tuple[int, Deviation], ...]
     engine: str
     probe: bytes
 
@@ -39,7 +38,7 @@ class Order(NamedTuple):
 
 def setting_of(runner: Runner) -> Setting:
     scenario = runner.scenario
-    return Setting(pickle.dumps(scenario.spec), scenario.lie, scenario.liar, runner.asked, runner.probe())
+    return Setting(pickle.dumps(scenario.spec), (*scenario.deviations.items(),), runner.asked, runner.probe())
 
 
 def timed(part: Chunk) -> tuple[Arrays, float]:
@@ -80,8 +79,9 @@ def _unpacked(parcel: bytes) -> tuple[Catalogue, tempfile.TemporaryDirectory[str
 
 @functools.lru_cache(maxsize=8)
 def _runner(catalogue: Catalogue, setting: Setting) -> Runner:
-    scenario = Scenario(pickle.loads(setting.spec), catalogue, "").lying(setting.lie)
-    scenario = scenario if setting.liar is None else scenario.as_stated_by(setting.liar)
+    scenario = Scenario(pickle.loads(setting.spec), catalogue, "")
+    for agent, deviation in setting.deviations:
+        scenario = scenario.deviated(agent, deviation)
     runner = Runner(scenario, setting.engine, 1)
     if runner.probe() != setting.probe:
         problem = "the plug-ins play differently; give it the same installed plug-ins and files as here"

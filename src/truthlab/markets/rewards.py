@@ -78,6 +78,8 @@ class Rewards(Compilable):
         else:
             self.clicks = INDEPENDENT if terms.independent_clicks else PRECEDENCE
         self.are_tosses = self.clicks == ONE_SLOT and self.distribution == BERNOULLI and not pool
+        # Whether a table is quick to write out: a cell is where one uniform number lies among thresholds.
+        self.are_thresholds = (self.are_tosses or self.clicks == PRECEDENCE) and not self.dimensions
 
     def reveal_context(self, tables: Floats, key: int, t: int, context: Floats, features: Floats) -> None:
         """Write round t's context, and its features, into the last two arrays."""
@@ -151,12 +153,15 @@ class Rewards(Compilable):
     def corner(self, key: int, agents: Sequence[int], rounds: int) -> Floats:
         """The first columns of that table, with only these agents' rows and any context's."""
         absences = [self.attendance.absences(key, i, rounds) for i in agents if self._comes_and_goes(agents)]
-        if self.are_tosses and not self.dimensions:
+        if self.are_thresholds:
             rates = (
                 self.schedule.by_round(i)[:rounds] if self.schedule.drift else self.rates[i] for i in agents
             )
+            prominences = self.slots if self.clicks == PRECEDENCE else np.ones(1)
+            bits = 2.0 ** np.arange(len(prominences))
             tosses = [
-                uniforms(child(key, i), 0, rounds) < rate for i, rate in zip(agents, rates, strict=True)
+                bits @ (uniforms(child(key, i), 0, rounds) < prominences[:, None] * rate)
+                for i, rate in zip(agents, rates, strict=True)
             ]
             return np.array([*tosses, *absences], dtype=float)
         table, drawn = np.empty((len(agents) + self.dimensions, rounds)), np.empty((0, 0, 0))

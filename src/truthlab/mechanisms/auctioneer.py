@@ -15,6 +15,7 @@ class Auctioneer(Compilable):
         self.rule = rule
         self.payment = payment
         self.tosses_coins = rule.tosses_coins or payment.tosses_coins or terms.random_ties
+        self.is_external = bool(rule.plugin_functions or payment.plugin_functions)
         # A user's price may depend on the round.
         self.frozen_after = NEVER if payment.plugin_functions or terms.departures else rule.frozen_after
 

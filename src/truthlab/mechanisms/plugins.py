@@ -201,6 +201,7 @@ def payment_rule(
             settles = last_payment is not _nothing
             settles_linearly = not settles
             linear_in_bid = False
+            declares_prices = prices is not None
             keeps_bids = moved_bid is _stated_bid
             Options = parameters.options
 

@@ -74,7 +74,6 @@ class AllocationRule(Part, Compilable):
     has_plain_regret = True  # its aim is the best score in each round
     budget = math.inf
     frozen_after = NEVER  # the round whose winners and critical bids all later rounds repeat
-    effort = 1  # the time of one agent's share of a round, in scores of a compiled rule
     memory_rows = 0
     scratch_size = 0
     # Settings, as for --set, under which the contract tests and `truthlab claims` try the rule.
@@ -178,6 +177,7 @@ class PaymentRule(Part, Compilable):
     keeps_bids: ClassVar[bool] = True
     # The chance of a declared coin, one per agent and play, whose sides the audit weights exactly.
     coin_chance = 0.0
+    declares_prices = True  # otherwise `surplus_range` takes them to lie in the bid range
 
     def __init__(self, options: Any, terms: Terms, rule: AllocationRule) -> None:
         """Keep the rule's constants, or refuse an allocation rule that it does not fit."""

@@ -12,7 +12,7 @@ from truthlab.scenarios.schema import FURTHER_PROPERTIES, PROPERTIES, STRUCTURE
 # The tables and the plots that each kind of job may write.
 OUTPUTS = {
     "run": ("agents|over_time|trace|bids|budgets", "agents|regret|lost|trace|bids"),
-    "audit": ("verdicts|gains|steps", "gains|units|agents|capacities|policy|steps"),
+    "audit": ("verdicts|gains|steps", "gains|types|units|agents|capacities|policy|steps"),
     "compare": ("strategies|members", "payoffs|effects"),
     "game": ("game", "game"),
     "regret": ("growth", "growth|manipulability"),
@@ -56,7 +56,7 @@ class Listing:
         patterns += [rf"({plots})(-\d+)*\.{form}" for form in formats]
         if self._verb == "audit":
             properties = "|".join(PROPERTIES + FURTHER_PROPERTIES + STRUCTURE)
-            patterns.append(r"point-\d+-" * is_sweep + rf"witness-({properties})(-smallest)?\.toml")
+            patterns.append(r"point-\d+-" * is_sweep + rf"(witness-({properties})(-smallest)?|fault)\.toml")
         if self._verb == "game":
             patterns.append(r"game\.nfg")
         if latex:

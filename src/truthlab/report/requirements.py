@@ -22,18 +22,19 @@ def parse(required: str | Iterable[str]) -> list[str]:
     return names
 
 
-def including(loaded: Scenario | Sweep, names: list[str]) -> Scenario | Sweep:
-    """The scenario, or every point, asking for all of `names`."""
-    audits = [point.scenario.spec.audit for point in points_of(loaded)]
-    changes = {}
-    for key, known, usual in (
-        ("structure", STRUCTURE, ()),
-        ("properties", PROPERTIES + FURTHER_PROPERTIES, PROPERTIES),
+def including(loaded: Scenario | Sweep, names: list[str], stops: bool = False) -> Scenario | Sweep:
+    """The scenario, or every point, asking for all of `names`. If it `stops`, it does so once one fails."""
+    scenarios = [point.scenario for point in points_of(loaded)]
+    changes = {"stop_at": tuple(names)} if stops and names else {}
+    for key, known, asked in (
+        ("structure", STRUCTURE, [each.spec.audit.structure for each in scenarios]),
+        ("properties", PROPERTIES + FURTHER_PROPERTIES, [each.properties for each in scenarios]),
     ):
-        asked = [getattr(audit, key) or usual for audit in audits]
         needed = set(names).intersection(known)
         # A tolerance is met for monotonicity only if that is asked for by name.
-        by_name = "stochastic_monotone" in needed and any(audit.tolerance is not None for audit in audits)
+        by_name = "stochastic_monotone" in needed and any(
+            s.spec.audit.tolerance is not None for s in scenarios
+        )
         if by_name or not all(map(needed.issubset, asked)):
             changes[key] = tuple(name for name in known if name in needed.union(*asked))
     if isinstance(loaded, Scenario):
@@ -45,12 +46,26 @@ def including(loaded: Scenario | Sweep, names: list[str]) -> Scenario | Sweep:
     )
 
 
-def unmet(result: dict[str, Any], names: list[str]) -> Iterator[tuple[str, dict[str, Any], str]]:
-    """Each required property that fails, with its verdict, and how and where in a sweep it first does."""
+def usual(loaded: Scenario | Sweep) -> list[str]:
+    """What being truthful takes: no fixed bid pays, and no policy where agents may rebid."""
+    rebids = any(point.scenario.allows_rebidding for point in points_of(loaded))
+    return ["ex_post_ic", "stochastic_ic", *["dynamic_ic"] * rebids]
+
+
+def unmet(result: dict[str, Any], names: list[str]) -> list[tuple[str, dict[str, Any], str]]:
+    """Each required property that fails, with its verdict, and how and where in a sweep it does.
+
+    Beside a violation, what is merely undecided is not worth a word.
+    """
+    failures = list(_failures(result, names))
+    return [each for each in failures if each[1]["status"] == "violated"] or failures
+
+
+def _failures(result: dict[str, Any], names: list[str]) -> Iterator[tuple[str, dict[str, Any], str]]:
     points = result["sweep"]["points"] if "sweep" in result else [{"result": result}]
     for name in names:
         failing = [(n, how) for n, point in enumerate(points, 1) if (how := _failure(name, point["result"]))]
-        for number, how in failing[:1]:
+        for number, how in sorted(failing, key=lambda each: not each[1].startswith("violated"))[:1]:
             if values := points[number - 1].get("values"):
                 more = f" and fails at {len(failing) - 1:,} more" * (len(failing) > 1)
                 how += f" at point {number} ({sentences.point(values)}){more}"
@@ -63,4 +78,4 @@ def _failure(name: str, result: dict[str, Any]) -> str | None:
     if tolerant and sentences.subject(name).on_average and status != "not_applicable":
         failures = {False: f"{status} beyond the tolerance", None: "not shown to be within the tolerance"}
         return failures.get(verdict["within_tolerance"])
-    return status if status in ("violated", "not_applicable") else None
+    return status if status in ("violated", "undecided", "not_applicable") else None

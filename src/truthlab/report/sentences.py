@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from truthlab.analysis.properties.base import Property
+    from truthlab.analysis.properties import Property
 
 from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
@@ -15,6 +15,7 @@ SCOPE_NOTES = {
     "rivals_react": "rivals react to the lie",
     "keeps_strategy": "the lie is told to the agent's own strategy",
     "approximate": "approximate",
+    "numerical_error": "a millionth of the money moved counts as numerical error",
 }
 
 
@@ -25,7 +26,7 @@ def subject(name: str) -> "Property":
 
 
 def is_of_lies(name: str) -> bool:
-    return subject(name).noun == "gain" and bool(subject(name).meaning)
+    return subject(name).violation.noun == "gain" and bool(subject(name).meaning)
 
 
 def kind(result: Data) -> str:
@@ -168,7 +169,7 @@ def amount_word(scenario: Data) -> str:
 
 def breach_word(name: str) -> str:
     """What a verdict's `gain` measures."""
-    return "mean " * subject(name).on_average + subject(name).noun
+    return "mean " * subject(name).on_average + subject(name).violation.noun
 
 
 def claim(verdict: Data) -> str:
@@ -187,6 +188,7 @@ def scope(verdict: Data) -> str:
     }
     parts = [counted(covered[key], noun) for key, noun in nouns.items() if key in covered]
     parts[-1] += f" by {covered['indexing']}"
+    parts += [{"any": "any true type", "stated": "the stated types"}.get(covered.get("types"), "")]
     extras = {
         "coin_draws": "coin draw",
         "searched": "searched case",
@@ -203,7 +205,7 @@ def scope(verdict: Data) -> str:
         parts.append(f"monotone in {covered['monotone_draws']} of {covered['frozen_draws']} fixed coin draws")
     if "assumes" in covered:
         parts.append(f"assuming {covered['assumes']}")
-    return ", ".join([*parts, *(note for key, note in SCOPE_NOTES.items() if covered.get(key))])
+    return ", ".join([*filter(None, parts), *(note for key, note in SCOPE_NOTES.items() if covered.get(key))])
 
 
 def finding(name: str, verdict: Data) -> str:
@@ -211,13 +213,14 @@ def finding(name: str, verdict: Data) -> str:
     found, covered, size = verdict["finding"], verdict["scope"], figure(verdict["gain"])
     if verdict["status"] == "not_applicable":
         return str(covered["reason"])
+    if verdict["status"] == "undecided":
+        return str(verdict["to_decide"]["reason"])
     if found is None:
         sure = f"with {percent(covered.get('confidence', 0))} confidence"
         if verdict["bound"] is not None:
             tried = "lie" if "lies" in covered else "bid"
-            return (
-                f"{sure}, no {tried} tried has a mean {subject(name).noun} above {figure(verdict['bound'])}"
-            )
+            noun = subject(name).violation.noun
+            return f"{sure}, no {tried} tried has a mean {noun} above {figure(verdict['bound'])}"
         if "share_bound" in covered:
             what = {"ex_post_ic": "the bids tried pay", "ex_post_ir": "the truth loses"}.get(
                 name, "the bids tried show a drop"
@@ -226,12 +229,21 @@ def finding(name: str, verdict: Data) -> str:
         return ""
     if "detail" in found:
         return str(found["detail"])
-    what = subject(name).sentence(found, "at least " * is_lower_bound(name, verdict) + size, covered)
+    what = subject(name).violation.sentence(
+        found, "at least " * is_lower_bound(name, verdict) + size, covered
+    )
     where = "on average" if found["on_average"] else "on one realization"
     if found["samples"]:
         where += ", averaged over the coins" * (not found["on_average"])
         where += f" (at least {figure(found['lower'])}, from {counted(found['samples'], 'fresh sample')})"
-    return f"{what} {where}"
+    return f"{what} {where}" + ", at a true type that the scenario does not state" * (not found["stated"])
+
+
+def best_lie(name: str, verdict: Data) -> str:
+    """The lie that came nearest to a violation, with its estimate."""
+    size = f"an estimated {estimate({'mean': verdict['gain'], 'stderr': verdict['stderr']})}"
+    where = "on average" if verdict["best_lie"]["on_average"] else "on one realization, over the coins"
+    return f"{subject(name).violation.sentence(verdict['best_lie'], size, verdict['scope'])} {where}"
 
 
 def is_lower_bound(name: str, verdict: Data) -> bool:
@@ -239,13 +251,6 @@ def is_lower_bound(name: str, verdict: Data) -> bool:
     return (
         not (subject(name).on_average or verdict["finding"]["samples"]) and "confidence" in verdict["scope"]
     )
-
-
-def duration(seconds: float) -> str:
-    for size, unit in ((86_400, "days"), (3_600, "hours"), (60, "minutes")):
-        if seconds >= 2 * size:
-            return f"{_two_digits(round(seconds / size))} {unit}"
-    return counted(max(1, round(seconds)), "second")
 
 
 def replayed(result: Data) -> str:

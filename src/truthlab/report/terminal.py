@@ -21,6 +21,7 @@ STYLES = {
     "total": "bold",
     "violated": "bold red",
     "verified": "bold green",
+    "undecided": "yellow",
     "not_found": "cyan",
     "not_applicable": "dim",
 }

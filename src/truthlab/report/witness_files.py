@@ -17,7 +17,8 @@ def witness_files(result: Data, folder: Path) -> dict[str, bytes]:
             for number, point in enumerate(result["sweep"]["points"], 1)
             for name, content in witness_files(point["result"], folder).items()
         }
-    return {
+    fault = result.get("fault")
+    return ({"fault.toml": as_toml(fault["scenario"], folder).encode()} if fault else {}) | {
         f"witness-{name}{suffix}.toml": as_toml(verdict[key], folder).encode()
         for name, verdict in result.get("verdicts", {}).items()
         for key, suffix in (("witness", ""), ("smallest", "-smallest"))
@@ -64,5 +65,9 @@ def as_toml(witness: Data, folder: Path | None = None) -> str:
         "rewards": rewards,
         "audit": {key: value for key, value in witness["audit"].items() if value},
     }
+    if "witness" not in witness:
+        return "# Rewards that an audit made up, on which the mechanism failed. Run it.\n" + tomli_w.dumps(
+            scenario
+        )
     heading = f"# A witness against {witness['witness']['property']}. Audit it, or replay it.\n"
     return heading + tomli_w.dumps(scenario)

@@ -18,6 +18,7 @@ from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.account import digests_in
 from truthlab.scenarios.data.frames import with_frames_as_text
 from truthlab.scenarios.messages import validated
+from truthlab.scenarios.migration import migrated
 from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import Spec
@@ -98,7 +99,7 @@ def _open(
         if not isinstance(data, Mapping):
             path = _locate(label)
             data, catalogue.folder = _read(path, catalogue), path.parent
-        data = with_frames_as_text(_plain(data, catalogue))
+        data = migrated(with_frames_as_text(_plain(data, catalogue)))
         apply_settings(data, list(settings), catalogue)
         _place_programs(data, catalogue)
     return data, catalogue, label

@@ -1,7 +1,5 @@
 """Builds a scenario's mechanism, and writes out all that was left to defaults or to a trial."""
 
-from typing import Any
-
 import numpy as np
 from pydantic_core import PydanticSerializationError
 
@@ -20,9 +18,7 @@ from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.messages import agent_key
 from truthlab.scenarios.schema import NamedPart, Spec
 
-FOREIGN_KEYS = ("coins", "settles", "prices", "lines")
-# A class is sampled less, so that a first look at 35 bids of each agent takes about this many scores.
-FOREIGN_WORK, FEWEST_REALIZATIONS = 3_000_000_000, 10
+FOREIGN_KEYS = ("coins", "settles", "prices")
 
 
 def build_mechanism(
@@ -62,18 +58,16 @@ def spelled_out(part: type[Part], options: Table) -> NamedPart:
 
 
 def _after_trial(spec: Spec, rule: ForeignRule, terms: Terms, types: Floats, catalogue: Catalogue) -> Spec:
-    known, changes = spec.mechanism, dict[str, Any]()
-    if isinstance(rule, ProgramRule) and known.coins is None:  # nobody sees a program draw
-        known = known.model_copy(update={"coins": True})
-    if known.lines is None:
+    known = spec.mechanism
+    if isinstance(rule, ProgramRule):  # nobody sees a program draw
+        known = known.model_copy(update={"coins": known.coins is not False})
+    else:
         bids = np.clip(types, rule.terms.lo, rule.terms.hi).tolist()
-        key = type(rule), repr(rule.options), rule.terms, terms.features, *bids  # many points share these
+        # Many points share these, and a file that is run afresh must not be tried again before it plays.
+        key = repr(known.allocation), rule.terms, terms.features
         trial = catalogue.once(key, lambda: tried(rule, bids, terms.features))
-        found = {"coins": trial.coins or known.coins, "prices": known.prices or trial.prices}
-        known = known.model_copy(update={"lines": trial.lines, **found})
-    rule.declare(bool(known.coins), bool(known.settles), known.lines or 1, known.prices)
-    if "realizations" not in spec.model_fields_set:
-        plays = 35 * len(spec.audit.agents or ())
-        affordable = FOREIGN_WORK // (plays * rule.effort_in_all * terms.agents * terms.rounds)
-        changes["realizations"] = min(spec.realizations, max(FEWEST_REALIZATIONS, affordable))
-    return spec.model_copy(update={"mechanism": known, **changes})
+        known = known.model_copy(
+            update={"coins": trial.coins or known.coins, "prices": known.prices or trial.prices}
+        )
+    rule.declare(bool(known.coins), bool(known.settles), known.prices)
+    return spec.model_copy(update={"mechanism": known})

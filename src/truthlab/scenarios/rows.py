@@ -65,7 +65,7 @@ def with_table(spec: Spec, table: Floats, masked_slots: int, rates: Floats) -> d
     elif signals:
         changes["shortage"] = tuple(signals[0])
     if rewards.file:
-        changes |= dict.fromkeys(FILE_KEYS)
+        changes |= dict.fromkeys((*FILE_KEYS, "bootstrap"))
         agents = tuple(
             a.model_copy(update={"rate": rate}) for a, rate in zip(agents, rates.tolist(), strict=True)
         )

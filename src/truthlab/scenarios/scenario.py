@@ -19,16 +19,17 @@ from truthlab.scenarios.messages import agent_key, validated
 from truthlab.scenarios.play_rules import check_profile, check_strategy
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.rows import with_table
-from truthlab.scenarios.schema import MARKET_KEYS, NamedPart, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, PROPERTIES, NamedPart, Spec
 from truthlab.scenarios.setting import build_rewards, build_terms
 from truthlab.strategies.deviations import DEVIATIONS
-from truthlab.strategies.deviations.capacity import understating
 from truthlab.strategies.drawn import Drawn
 from truthlab.strategies.plain import Fixed, Truthful
 from truthlab.strategies.protocol import Bidder, Deviation, Strategy
 
 TRUTHFUL = NamedPart(name="truthful")
 MAX_CELLS = 200_000_000  # agents x rounds
+REALIZATIONS, FEW_REALIZATIONS = 1_000, 10
+EXTERNAL_ROUNDS = 1_000_000  # over all realizations of a class or a program
 OWN_COINS = -100  # where the agents' streams branch off a draw of the coins
 
 
@@ -44,8 +45,7 @@ class Scenario:
         """`spec` has been through `population.expand` already."""
         self.catalogue = catalogue
         self.source = source
-        self.lie: Deviation | None = None  # what an audited agent does, beside its bid, when it lies
-        self.liar: int | None = None  # who is doing that here, if this is the scenario of a lie
+        self.deviations: dict[int, Deviation] = {}  # by agent, in a copy that `deviated` has made
         self.names = [agent.name for agent in spec.agents]
         self.types = np.array([getattr(agent, type_key(spec.market)) for agent in spec.agents])
         if len(self.names) * spec.rounds > MAX_CELLS:
@@ -85,7 +85,7 @@ class Scenario:
             self.spec = self.spec.model_copy(update={"regret": regret})
 
     def to_dict(self) -> dict[str, Any]:
-        """The scenario with every default and drawn type filled in. `load` takes it back."""
+        """With its drawn types, and the defaults that do not bind, filled in. `load` takes it back."""
         return self.spec.model_dump(mode="json", exclude_none=True)
 
     def __repr__(self) -> str:
@@ -97,12 +97,36 @@ class Scenario:
         position = {name: index for index, name in enumerate(self.names)}
         return [position[name] for name in self.spec.audit.agents or ()]
 
+    @property
+    def realizations(self) -> int:
+        """How many a job aims for. The default is not written into the scenario, where it would bind."""
+        if self.spec.realizations or self.spec.auctions:
+            return self.spec.realizations or FEW_REALIZATIONS
+        affordable = REALIZATIONS if self.mechanism.rule.compiles else EXTERNAL_ROUNDS // self.terms.rounds
+        return min(REALIZATIONS, max(FEW_REALIZATIONS, affordable))
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        """Those that an audit judges, apart from structural ones."""
+        usual = (*PROPERTIES, *["dynamic_ic"] * self.allows_rebidding)
+        return tuple(dict.fromkeys(self.spec.audit.properties or usual))
+
+    @property
+    def allows_rebidding(self) -> bool:
+        """Whether an audited agent may bid anew in each round, and an average can judge that."""
+        return self.spec.bidding == "each_round" and self.table is None and not self.spec.audit.keep_strategy
+
+    @property
+    def audits_any_type(self) -> bool:
+        audit = self.spec.audit
+        return audit.types == "any" if audit.types else not isinstance(audit.bids, tuple)
+
     def tosses_coins(self, deviator: int | None = None) -> bool:
         """Whether a play is random on a fixed realization. A deviator's strategy is set aside."""
         random_bids = (
             s.tosses_coins for i, s in enumerate(self.strategies) if i != deviator or self.tells_strategy
         )
-        return self.mechanism.tosses_coins or any(random_bids) or bool(self.lie and self.lie.tosses_coins)
+        return self.mechanism.tosses_coins or any(random_bids)
 
     @property
     def adapts(self) -> bool:
@@ -117,7 +141,7 @@ class Scenario:
     def tells_strategy(self) -> bool:
         """Whether an audited agent's bid is the type that it tells its strategy, or sets that aside."""
         keeps = self.spec.audit.keep_strategy and not self.spec.auctions
-        return bool(keeps or (self.lie and self.liar is not None and self.lie.acts_by_round))
+        return bool(keeps or self.deviations)
 
     def is_certain(self) -> bool:
         """Whether every play is the same."""
@@ -158,39 +182,32 @@ class Scenario:
 
     def vary(self, **changes: Any) -> "Scenario":
         """A copy with other values for top-level keys. Plug-ins are not read again."""
-        return Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source).lying(self.lie)
+        return Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source)
 
-    def lying(self, lie: Deviation | None) -> "Scenario":
-        """A copy in which every lie also does this."""
-        if lie == self.lie:
-            return self
-        varied = copy.copy(self)
-        varied.lie = lie
-        return varied
+    def deviated(self, agent: int, deviation: Deviation) -> "Scenario":
+        """What is played when `agent` goes beyond a bid: it states other keys, or has another strategy."""
+        played = self.with_agent(agent, **keys) if (keys := deviation.misstates()) else copy.copy(self)
+        if deviation.acts_by_round:
+            played.strategies = [*self.strategies[:agent], deviation, *self.strategies[agent + 1 :]]
+            played.deviations = {agent: deviation}
+        return played
 
-    def as_stated_by(self, liar: int) -> "Scenario":
-        """The scenario that is played when `liar` lies."""
-        if self.lie is None or self.liar is not None:
-            return self
-        stated = copy.copy(self)
-        if misstated := self.lie.misstates():
-            agents = list(self.spec.agents)
-            agents[liar] = agents[liar].model_copy(update=misstated)
-            stated = self.vary(agents=tuple(agents))
-        if self.lie.acts_by_round:
-            stated.strategies = [self.lie if i == liar else each for i, each in enumerate(stated.strategies)]
-        stated.liar = liar
-        return stated
+    def witnessed_deviation(self) -> Deviation | None:
+        """What the lie of its `[witness]` does beyond a bid."""
+        if not (lie := self.spec.witness and self.spec.witness.lie):
+            return None
+        if (kind := DEVIATIONS.get(lie.name)) is None:
+            raise ScenarioError("witness.lie", f"is unknown; {suggest(lie.name, DEVIATIONS)}")
+        return kind(validated(kind.Options, lie.model_extra or {}, "witness.lie"))
 
-    def as_witnessed(self) -> "Scenario":
-        """A copy whose lies do what its `[witness]` says."""
-        witness = self.spec.witness
-        if witness and witness.lie:
-            kind = DEVIATIONS.get(witness.lie.name)
-            if kind is None:
-                raise ScenarioError("witness.lie", f"is unknown; {suggest(witness.lie.name, DEVIATIONS)}")
-            return self.lying(kind(validated(kind.Options, witness.lie.model_extra or {}, "witness.lie")))
-        return self.lying(understating(witness.capacity) if witness and witness.capacity else None)
+    def with_agent(self, agent: int, **changes: Any) -> "Scenario":
+        agents = self.spec.agents
+        return self.vary(
+            agents=(*agents[:agent], agents[agent].model_copy(update=changes), *agents[agent + 1 :])
+        )
+
+    def with_type(self, agent: int, private_type: float) -> "Scenario":
+        return self.with_agent(agent, prior=None, **{type_key(self.market.name): float(private_type)})
 
     def alone(self, **changes: Any) -> "Scenario":
         """A varied copy without the tables that serve other commands."""

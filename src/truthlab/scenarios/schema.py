@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
@@ -23,7 +23,7 @@ MAX_PROFILES = 10_000
 MAX_AMOUNT = 1e12
 
 PROPERTIES = ("ex_post_ic", "stochastic_ic", "ex_post_ir", "ex_post_monotone", "stochastic_monotone")
-# Audited only when asked for. Each is the `PROPERTY` of the module of that name in `analysis/properties/`.
+# Each is the `PROPERTY` of the module of that name in `analysis/properties/`.
 FURTHER_PROPERTIES = ("dynamic_ic", "feedback_ic", "bayesian_ic")
 STRUCTURE = (
     "efficient",
@@ -175,7 +175,6 @@ class MechanismSpec(Table):
     coins: bool | None = None
     settles: bool | None = None
     prices: Annotated[tuple[Number, Number], AfterValidator(_rising)] | None = None
-    lines: Count | None = None
 
 
 # The keys of that table which describe the market, and so stay when another rule is put in it.
@@ -223,12 +222,15 @@ class RewardsSpec(RecordedSpec):
     shortage: Shortage | None = None
     rows: list[Any] | None = None
     absent: list[str] | None = None
+    bootstrap: Count | None = None
 
     @model_validator(mode="after")
     def _file_keys_fit(self) -> Self:
         given = [key for key in FILE_KEYS if getattr(self, key) is not None]
         if given and not self.file:
             raise ValueError(f"`{given[0]}` describes a data file; add `file`, or remove it")
+        if self.bootstrap and not (self.resample or self.is_report):
+            raise ValueError("`bootstrap` is for rates that are estimated from a file; remove it")
         if self.file and self.rows is not None:
             raise ValueError("`rows` and `file` both give the rewards; keep one")
         if self.is_by_pull and "indexing" not in self.model_fields_set:
@@ -238,16 +240,24 @@ class RewardsSpec(RecordedSpec):
         return self
 
 
+PropertyName: TypeAlias = Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES + STRUCTURE], AnyCase]  # type: ignore[valid-type]
+
+
 class AuditSpec(Table):
     method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
     agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     bids: Bids | None = None
+    types: Annotated[Literal["any", "stated"], AnyCase] | None = None
     capacities: Annotated[tuple[Count, ...], Field(max_length=100)] | None = None
     profiles: Annotated[Whole, Field(ge=0, le=MAX_PROFILES)] = 0
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     monotone_in: Annotated[Literal["units", "allocations"], AnyCase] = "units"
     search: Annotated[Whole, Field(ge=0, le=MAX_REALIZATIONS)] | None = None
     max_samples: Annotated[Count, Field(le=10 * MAX_REALIZATIONS)] | None = None
+    seconds: Positive | None = None
+    steps: Annotated[Whole, Field(ge=0)] | None = None
+    stop_at: Annotated[tuple[PropertyName, ...], BeforeValidator(_listed)] | None = None
+    shrink: bool | None = None
     keep_strategy: bool | None = None
     tolerance: Annotated[float | str, BeforeValidator(_amount_or_share)] | None = None
     properties: (
@@ -310,10 +320,10 @@ class OriginSpec(Table):
 class WitnessSpec(Table):
     """What `replay` is to show."""
 
-    property: Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES + STRUCTURE], AnyCase]  # type: ignore[valid-type]
-    capacity: Count | None = None
+    property: PropertyName
     lie: Choice | None = None
-    expected: bool | None = None
+    expected: bool
+    test: Annotated[Whole, Field(ge=0, le=1_000_000)] | None = None
     shrunk_from: OriginSpec | None = None
     profiles: tuple[tuple[Number, ...], tuple[Number, ...]] | None = None
 
@@ -321,7 +331,7 @@ class WitnessSpec(Table):
 class Spec(Table):
     market: Annotated[Literal["ads", "crowd", "grid"], AnyCase]
     rounds: Rounds
-    realizations: Annotated[Count, Field(le=MAX_REALIZATIONS)] = 1000
+    realizations: Annotated[Count, Field(le=MAX_REALIZATIONS)] | None = None
     auctions: Rounds | None = None
     bidding: Annotated[Literal["once", "each_round"], AnyCase] = "once"
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
@@ -336,9 +346,3 @@ class Spec(Table):
     regret: RegretSpec | None = None
     screen: ScreenSpec | None = None
     witness: WitnessSpec | None = None
-
-    @model_validator(mode="after")
-    def _few_runs_of_many_auctions(self) -> Self:
-        if self.auctions and "realizations" not in self.model_fields_set:
-            object.__setattr__(self, "realizations", 10)
-        return self

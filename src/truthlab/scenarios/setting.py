@@ -8,7 +8,7 @@ from truthlab.markets.market import Market
 from truthlab.markets.rewards import Rewards, Signal, with_basis
 from truthlab.markets.streams import Purpose, stream
 from truthlab.markets.terms import DEPARTURES, Terms
-from truthlab.scenarios import departures
+from truthlab.scenarios import bootstrap, departures
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.recorded import recorded_rewards, recorded_shortages
 from truthlab.scenarios.data.specs import ColumnSpec
@@ -67,6 +67,7 @@ def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewar
     table, pool, whole_rounds = read_table(spec, terms.masked_slots), None, False
     if spec.rewards.has_single_rewards:
         recorded, whole_rounds = recorded_rewards(spec, catalogue)
+        recorded = bootstrap.of_rewards(spec, recorded, whole_rounds)
         means = [row.mean() for row in recorded]
         if spec.rewards.resample:
             pool = recorded
@@ -89,7 +90,8 @@ def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewar
     kind, context = Rewards, spec.rewards.context
     if context and context.basis:
         kind = catalogue.derived(with_basis, catalogue.function(context.basis, "rewards.context.basis")[1])
-    return kind(terms, departures.rates(spec, means), attendance, weights, signal, pool, whole_rounds), table
+    rates = departures.rates(bootstrap.of_report(spec, catalogue), means)
+    return kind(terms, rates, attendance, weights, signal, pool, whole_rounds), table
 
 
 def _market(spec: Spec) -> Market:

@@ -11,10 +11,10 @@ import truthlab
 from tests import oracle
 from tests.analysis.audit.test_verdicts import check_witnesses
 from tests.helpers import audit, inquire, market, means, run, statuses
+from tests.helpers import gains as columns
 from tests.model.test_market import RULES
-from truthlab.analysis.audit import exact
-from truthlab.analysis.audit.evidence import strongest
-from truthlab.analysis.audit.shrink import measure
+from truthlab.analysis.audit import enumeration
+from truthlab.analysis.properties import BIDS as FIXED_BIDS
 
 BIDS = st.integers(0, 20).map(lambda k: k / 20)
 MECHANISMS = {
@@ -27,12 +27,13 @@ MECHANISMS = {
 def survey(scenario, merging, engine="auto"):
     """The first agent's survey, by merging states or by listing tables."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(exact, "FEW_TABLES", 1 if merging else exact.MAX_TABLES)
-        bid_audit = inquire(scenario, engine)
-    for lead in bid_audit.leads:
-        if lead.case.realization is not None:
-            assert measure(bid_audit.runner, lead.case)[0] == pytest.approx(lead.gain, abs=1e-9)
-    return bid_audit.surveys[0]
+        patch.setattr(enumeration, "FEW_TABLES", 1 if merging else 2**18)
+        found = inquire(scenario, engine)
+    (solution,) = found.families[FIXED_BIDS].solutions
+    for each in solution.findings:
+        if each.case.realization is not None:
+            assert each.case.measure(found.runner)[0] == pytest.approx(each.gain, abs=1e-9)
+    return solution
 
 
 @settings(max_examples=40)
@@ -71,11 +72,12 @@ def test_enumeration_agrees_with_brute_force(rule, payment, kind, types, rates, 
             found = survey(
                 scenario | {"rewards": {"indexing": indexing}}, merging, "mesa" if merging else "auto"
             )
-            assert found.curve["mean"][0] == pytest.approx(np.dot(chances, gains), abs=1e-9)
-            assert found.curve["max"][0] == pytest.approx(max(gains), abs=1e-9)
-            assert max(0, strongest(found.leads, "ex_post_monotone").gain) == max(0, *drops)
-            averages.append(found.curve["mean"][0])
-        assert found.curve["share_profitable"][0] == pytest.approx(np.dot(chances, np.array(gains) > 1e-9))
+            assert found.rows["mean"][0] == pytest.approx(np.dot(chances, gains), abs=1e-9)
+            assert found.rows["max"][0] == pytest.approx(max(gains), abs=1e-9)
+            (drop,) = (x.gain for x in found.findings if x.case.subject.name == "ex_post_monotone")
+            assert max(0, drop) == max(0, *drops)
+            averages.append(found.rows["mean"][0])
+        assert found.rows["share_profitable"][0] == pytest.approx(np.dot(chances, np.array(gains) > 1e-9))
     assert averages == pytest.approx([averages[0]] * 4, abs=1e-9)
 
 
@@ -88,13 +90,14 @@ def test_enumeration_agrees_with_brute_force(rule, payment, kind, types, rates, 
         ([1, 1], "precedence", 4, (0.5, 0.9)),
     ],
 )
+@pytest.mark.integration
 def test_merging_agrees_with_listing_on_slots(indexing, slots, clicks, rounds, continuation):
     options = {"method": "exact", "agents": ["a"], "bids": [0.3, 0.55, 1.0]}
     rewards = {"indexing": indexing, "clicks": clicks}
     scenario = market({"name": "ucb1", "slots": slots}, "gsp", rounds=rounds, audit=options, rewards=rewards)
     for agent, chance in zip(scenario["agents"], continuation or (), strict=False):
         agent["continuation"] = chance
-    merged, listed = (survey(scenario, merging).curve for merging in (True, False))
+    merged, listed = (survey(scenario, merging).rows for merging in (True, False))
     for column in ("mean", "max", "won"):
         np.testing.assert_allclose(merged[column], listed[column], atol=1e-9)
     sampled = audit(scenario | {"audit": options | {"method": "sample"}, "realizations": 20_000})["gains"]
@@ -104,9 +107,7 @@ def test_merging_agrees_with_listing_on_slots(indexing, slots, clicks, rounds, c
 
 def test_by_round_and_by_pull_agree_on_average_beyond_listing():
     scenario = market(rounds=14, audit={"method": "exact", "agents": ["a"], "bids": [0.55]})
-    by_round, by_pull = (
-        inquire(scenario | {"rewards": {"indexing": i}}).surveys[0].curve for i in ("round", "pull")
-    )
+    by_round, by_pull = (columns(scenario | {"rewards": {"indexing": i}}) for i in ("round", "pull"))
     assert by_round["mean"] == pytest.approx(by_pull["mean"], abs=1e-12)
 
 
@@ -117,7 +118,7 @@ def test_every_bid_misses_nothing_that_a_fine_grid_finds(rule, payment, kind, ty
     scenario = market(
         RULES[rule], payment, kind=kind, types=types, rows=rows, audit={"agents": ["b"], "bids": "all"}
     )
-    curve = inquire(scenario).surveys[0].curve
+    curve = columns(scenario)
 
     def utility(bid):
         units, paid = oracle.play(rule, payment, kind, False, [types[0], bid, *types[2:]], rows, 1)
@@ -144,11 +145,12 @@ def test_every_bid_sees_a_tie_that_plays_unlike_either_side():
     assert verdict["finding"]["bid"] == 0.5
 
 
+@pytest.mark.integration
 def test_every_bid_on_every_realization_is_the_worst_of_the_tables():
     options = {"agents": ["a"], "bids": "all"}
     result = audit(market(rounds=4, audit=options | {"method": "exact"}))
     tables = ([list(row) for row in rows] for rows, _ in oracle.tables((0.7, 0.4), 4))
-    worst = max(inquire(market(rows=rows, audit=options)).best("ex_post_ic").gain for rows in tables)
+    worst = max(columns(market(rows=rows, audit=options))["mean"].max() for rows in tables)
     assert result["verdicts"]["ex_post_ic"]["gain"] == pytest.approx(worst)
     assert check_witnesses(result) >= {"ex_post_ic", "stochastic_ic"}
 
@@ -162,10 +164,11 @@ def test_a_truthful_rule_is_verified_at_every_bid_and_realization():
 def test_every_bid_on_samples_finds_a_narrow_lie_that_pays_on_average():
     # Only a bid between 0.79 and the value of 0.8 wins and saves anything.
     scenario = market("known_rates", "first_price", types=(0.8, 0.79), rates=(1, 1), rounds=5)
-    assert not inquire(scenario | {"audit": {"bids": 21}}).proof("stochastic_ic")
+    assert not inquire(scenario | {"audit": {"bids": 21, "types": "stated"}}).proof("stochastic_ic")
     assert inquire(scenario | {"audit": {"bids": "all"}}).proof("stochastic_ic").gain == pytest.approx(0.05)
 
 
+@pytest.mark.integration
 def test_bisection_finds_the_same_pieces_and_never_verifies(plugin):
     clarke = plugin("""
         @allocation_rule
@@ -179,6 +182,7 @@ def test_bisection_finds_the_same_pieces_and_never_verifies(plugin):
     assert audit(scenario)["verdicts"]["ex_post_ic"]["gain"] == pytest.approx(2 * (0.8 - 0.61))
 
 
+@pytest.mark.integration
 def test_a_users_index_rule_is_followed_exactly(plugin):
     ucb1 = plugin("""
         @index_rule
@@ -191,13 +195,15 @@ def test_a_users_index_rule_is_followed_exactly(plugin):
     assert statuses(own) == statuses(built_in)
 
 
+@pytest.mark.integration
 def test_a_payment_that_may_bend_within_a_piece_is_not_verified(plugin):
     second_price = plugin("""
         @payment_rule
         def it(auction, t, agent):
             return auction.critical[agent]
     """)
-    found = statuses(audit(market("known_rates", second_price, rows=["1", "1"], audit={"bids": "all"})))
+    asked = {"bids": "all", "types": "stated"}
+    found = statuses(audit(market("known_rates", second_price, rows=["1", "1"], audit=asked)))
     assert (found["ex_post_ic"], found["ex_post_monotone"]) == ("not_found", "not_found")
     assert found["ex_post_ir"] == "verified"
 
@@ -212,6 +218,7 @@ def test_myerson_is_the_integral_of_the_units(kind):
     assert means(result, "payment")[0] == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.integration
 def test_coins_are_never_verified():
     result = audit(market("known_rates", "resampling", rounds=2, audit={"method": "exact", "bids": 5}))
     assert set(statuses(result).values()) == {"not_found"}
@@ -238,13 +245,15 @@ def test_every_bid_on_a_huge_market_is_refused():
 
 
 @pytest.mark.parametrize("slots", [[1], [1, 1]])
+@pytest.mark.integration
 def test_new_cb_is_monotone_on_every_table_and_really_drops_agents(slots):
     rule, types = {"name": "new_cb", "width": 0.02, "slots": slots}, (0.8, 0.61, 0.5)
     scenario = market(
         rule, "first_price", rounds=6, types=types, audit={"method": "exact", "bids": "all", "agents": ["b"]}
     )
-    found = inquire(scenario).surveys[0]
-    assert found.monotone_draws == found.frozen_draws > 0
+    result = audit(scenario | {"audit": scenario["audit"] | {"properties": "ex_post_monotone"}})
+    scope, won = result["verdicts"]["ex_post_monotone"]["scope"], [row["won"] for row in result["gains"]]
+    assert scope["monotone_draws"] == scope["frozen_draws"] > 0
     # In pure rotation the amounts would not depend on the bid.
-    assert any(a < b for a, b in itertools.pairwise(found.curve["won"]))
-    assert found.curve["won"][0] < 0.7 * found.curve["won"][-1]
+    assert any(a < b for a, b in itertools.pairwise(won))
+    assert won[0] < 0.7 * won[-1]

@@ -7,7 +7,7 @@ import pytest
 
 import truthlab
 from tests import oracle
-from tests.helpers import ENGINES, audit, inquire, market, statuses
+from tests.helpers import ENGINES, audit, gains, inquire, market, statuses
 from truthlab.agents.participants import Participant
 from truthlab.engines.graphs import choice
 
@@ -60,12 +60,10 @@ def brute_force():
 
 @pytest.mark.parametrize("place", PLACES)
 def test_state_outside_the_declared_memory_gets_the_right_answer(plugin, place, brute_force):
-    gains, chances = brute_force
+    each, chances = brute_force
     result = audit(exact(plugin(RULE.format(**PLACES[place])), 8))
     assert statuses(result)["ex_post_ic"] == "violated"
-    assert [result["gains"][0][key] for key in ("max", "mean")] == pytest.approx(
-        [gains.max(), gains @ chances]
-    )
+    assert [result["gains"][0][key] for key in ("max", "mean")] == pytest.approx([each.max(), each @ chances])
 
 
 def test_hidden_state_with_too_many_branches_is_refused_by_name(plugin):
@@ -140,7 +138,7 @@ def test_branches_played_from_round_1_agree_with_every_table(plugin, indexing, s
         )
         scenario["mechanism"]["payment"], scenario["audit"]["bids"] = "gsp", [0.3, 0.75]
         scenario["agents"][0]["continuation"] = continuation
-        found.append(inquire(scenario, "mesa" if name == index else "compiled").surveys[0].curve)
+        found.append(gains(scenario, engine="mesa" if name == index else "compiled"))
     for column in ("mean", "max", "won", "share_profitable"):
         np.testing.assert_allclose(found[0][column], found[1][column], atol=1e-12)
 
@@ -158,6 +156,7 @@ ENUM = """
 """
 
 
+@pytest.mark.integration
 def test_an_edited_enum_is_never_served_from_a_cache(plugin):
     for share, status in ((0, "verified"), (1, "violated")):
         scenario = market("known_rates", plugin(ENUM.format(share)), rows=["1", "1"], audit={"bids": [0.7]})
@@ -174,8 +173,8 @@ def test_means_and_structure_are_replayed_in_the_mesa_model(monkeypatch, audit_o
     assert statuses(audit(scenario, engine="compiled"))[name] == "violated"
     receive = Participant.receive
     monkeypatch.setattr(Participant, "receive", lambda self, *award: receive(self, *award[:2], 0.0, 0.0))
-    monkeypatch.setattr("truthlab.analysis.auditing.PROPERTIES", ["stochastic_ic"])
-    with pytest.raises(truthlab.ScenarioError, match=rf"breach of {name} .* in the Mesa model"):
+    scenario["audit"]["properties"] = "stochastic_ic"
+    with pytest.raises(truthlab.ScenarioError, match=rf"(breach|violation) of {name} .* in the Mesa model"):
         audit(scenario, engine="compiled")
 
 
@@ -183,7 +182,7 @@ def test_means_and_structure_are_replayed_in_the_mesa_model(monkeypatch, audit_o
 def test_an_audit_that_never_leaves_the_opening_says_so_first(engine):
     scenario = market("ucb1", "first_price", types=(0.9, 0.6, 0.5), rounds=3, audit={"bids": 3, "search": 0})
     assert (
-        "never left the opening"
+        "no bid in the range changed"
         in str(truthlab.audit(scenario | {"realizations": 5}, engine=engine)).splitlines()[1]
     )
     assert not audit(scenario | {"rounds": 4, "realizations": 5}, engine=engine)["only_explored"]

@@ -37,6 +37,7 @@ def test_explore_then_commit_is_never_violated(kind):
     assert verdicts["stochastic_ic"]["bound"] > 0
 
 
+@pytest.mark.integration
 def test_resampling_is_truthful_on_average_and_caught_on_a_realization():
     result = audit(market("ucb1", "resampling", rounds=30, realizations=1000))
     assert check_witnesses(result) == {"ex_post_ic", "ex_post_monotone"}
@@ -53,28 +54,31 @@ def test_resampling_is_not_convicted_for_its_frozen_coins():
 
 
 @pytest.mark.parametrize("rebate", [0.5, 1.0])
+@pytest.mark.integration
 def test_a_wrong_rebate_is_caught_and_the_right_one_is_not(rebate):
     result = audit(market("ucb1", calibration.mutant("resampled", rebate=rebate), rounds=30))
     assert ("stochastic_ic" in check_witnesses(result)) == (rebate == 0.5)
 
 
+@pytest.mark.integration
 def test_a_lie_that_rarely_loses_a_lot_does_not_convict():
     scenario, _ = next(iter(calibration.TRUTHFUL.values()))
-    assert not any(calibration.inquire(scenario, seed).proof("stochastic_ic") for seed in range(40))
+    assert not any(inquire(scenario | {"seed": seed}).proof("stochastic_ic") for seed in range(40))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("label", calibration.MUTATED)
 def test_each_mutant_is_caught(label):
-    assert calibration.inquire(calibration.MUTATED[label], 0, realizations=6400).proof("ex_post_ic")
+    assert inquire(calibration.MUTATED[label] | {"realizations": 6400}).proof("ex_post_ic")
 
 
 def test_a_violation_on_average_is_one_ex_post():
-    bid_audit = inquire(market("thompson", "first_price", rounds=30, audit={"search": 0}))
-    bid_audit.leads = [lead for lead in bid_audit.leads if lead.case.name != "ex_post_ic"]
-    assert bid_audit.proof("ex_post_ic").case.name == "stochastic_ic"
+    options = {"stop_at": "ex_post_ic", "properties": "ex_post_ic"}
+    verdict = audit(market("thompson", "first_price", rounds=30, audit=options))["verdicts"]["ex_post_ic"]
+    assert (verdict["status"], verdict["finding"]["on_average"]) == ("violated", True)
 
 
+@pytest.mark.integration
 def test_a_loss_is_found_on_either_side_of_the_coins(plugin):
     rare_fine = plugin("""
         def fine(auction, agent, units, chance):
@@ -87,6 +91,7 @@ def test_a_loss_is_found_on_either_side_of_the_coins(plugin):
     assert "ex_post_ir" in check_witnesses(audit(market("known_rates", rare_fine, rounds=3)))
 
 
+@pytest.mark.integration
 def test_gains_follow_the_order_of_the_bids_and_the_truth_gains_nothing():
     rows = audit(market("thompson", audit={"bids": [0.9, 0.8, 0.1], "agents": ["b", "a"]}))["gains"]
     assert [(row["agent"], row["bid"]) for row in rows] == [(a, b) for a in "ba" for b in (0.9, 0.8, 0.1)]
@@ -101,7 +106,8 @@ def test_the_audited_agent_sets_its_strategy_aside_and_rivals_keep_theirs():
 
 
 def test_further_profiles_find_what_the_scenarios_own_hides():
-    scenario = market("known_rates", "first_price", types=(0.1, 0.9), audit={"agents": ["a"]})
+    scenario = market("known_rates", "first_price", types=(0.1, 0.9))
+    scenario["audit"] = {"agents": ["a"], "types": "stated"}
     assert statuses(audit(scenario))["ex_post_ic"] == "not_found"
     scenario["audit"]["profiles"] = 10
     assert check_witnesses(audit(scenario)) == {"ex_post_ic", "stochastic_ic"}
@@ -116,6 +122,7 @@ def test_monotonicity_in_allocations_differs_from_that_in_units():
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.integration
 def test_the_search_finds_a_violation_that_needs_a_rare_realization(plugin, seed):
     loyalty = plugin("""
         @payment_rule
@@ -168,6 +175,7 @@ def test_assert_truthful_passes_a_truthful_mechanism():
     assert assert_truthful(market("explore_then_commit")).to_dict()["verb"] == "audit"
 
 
+@pytest.mark.integration
 def test_assert_truthful_shows_the_small_witness_of_a_rule_defined_in_the_test():
     @truthlab.index_rule
     def hopeful(total, pulls, t, rounds):

@@ -60,7 +60,8 @@ def test_budgets_bind_a_policy_of_listed_bids_and_false_reports():
 
 
 def test_a_policy_pays_where_no_fixed_bid_does():
-    found = verdicts(duel(), "stochastic_ic", "dynamic_ic", method="exact", bids="all", engine="mesa")
+    asked = {"method": "exact", "bids": "all", "types": "stated"}
+    found = verdicts(duel(), "stochastic_ic", "dynamic_ic", engine="mesa", **asked)
     assert (found["stochastic_ic"]["status"], found["dynamic_ic"]["status"]) == ("verified", "violated")
     assert found["dynamic_ic"]["gain"] == pytest.approx(0.0112, abs=5e-5)
     assert found["dynamic_ic"]["finding"]["truthful_utility"] == pytest.approx(0.8919, abs=5e-5)

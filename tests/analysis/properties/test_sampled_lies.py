@@ -22,6 +22,7 @@ def witness(scenario, name, lie):
 
 
 @pytest.mark.parametrize(("name", "best"), [("dynamic_ic", 3.101021405), ("feedback_ic", 6.933050627)])
+@pytest.mark.integration
 def test_the_search_recovers_most_of_the_exact_gain_and_its_witness_holds(name, best):
     found = sampled(duel(rounds=30, realizations=1000), name)  # `best` is from cases.json
     assert found["status"] == "violated"
@@ -110,7 +111,7 @@ def test_assert_truthful_takes_the_new_properties():
 def test_an_agent_at_the_end_of_the_range_still_has_lies():
     # It has no cost to scale towards the top, and wins nothing by the truth or by a lie.
     scenario = duel(kind="crowd", rounds=6, types=(1.0, 0.2))
-    found = sampled(scenario, "dynamic_ic", max_samples=200)
+    found = sampled(scenario, "dynamic_ic", max_samples=200, types="stated")
     assert Game(scenario).gain(lambda _: [0.0, 1.0]) == pytest.approx(0, abs=1e-12)
     assert found["status"] == "not_found"
     assert found["scope"]["lies"] >= 20
@@ -155,6 +156,7 @@ def test_a_class_is_truthful_against_a_uniform_prior_and_not_in_dominant_strateg
     "allocation", [written("Ucb"), pytest.param(PROGRAM, marks=pytest.mark.slow)], ids=["class", "program"]
 )
 @pytest.mark.parametrize("name", ["dynamic_ic", "feedback_ic", "bayesian_ic"])
+@pytest.mark.integration
 def test_classes_and_programs_are_searched(allocation, name):
     scenario = duel(allocation, "first_price", rounds=4, b=PRIOR, realizations=4)
     found = sampled(scenario, name, bids=[0.5], search=5)

@@ -162,8 +162,8 @@ def test_coins_are_found_shared_by_truth_and_lie_and_put_back(source):
     assert random.random() == random.Random(5).random()
     assert np.random.random() == np.random.RandomState(5).random()  # noqa: NPY002
     assert result["scenario"]["mechanism"]["coins"]
-    gain = result["strategies"][-1]["gain"]
-    assert (gain["mean"], gain["stderr"]) == (0, 0)
+    row = result["strategies"][-1]
+    assert row["gain"]["mean"] == row["revenue"]["mean"] == 0 < row["utility"]["stderr"]
 
 
 def test_a_class_that_is_truthful_over_its_coins_is_not_convicted():
@@ -185,7 +185,7 @@ class FromACopy(Lottery):
 
 @pytest.mark.parametrize("rule", [OnlyAgainstALie, FromACopy])
 def test_coins_that_the_trial_misses_are_found_later(rule):
-    scenario = market(rule, rows=["1111"] * 2, realizations=8, audit={"bids": [0.3], "max_samples": 64})
+    scenario = market(rule, rows=["1111"] * 2, realizations=8, audit={"bids": [0.3], "max_samples": 1024})
     assert "coins" not in truthlab.load(scenario).to_dict()["mechanism"]
     result = audit(scenario)
     assert result["scenario"]["mechanism"]["coins"]
@@ -214,20 +214,5 @@ def test_declared_prices_keep_a_rare_rebate_from_convicting(where):
         "properties": ["stochastic_ic"],
     }
     assert statuses(audit(market(Rebating, rounds=4, realizations=100, audit=asked))) == {
-        "stochastic_ic": "not_found"
+        "stochastic_ic": "undecided"
     }
-
-
-def test_a_slower_class_is_sampled_less_by_default():
-    class Slow(Vickrey):
-        def allocate(self, round):
-            for _ in range(500):
-                pass
-            return super().allocate(round)
-
-    def realizations(rule):
-        scenario = market(rule, rounds=100)
-        del scenario["realizations"]
-        return truthlab.load(scenario).to_dict()["realizations"]
-
-    assert 10 <= realizations(Slow) < realizations(Vickrey) / 8

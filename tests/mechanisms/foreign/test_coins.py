@@ -112,6 +112,7 @@ def test_a_decorated_function_with_a_fixed_seed_is_refused(plugin):
         audit(market(rule, rounds=3), engine="mesa")
 
 
+@pytest.mark.integration
 def test_coins_from_a_copy_of_a_global_generator_are_averaged_over(plugin):
     rule = plugin("""
         import copy

@@ -31,11 +31,13 @@ ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]
         ),
     ],
 )
-def test_ucb1_gives_the_known_answers(ucb1, name, monkeypatch):
-    monkeypatch.setattr("truthlab.analysis.audit.judging.shrink", lambda *_: None)
+def test_ucb1_gives_the_known_answers(ucb1, name):
     case = CASES[name]
     mechanism = case["scenario"]["mechanism"] | {"allocation": ucb1, "payment": "own_price", "coins": False}
-    result = getattr(truthlab, case["verb"])(case["scenario"] | {"mechanism": mechanism}).to_dict()
+    options = case["scenario"].get("audit", {}) | {"shrink": False}
+    result = getattr(truthlab, case["verb"])(
+        case["scenario"] | {"mechanism": mechanism, "audit": options}
+    ).to_dict()
     for path, expected in case["expect"].items():
         found = result
         for step in path.split("."):
@@ -112,16 +114,19 @@ def with_mabwiser(bid):
 
 
 @pytest.mark.parametrize("by_hand", [with_river, with_mabwiser])
-def test_a_librarys_learner_is_audited_unchanged(by_hand, monkeypatch):
-    monkeypatch.setattr("truthlab.analysis.audit.judging.shrink", lambda *_: None)
+def test_a_librarys_learner_is_audited_unchanged(by_hand):
     lies = [0.55, 0.65, 0.95]
-    gains, asked = [by_hand(bid) - by_hand(0.7) for bid in lies], {"agents": ["b"], "bids": lies}
+    gains, asked = (
+        [by_hand(bid) - by_hand(0.7) for bid in lies],
+        {"agents": ["b"], "bids": lies, "shrink": False},
+    )
     result = audit(example(by_hand.__name__, rounds=len(ROWS[0]), rewards={"rows": ROWS}, audit=asked))
     assert any(gains)
     assert [row["mean"] for row in result["gains"]] == pytest.approx(gains)
     assert (statuses(result)["ex_post_ic"] == "violated") == (max(gains) > 0)
 
 
+@pytest.mark.integration
 def test_the_examples_scenarios_run_as_they_are(compiled, tmp_path):
     shutil.copy(compiled["command"][0], tmp_path)
     shutil.copy(EXAMPLES / "program.toml", tmp_path)

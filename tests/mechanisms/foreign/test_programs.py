@@ -82,7 +82,7 @@ def test_a_rare_coin_is_found_and_convicts_nobody(program):
     asked = {"agents": ["a"], "bids": [0.3], "properties": ["ex_post_ic"], "max_samples": 64}
     result = audit(market(rule, rows=["111"] * 2, realizations=8, audit=asked))
     assert result["scenario"]["mechanism"]["coins"]
-    assert statuses(result) == {"ex_post_ic": "not_found"}
+    assert statuses(result) == {"ex_post_ic": "undecided"}  # 64 samples are too few to say either
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_program_is_verified_only_if_it_declares_no_coins(program):
     asked = {"agents": ["a"], "bids": [0.3], "max_samples": 16, "search": 0}
     scenario = market(rule, rows=["111"] * 2, realizations=4, audit=asked)
     assert not {"verified", "violated"} & set(statuses(audit(scenario)).values())
-    scenario["mechanism"]["allocation"] = program()
+    scenario["mechanism"]["allocation"] = program("answer *= bids['a'] > 0.5")
     assert statuses(audit(without_coins(scenario)))["ex_post_ic"] == "verified"
 
 
@@ -168,6 +168,7 @@ def test_a_child_that_holds_the_output_open_delays_nothing_and_is_ended(tmp_path
 
 
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGKILL"])
+@pytest.mark.integration
 def test_no_child_outlives_a_job_that_is_ended(tmp_path, ending):
     scenario = with_a_child(tmp_path, "echo $$ >> children; touch begun; cat > heard")
     (tmp_path / "s.toml").write_text(tomli_w.dumps(scenario))

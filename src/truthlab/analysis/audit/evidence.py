@@ -1,136 +1,122 @@
-"""The records that pass between the stages of an audit."""
+"""All that an audit has measured so far, by property and by family of lies."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from truthlab.analysis import properties
-from truthlab.analysis.deviations import Deviations, deviate
-from truthlab.analysis.racing import Race
-from truthlab.analysis.rounding import snapped
-from truthlab.analysis.statistics import Moments, number
+from truthlab.analysis import error_rates, properties
+from truthlab.analysis.audit.curve import FEW_DRAWS, Curve
+from truthlab.analysis.audit.findings import Finding
+from truthlab.analysis.audit.question import LEAST_DRAWS, Family, Question
+from truthlab.analysis.plays import Lie
+from truthlab.analysis.properties import BIDS, Property
+from truthlab.analysis.violations import GAIN, LOSS
 from truthlab.engines.runner import Realization, Runner
-from truthlab.markets.arrays import Floats
-from truthlab.model.plays import Draws
-from truthlab.scenarios.population import type_key
+from truthlab.markets.streams import Purpose
 from truthlab.scenarios.scenario import Scenario
-from truthlab.scenarios.schema import PROPERTIES
 
-EX_POST_IC, STOCHASTIC_IC, EX_POST_IR, EX_POST_MONOTONE, STOCHASTIC_MONOTONE = PROPERTIES
-EX_POST = (EX_POST_IC, EX_POST_IR, EX_POST_MONOTONE)
-INCENTIVES = {EX_POST_IC, STOCHASTIC_IC}
-MONOTONE = (EX_POST_MONOTONE, STOCHASTIC_MONOTONE)
-ON_AVERAGE = {EX_POST_IC: STOCHASTIC_IC, EX_POST_MONOTONE: STOCHASTIC_MONOTONE}
+FIXED = "the scenario fixes one realization"
+KEPT_PLAYS = 2_000_000  # over all grids
 
 
-@dataclass(frozen=True)
-class Case:
-    """Two bids of one agent that might break a property. The second also does the scenario's `lie`.
-
-    For incentive compatibility `base` is the truth and `other` the lie. For monotonicity `base`
-    is the better bid. For individual rationality both are the truth.
-    """
-
-    name: str
-    scenario: Scenario
-    agent: int
-    base: float
-    other: float
-    realization: Realization = None  # None on average
-    draw: int = 0  # of the coins, for a loss that needs a particular one
-
-    @property
-    def table(self) -> Floats | None:
-        """None on average, and for a drawn realization that is too large to hold."""
-        rewards, realization = self.scenario.rewards, self.realization
-        if realization is None or (isinstance(realization, int) and not rewards.can_be_written_out):
-            return None
-        return rewards.written_out(realization)
-
-    def written_out(self) -> "Case":
-        return self if (table := self.table) is None else replace(self, realization=table)
-
-    def on(self, draws: Draws) -> "Case":
-        """The case on listed tables, whose rewards count as they fall."""
-        return replace(self, realization=draws.tables[0])
-
-    def gains(self, runner: Runner, draws: Draws) -> Floats:
-        """By how much the property is broken in each draw. What is within rounding error is 0."""
-        return snapped(*self.measure(runner, draws))
-
-    def measure(self, runner: Runner, draws: Draws) -> tuple[Floats, Floats]:
-        """The breach in each draw, and its rounding error."""
-        return self.read(deviate(runner, draws, self.agent, np.array([self.base, self.other])))
-
-    def read(self, played: Deviations) -> tuple[Floats, Floats]:
-        played = played.for_means(self.scenario) if self.realization is None else played
-        return properties.named(self.name).breach(self.scenario, played)
-
-    def range(self) -> tuple[float, float]:
-        return properties.named(self.name).range(
-            self.scenario, self.agent, self.other, self.written_out().realization
-        )
-
-
-@dataclass(frozen=True)
 class Evidence:
-    """A case with what was measured of it. Without a `stderr` the gain is exact, and not rounding error."""
-
-    case: Case
-    gain: float
-    stderr: float | None = None
-    cherry_picked: bool = False  # picked out of many, so `gain` serves only to choose what to test
-    # Once fresh samples have been drawn:
-    samples: int = 0
-    lower: float | None = None
-    upper: float | None = None
-    approximate: bool = False
-    moments: Moments | None = None
-
-    def facts(self) -> dict[str, Any]:
-        """As a verdict's `finding`."""
-        case, lie = self.case, self.case.scenario.lie
-        return {
-            "agent": case.scenario.names[case.agent],
-            "type": number(case.scenario.types[case.agent]),
-            "bid": number(case.other),
-            "capacity": lie.misstates().get("capacity") if lie else None,
-            "against": number(case.base),
-            "lie": lie.describe(type_key(case.scenario.market.name)) if lie else None,
-            "policy": None,
-            "on_average": case.realization is None,
-            "samples": self.samples or None,
-            "lower": number(self.lower),
-            "upper": number(self.upper),
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner = runner.of(runner.scenario.as_one_auction())
+        self.scenario = scenario = runner.scenario
+        self.asked = [properties.named(name) for name in scenario.properties]
+        self.not_applicable = {each: reason for each in self.asked if (reason := self._why_not(each))}
+        subjects = sorted(
+            self._subjects(), key=lambda each: (not each.on_average, each.violation is not GAIN)
+        )
+        self.families = {
+            kind: Family(kind, scenario) for kind in dict.fromkeys(each.family for each in subjects)
         }
+        self.questions = {each: Question(each, scenario, self.families[each.family]) for each in subjects}
+        self._follow_ups, self._runners = 0, {scenario: runner}
 
-    @property
-    def convicts(self) -> bool:
-        proven = self.gain if self.stderr is None else self.lower
-        return proven is not None and proven > 0
+    def proof(self, name: str, stated: bool | None = None) -> Finding | None:
+        """The violation of a property to report, if there is one beyond doubt."""
+        found = self.violation(properties.named(name), stated)
+        return found if found and not found.doubt else None
 
+    def violation(self, subject: Property, stated: bool | None = None) -> Finding | None:
+        found = filter(None, (each.violation(stated) for each in self.bearing_on(subject)))
+        # What fails on average fails on some realization, but one that was pinned down says more.
+        return max(found, key=lambda each: (*each.rank[:3], each.gain * subject.on_average), default=None)
 
-@dataclass
-class Findings:
-    """What one agent's bids showed on one profile."""
+    def bearing_on(self, subject: Property) -> list[Question]:
+        """Its own question, and that of any property which it includes."""
+        return [
+            each for key, each in self.questions.items() if key is subject or key.name == subject.includes
+        ][::-1]
 
-    curve: dict[str, Floats]  # the columns of its rows in `gains`; NaN is undefined
-    truthful_utility: float
-    leads: list[Evidence]
-    bounds: dict[str, float] = field(default_factory=dict)
-    approximate: bool = False
-    steps: dict[str, Floats] | None = None  # the exact curve of one realization and draw
-    frozen_draws: int = 0  # draws of the coins on which every bid or realization was tried
-    monotone_draws: int = 0  # of those
-    races: list[Race] = field(default_factory=list)
-    within: dict[str, bool | None] = field(default_factory=dict)  # the tolerance, by property
-    assumed_state: bool = False  # states were merged as if a plug-in kept none of its own
+    def failed(self, stated: bool | None = None) -> str | None:
+        """A property of `audit.stop_at` that is known to fail."""
+        for name in self.scenario.spec.audit.stop_at or ():
+            subject, is_strict = properties.named(name), self.scenario.spec.audit.tolerance is None
+            beyond = (each.within_tolerance() is False for each in self.bearing_on(subject))
+            if self.proof(name, stated) and (is_strict or not subject.on_average or any(beyond)):
+                return str(name)
+        return None
 
-    def means(self) -> Floats:
-        return self.curve["mean"]
+    def runner_of(self, setting: Scenario) -> Runner:
+        if setting not in self._runners:
+            self._runners[setting] = self.runner.of(setting)
+        return self._runners[setting]
 
+    def add_grid(self, family: Family, setting: Scenario, agent: int, lies: list[Lie]) -> Curve:
+        grids = sum(len(each.settings) for each in self.families.values())
+        kept = np.clip(
+            KEPT_PLAYS // (grids * len(lies)), LEAST_DRAWS, max(self.scenario.realizations, FEW_DRAWS)
+        )
+        alpha = partial(error_rates.of_grid, self.scenario, grids)
+        return self._add(family, setting, agent, lies, alpha, self.scenario.table, number=0, kept=int(kept))
 
-def strongest(leads: list[Evidence], name: str) -> Evidence | None:
-    """The lead with the largest gain on a property; the first, among equals."""
-    return max((lead for lead in leads if lead.case.name == name), key=lambda x: x.gain, default=None)
+    def follow_up(
+        self, family: Family, setting: Scenario, agent: int, lies: list[Lie], table: Realization = None
+    ) -> None:
+        """Measure what a search found on draws of its own: on average, or over the coins on one `table`."""
+        alpha = partial(error_rates.of_follow_up, self.scenario, self._follow_ups)
+        self._follow_ups += 1
+        realization = self.scenario.table if table is None else table
+        self._add(family, setting, agent, lies, alpha, realization, number=self._follow_ups, kept=FEW_DRAWS)
+
+    def _add(
+        self,
+        family: Family,
+        setting: Scenario,
+        agent: int,
+        lies: list[Lie],
+        alpha: Callable[[int], error_rates.Ends],
+        realization: Realization,
+        number: int,
+        kept: int,
+    ) -> Curve:
+        own = (each for each in self.questions if each.family is family.kind and each.violation is not LOSS)
+        curve = Curve(
+            self.runner_of(setting),
+            agent,
+            lies,
+            [each for each in own if each.on_average == (realization is None)],
+            alpha,
+            realization=realization,
+            any_type=family.kind is BIDS and self.scenario.audits_any_type and setting is self.scenario,
+            stream=(Purpose.PLAY, number),
+            kept=kept,
+        )
+        family.curves.append(curve)
+        return curve
+
+    def _why_not(self, subject: Property) -> str | None:
+        if subject.on_average and self.scenario.table is not None:
+            return FIXED
+        return subject.family.why_not(self.scenario)
+
+    def _subjects(self) -> list[Property]:
+        """Those asked for, and those without which they cannot be judged."""
+        scenario, own = self.scenario, [each for each in self.asked if each not in self.not_applicable]
+        tosses = any(map(scenario.tosses_coins, scenario.deviators))
+        is_sampled = scenario.table is None and (tosses or scenario.spec.audit.method == "sample")
+        needed = (each.includes for each in own if is_sampled and (tosses or each.on_average))
+        return [*dict.fromkeys([*own, *map(properties.named, filter(None, needed))])]

@@ -10,12 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truthlab.analysis.deviations import read_ledgers
-from truthlab.analysis.rounding import utility_noise
 from truthlab.engines.graphs.graph import Graph, Layer
 from truthlab.markets.arrays import Floats, Ints
-
-GAIN, LOSS, DROP = range(3)  # what a walk maximises
+from truthlab.model.plays import COLUMNS
 
 
 class Pairs(NamedTuple):
@@ -29,24 +26,23 @@ class Pairs(NamedTuple):
 
 @dataclass(frozen=True)
 class Walk:
-    mean_utility: Floats  # of each play
-    mean_amount: Floats
+    means: Floats  # each play's mean ledger
+    most: Floats  # a bound on each play's ledger
     worst: Floats  # by objective
-    noise: Floats  # the most rounding error that each play's utility can have
     table: Callable[[int], Floats]  # a realization that reaches an objective's worst
 
 
 def walk(
-    graphs: tuple[Graph, Graph], chances: Floats, drop_sign: float, on_round: Callable[[int], None]
+    graphs: tuple[Graph, Graph], chances: Floats, weights: Floats, on_round: Callable[[int], None]
 ) -> Walk:
-    """The means and worst cases of: the second play's gain over the first, the first's loss, and
-    `drop_sign` times the second's extra amount. `on_round` is told each round's work in advance.
+    """The largest value of each objective: a sum of both ledgers by `weights`, as (objective, play, column).
+
+    `on_round` is told each round's work in advance.
     """
-    scenario, agent = graphs[0].scenario, graphs[0].agent
-    terms = scenario.terms
+    terms = graphs[0].scenario.terms
     nothing = np.zeros((terms.agents, 1), dtype=np.int64)
     pairs = Pairs(np.zeros((2, 1), dtype=np.int64), nothing, nothing, np.ones(1))
-    best, means, trail = np.zeros((3, 1)), np.zeros((2, 2)), []
+    best, means, trail = np.zeros((len(weights), 1)), np.zeros((2, COLUMNS)), []
     for t in range(1, terms.rounds + 1):
         layers = [graph.layer(t) for graph in graphs]
         on_round(len(pairs.chance) * layers[0].following.shape[1] ** 2)
@@ -54,14 +50,16 @@ def walk(
         parents, outcomes, branches = branch(pairs, layers, chances[t - 1])
 
         edges = [branches.states[k] * layers[k].following.shape[1] + outcomes[k] for k in (0, 1)]
-        added = [read_ledgers(scenario, layer.ledgers, scenario.types[agent]) for layer in layers]
-        utility, amount = ([added[k][i].take(edges[k]) for k in (0, 1)] for i in (0, 1))
-        means += [[branches.chance @ each for each in measure] for measure in (utility, amount)]
+        ledgers = [layer.ledgers.reshape(-1, COLUMNS) for layer in layers]
+        means += [np.bincount(edges[k], branches.chance, len(ledgers[k])) @ ledgers[k] for k in (0, 1)]
         following = np.array([layers[k].following.take(edges[k]) for k in (0, 1)])
         pairs, groups = _merge(branches._replace(states=following), terms.rounds - t, chances[t - 1])
 
-        steps = utility[1] - utility[0], -utility[0], drop_sign * (amount[1] - amount[0])
-        found = [_maxima(best[i].take(parents) + steps[i], groups, len(pairs.chance)) for i in range(3)]
+        added = (sum((ledgers[k] @ own[k]).take(edges[k]) for k in (0, 1)) for own in weights)
+        found = [
+            _maxima(so_far.take(parents) + more, groups, len(pairs.chance))
+            for so_far, more in zip(best, added, strict=True)
+        ]
         best = np.array([values for values, _ in found])
         taken = np.array([parents, *edges], np.int32)
         trail.append([taken.take(at, axis=1) for _, at in found])
@@ -74,9 +72,7 @@ def walk(
         return _table(graphs, path[::-1])
 
     most = np.array([sum(layer.ledgers.max(axis=(0, 1)) for layer in graph.layers) for graph in graphs])
-    return Walk(
-        means[0], means[1], best.max(axis=1), utility_noise(scenario, most, scenario.types[agent]), table
-    )
+    return Walk(means, most, best.max(axis=1), table)
 
 
 def _branch_by_round(pairs: Pairs, layers: list[Layer], chances: Floats) -> tuple[Ints, Any, Pairs]:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truthlab.analysis.audit import bids as bid_choice
-from truthlab.analysis.audit import replays, trust
-from truthlab.analysis.audit.exact import all_tables
+from truthlab.analysis.audit import trust
+from truthlab.analysis.audit.enumeration import all_tables
+from truthlab.analysis.audit.findings import not_replayed
+from truthlab.analysis.properties.bids import grid, is_open
 from truthlab.analysis.totals import TOTALS, market_totals
 from truthlab.analysis.verdict import NOT_APPLICABLE, VIOLATED, Verdict
 from truthlab.engines.pieces import resolution
@@ -44,7 +45,7 @@ def probe_structure(runner: Runner) -> tuple[dict[str, Verdict], list[int] | Non
         return {}, None
     coins, fixed = scenario.tosses_coins(), scenario.table is not None
     listed = options.method == "exact" and not fixed
-    count = 1 if fixed and not coins else min(SAMPLED_TABLES, scenario.spec.realizations)
+    count = 1 if fixed and not coins else min(SAMPLED_TABLES, scenario.realizations)
     draws = all_tables(runner, MAX_TABLES)[0] if listed else runner.draws(Purpose.PLAY, 0, count)
     plan, names = Plan(runner), [name for name in options.structure if _applies(name, scenario)]
     found: dict[str, dict[str, Any]] = {}
@@ -102,8 +103,8 @@ class Plan:
         self.ladders: dict[int, list[int]] = {}  # each agent's profiles, from its worst bid up
         for agent in scenario.deviators:
             bids = np.linspace(market.lo, market.hi, LADDER)
-            if not bid_choice.is_open(scenario):
-                bids = bid_choice.first_bids(scenario, agent)
+            if not is_open(scenario):
+                bids = grid(scenario, agent)
             bids = np.union1d(bids, own[agent])[:: int(market.sign)]
             self.ladders[agent] = list(range(len(profiles), len(profiles) + len(bids)))
             profiles += [np.where(np.arange(len(own)) == agent, bid, own) for bid in bids]
@@ -172,7 +173,7 @@ class Probe:
         columns = [ALLOCATIONS, REWARD, PAYMENT]
         same = np.allclose(ours.ledgers[..., columns], model.ledgers[..., columns], rtol=1e-9)
         if not (same and np.array_equal(ours.winners, model.winners)):
-            raise replays.not_replayed(f"a breach of {name} plays differently")
+            raise not_replayed(f"a breach of {name} plays differently")
 
     def raises(self) -> Iterator[tuple[int, int, int]]:
         """Each agent with each pair of profiles in which only its bid gets better."""
@@ -304,6 +305,8 @@ def _applies(name: str, scenario: Scenario) -> bool:
 
 def _witness(probe: Probe, name: str, breach: Breach, draws: int) -> Scenario:
     first, second = (tuple(profile.tolist()) for profile in breach.profiles)
-    scenario = probe.scenario.with_table(probe.table).vary_audit(structure=(name,), profiles=0)
-    witness = WitnessSpec(property=name, profiles=(first, second))
+    scenario = probe.scenario.with_table(probe.table).vary_audit(
+        structure=(name,), profiles=0, steps=None, stop_at=None
+    )
+    witness = WitnessSpec(property=name, expected=False, profiles=(first, second))
     return scenario.alone(realizations=draws, witness=witness)

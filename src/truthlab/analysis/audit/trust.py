@@ -10,9 +10,6 @@ from truthlab.scenarios.scenario import Scenario
 MERGED = "the plug-in may keep state of its own, and there were too many branches to play each from round 1"
 
 
-FIXED = "the scenario fixes one realization"
-
-
 def setting(scenario: Scenario) -> dict[str, Any]:
     """What every scope says of strategies, where they are more than one bid."""
     rivals = [

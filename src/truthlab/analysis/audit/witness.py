@@ -2,74 +2,104 @@
 
 from dataclasses import replace
 
-from truthlab.analysis import books
-from truthlab.analysis.audit import replays
-from truthlab.analysis.audit.evidence import EX_POST_IR, MONOTONE, Case, Evidence
+import numpy as np
+
+from truthlab.analysis import properties
+from truthlab.analysis.audit import exact
+from truthlab.analysis.audit.findings import Case, Finding, not_replayed
+from truthlab.analysis.properties import BIDS, Property
+from truthlab.analysis.violations import DROP, LOSS
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
+from truthlab.markets.streams import Purpose
 from truthlab.scenarios.mechanism import spelled_out
 from truthlab.scenarios.scenario import Scenario
-from truthlab.scenarios.schema import PROPERTIES, AuditSpec, OriginSpec, WitnessSpec
+from truthlab.scenarios.schema import AuditSpec, OriginSpec, WitnessSpec
 
 
-def write(runner: Runner, lead: Evidence) -> Scenario:
-    """An exact breach is first replayed in the Mesa model."""
-    lead = replace(lead, case=lead.case.written_out())
-    if lead.stderr is None and not isinstance(lead.case.realization, int):
-        replays.check(runner, lead)
-    return as_scenario(lead)
+def check(runner: Runner, found: Finding) -> None:
+    """Replay an exact violation in the Mesa model: on its realization, or on some that make up its mean."""
+    case = found.case.written_out().as_stated()
+    runner = runner.of(case.scenario)
+    if case.realization is None:
+        draws, counted = exact.enumerator(runner, case.agent, case.deviation).on_some_tables(case)
+        case = replace(case, realization=draws.tables[0])
+    else:
+        draws, counted = (
+            runner.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization),
+            np.array([found.gain]),
+        )
+    if not case.scenario.mechanism.rule.compiles:
+        bids = runner.own_bids(min(draws.size, 4))
+        bids[:, case.agent] = case.other
+        runner.check_plays(draws.take(slice(len(bids))), bids)
+    replayed, noise = case.measure(runner.in_mesa(), draws)
+    for row in np.flatnonzero(abs(replayed - counted) > 10 * noise + 1e-9 * abs(counted)):
+        raise not_replayed(
+            f"a violation of {case.subject.name} by {counted[row]:g} replays as {replayed[row]:g}"
+        )
 
 
-def as_scenario(lead: Evidence, with_bid: bool = True) -> Scenario:
-    case = lead.case
-    scenario, table, asked, lie = case.scenario, case.table, case.scenario.spec.audit, case.scenario.lie
-    capacity = lie.misstates().get("capacity") if lie else None
-    bids = (case.other, case.base) if case.name in MONOTONE else (case.other,)
+def write(runner: Runner, found: Finding, subject: Property) -> Scenario:
+    """Against `subject`. An exact bid is first replayed. An exact policy is found again from its market."""
+    case = found.case.written_out().as_stated()
+    if not (found.samples or isinstance(case.realization, int)) and case.subject.family is BIDS:
+        check(runner, found)
+    scenario, table, asked = case.scenario, case.table, case.scenario.spec.audit
+    is_solved = case.realization is None and not found.samples
+    is_policy = is_solved and case.deviation and case.deviation.acts_by_round
+    capacity = case.deviation.misstates().get("capacity") if case.deviation else None
     audit = AuditSpec(
-        method="exact" if case.realization is None and lead.stderr is None else "sample",
+        method="exact" if is_solved else "sample",
         agents=(scenario.names[case.agent],),
-        bids=bids if with_bid else asked.bids,
+        bids=asked.bids
+        if is_policy
+        else (case.other, case.base)
+        if subject.violation is DROP
+        else (case.other,),
         capacities=(capacity,) if capacity else None,
         confidence=asked.confidence,
         monotone_in=asked.monotone_in,
         keep_strategy=asked.keep_strategy,
-        properties=None if case.name in PROPERTIES else (case.name,),
+        properties=(subject.name,) if found.samples or subject.family is not BIDS else None,
     )
     witness = WitnessSpec(
-        property=case.name,
-        capacity=capacity,
-        lie=spelled_out(type(lie), lie.options) if lie and not capacity else None,
-        expected=(case.realization is None and bool(lead.samples) and books.expects(scenario)) or None,
+        property=subject.name,
+        lie=spelled_out(type(case.deviation), case.deviation.options)
+        if case.deviation and not is_policy
+        else None,
+        expected=bool(found.samples) and case.books_expected,
+        test=found.test,
     )
-    drawn_again = table is None and case.realization is not None
-    needs_draw = drawn_again or (case.name == EX_POST_IR and scenario.tosses_coins(case.agent))
+    needs_draw = isinstance(case.realization, int) or (subject.violation is LOSS and case.tosses_coins)
     scenario = scenario if table is None else scenario.with_table(table)
-    realizations = lead.samples or (case.draw + 1 if needs_draw else 1)
+    realizations = found.samples or (case.draw + 1 if needs_draw else 1)
     return scenario.alone(realizations=realizations, audit=audit, witness=witness)
 
 
-def with_origin(smallest: Scenario, audited: Scenario, proof: Evidence) -> Scenario:
+def with_origin(smallest: Scenario, origin: Finding) -> Scenario:
     """Saying what it was shrunk from, since its file travels alone."""
+    audited = origin.case.as_stated().scenario
     types = dict(zip(audited.names, audited.types.tolist(), strict=True))
-    origin = OriginSpec(
+    shrunk_from = OriginSpec(
         rounds=audited.terms.rounds,
         agents=len(types),
         types=tuple(types[name] for name in smallest.names),
-        bid=proof.case.other,
-        gain=proof.gain,
+        bid=origin.case.other,
+        gain=origin.gain,
     )
     assert smallest.spec.witness
-    return smallest.vary(witness=smallest.spec.witness.model_copy(update={"shrunk_from": origin}))
+    return smallest.vary(witness=smallest.spec.witness.model_copy(update={"shrunk_from": shrunk_from}))
 
 
 def read(scenario: Scenario) -> Case:
     """The case in a witness. Any scenario that names one agent and one lie will serve."""
-    name = scenario.spec.witness.property if scenario.spec.witness else "ex_post_ic"
+    subject = properties.named(scenario.spec.witness.property if scenario.spec.witness else "ex_post_ic")
     bids, agent = scenario.spec.audit.bids, scenario.deviators[0]
-    needed = 2 if name in MONOTONE else 1
-    if not isinstance(bids, tuple) or len(bids) != needed or len(scenario.deviators) != 1:
+    needed = 2 if subject.violation is DROP else 1
+    if not isinstance(bids, tuple) or len(set(bids)) != needed or len(scenario.deviators) != 1:
         cure = f"give a witness-*.toml, or list one of audit.agents and {needed} of audit.bids"
         raise ScenarioError("audit.bids", f"there is no one lie to replay; {cure}")
     truth = float(scenario.types[agent])
-    other, base = sorted(bids, reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
-    return Case(name, scenario.as_witnessed(), agent, base, other, scenario.table)
+    other, base = sorted(set(bids), reverse=scenario.market.sign < 0) if needed == 2 else (bids[0], truth)
+    return Case(subject, scenario, agent, base, other, scenario.witnessed_deviation(), scenario.table)

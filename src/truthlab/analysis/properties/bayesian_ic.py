@@ -2,21 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.audit import bids as bid_choice
-from truthlab.analysis.audit import exact, replays, trust
-from truthlab.analysis.audit.evidence import STOCHASTIC_IC, Case, Evidence, Findings
-from truthlab.analysis.properties.searched import Searched, Solved
-from truthlab.analysis.rounding import relative, snapped
-from truthlab.engines import pieces
+from truthlab.analysis.audit import exact, witness
+from truthlab.analysis.audit.findings import Case, Finding, Solution
+from truthlab.analysis.audit.listing import tries_every_bid, unverified
+from truthlab.analysis.plays import Plays
+from truthlab.analysis.properties import STOCHASTIC_IC, Property
+from truthlab.analysis.properties.bids import KEPT, Bids, grid
+from truthlab.analysis.violations import GAIN
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.markets.arrays import Floats
-from truthlab.scenarios.population import type_key
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
 from truthlab.scenarios.schema import NamedPart
 from truthlab.strategies.drawn import DrawnBid
@@ -25,9 +23,9 @@ QUANTILES = np.linspace(0.1, 0.9, 5)
 MAX_PROFILES = 1_000
 
 
-class BayesianIc(Searched):
-    name = "bayesian_ic"
-    meaning = "no bid gains on average over the rivals' types"
+class BidsAgainstPriors(Bids):
+    def why_not(self, scenario: Scenario) -> str | None:
+        return KEPT if scenario.tells_strategy else None
 
     def settings(self, scenario: Scenario, agent: int) -> list[Scenario]:
         """One for each type of the agent. A rival bids its own, drawn afresh if it has a prior."""
@@ -43,69 +41,40 @@ class BayesianIc(Searched):
             if prior is None
             else prior.choice or np.clip(prior.at(QUANTILES), market.lo, market.hi)
         )
-        own = (
-            specs[agent].model_copy(update={type_key(market.name): float(each), "prior": None})
-            for each in dict.fromkeys(types)
-        )
-        return [scenario.vary(agents=(*specs[:agent], each, *specs[agent + 1 :])) for each in own]
+        drawn_rivals = scenario.vary(agents=tuple(specs))
+        return [drawn_rivals.with_type(agent, each) for each in dict.fromkeys(types)]
 
-    def covered(self, scenario: Scenario, seats: int) -> dict[str, Any]:
-        return {"types": seats}
+    def scope(self, scenario: Scenario, settings: int) -> dict[str, Any]:
+        return {"types": settings}
 
-    def family(self, scenario: Scenario, agent: int) -> list[Case]:
-        bids = bid_choice.first_bids(scenario, agent).tolist()
-        return [
-            self.case(scenario, agent, bid=bid)
-            for bid in [each for each in bids if each != scenario.types[agent]] or bids
-        ]
-
-    def nearby(self, case: Case, step: float) -> Iterable[Case]:
-        market, span = case.scenario.market, step / 12 * (case.scenario.market.hi - case.scenario.market.lo)
-        bids = (
-            float(f"{case.other + way * span:.12g}") for way in (-1, 1) if bid_choice.is_open(case.scenario)
-        )
-        return (
-            self.case(case.scenario, case.agent, bid=bid) for bid in bids if market.lo <= bid <= market.hi
-        )
-
-    def exact(self, runner: Runner, agent: int) -> Solved | None:
-        """The mean, over every profile of the rivals' types, of the exact mean gains."""
-        scenario = runner.scenario
+    def solve(self, runner: Runner, agent: int) -> Solution | None:
+        """The mean, over every profile of the rivals' types, of the exact mean plays."""
+        scenario, truth = runner.scenario, float(runner.scenario.types[agent])
         if scenario.mechanism.tosses_coins:
             return None
-        profiles, every_bid = _profiles(scenario), scenario.spec.audit.bids == "all"
-
-        def surveyed(bids: Floats) -> tuple[Floats, list[Findings]]:
-            return bids, [
-                exact.survey(runner.of(each.vary_audit(bids=tuple(bids.tolist()))), agent)
-                for each in profiles
-            ]
-
-        def means(found: tuple[Floats, list[Findings]]) -> Floats:
-            gains = np.array([each.means() for each in found[1]])
-            return snapped(gains.mean(axis=0), relative(scenario) * abs(gains).max(axis=0))
-
-        if every_bid:  # a mean of curves bends only where one of them does
-            found = surveyed(
-                np.unique(np.hstack([exact.survey(runner.of(each), agent).curve["bid"] for each in profiles]))
-            )
-        else:
-            found = bid_choice.refined(scenario, agent, surveyed, means)
-        bid, gain = float(found[0][means(found).argmax()]), float(means(found).max())
+        profiles = [exact.enumerator(runner.of(each), agent, None) for each in _profiles(scenario)]
+        # A mean of curves bends only where one of them does.
+        is_every = tries_every_bid(profiles[0].scenario)
+        bids = np.unique(
+            np.hstack([each.every_bid() if is_every else grid(each.scenario, agent) for each in profiles])
+        )
+        means = Plays(*np.hstack([each.means(bids) for each in profiles])).mean(
+            np.full(len(profiles), 1 / len(profiles))
+        )
+        gains = GAIN.size(scenario, means.at(0, [0]), means.at(0))
+        bid, gain = float(means.bids[0, gains.argmax()]), float(gains.max())
         for each in profiles[:8] if gain > 0 else ():
-            replays.check(
-                runner, Evidence(Case(STOCHASTIC_IC, each, agent, float(scenario.types[agent]), bid), gain)
-            )
-        doubt = trust.MERGED if any(each.assumed_state for each in found[1]) else None
-        covered = pieces.is_exact(scenario) and scenario.mechanism.payment.linear_in_bid
-        if every_bid and not covered:
-            doubt = "bids were bisected, which can miss one"
+            witness.check(runner, Finding(Case(STOCHASTIC_IC, each.scenario, agent, truth, bid), gain))
+        doubt = next(
+            filter(None, (each.assumed() for each in profiles)), unverified(profiles[0].scenario, is_every)
+        )
         scope = {
-            "bids": len(found[0]) if not every_bid else "all" if covered else "bisected",
+            "bids": len(bids) if not is_every else "bisected" if doubt else "all",
             "profiles": len(profiles),
         }
-        utility = float(np.mean([each.truthful_utility for each in found[1]]))
-        return Solved(Evidence(self.case(scenario, agent, bid=bid), gain), utility, scope, doubt)
+        utility = float(means.utility(scenario, truth)[0, 0])
+        found = Finding(Case(PROPERTY, scenario, agent, truth, bid), gain, truthful_utility=utility)
+        return Solution([found], utility, scope=scope, unverified=doubt)
 
 
 def _profiles(scenario: Scenario) -> list[Scenario]:
@@ -121,4 +90,4 @@ def _profiles(scenario: Scenario) -> list[Scenario]:
     return [scenario.with_types(types) for types in itertools.product(*options)]
 
 
-PROPERTY = BayesianIc()
+PROPERTY = Property("bayesian_ic", "no bid gains on average over the rivals' types", BidsAgainstPriors())

@@ -1,22 +1,19 @@
 """No false report of its own rewards gains on average for an agent that bids the truth."""
 
 import itertools
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from truthlab.analysis.audit import exact, trust
-from truthlab.analysis.audit.climbing import doing
-from truthlab.analysis.audit.evidence import Case, Evidence
-from truthlab.analysis.audit.policies import Policy
-from truthlab.analysis.audit.steps import rival_bids
-from truthlab.analysis.audit.workload import out_of_reach
-from truthlab.analysis.properties.searched import Searched, Solved
+from truthlab.analysis.audit import enumeration, induction, trust
+from truthlab.analysis.audit.every_bid import rival_bids
+from truthlab.analysis.audit.findings import Solution
+from truthlab.analysis.plays import Lie
+from truthlab.analysis.properties import Property
+from truthlab.analysis.properties.policies import Policies
 from truthlab.engines.graphs import decisions
 from truthlab.engines.graphs.choice import Graphs
-from truthlab.engines.graphs.graph import TooManyStatesError
 from truthlab.engines.runner import Runner
-from truthlab.markets.streams import Purpose
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations.misreporting import Misreporting
 
@@ -27,16 +24,16 @@ SWITCHES = (0.03, 0.1, 0.3, 0.5, 0.8)  # as shares of the rounds
 BEFORE_AND_AFTER = ((ALWAYS, NEVER), (TRUTH, NEVER), (ALWAYS, TRUTH), (ALWAYS, (0.0, 0.6)))
 
 
-class FeedbackIc(Searched):
-    name = "feedback_ic"
-    meaning = "no false report of rewards gains on average"
+class Reports(Policies):
+    turns_on_bids = False
 
     def why_not(self, scenario: Scenario) -> str | None:
         if scenario.terms.distribution != "bernoulli" or not np.isin(scenario.rewards.pool, (0, 1)).all():
             return "a report is 0 or 1, and these rewards are not"
-        return "myerson reads the real rewards" if scenario.mechanism.payment.needs_hindsight else None
+        is_blind = scenario.mechanism.payment.needs_hindsight
+        return "myerson reads the real rewards" if is_blind else super().why_not(scenario)
 
-    def family(self, scenario: Scenario, agent: int) -> list[Case]:
+    def lies(self, scenario: Scenario, agent: int) -> list[Lie]:
         rounds, opening = scenario.terms.rounds, getattr(scenario.mechanism.rule, "opening", 0)
         switches = sorted(
             {*(round(share * rounds) for share in SWITCHES), min(opening, rounds)} - {0, rounds}
@@ -50,31 +47,19 @@ class FeedbackIc(Searched):
             )
             for ends, phases in plans
         )
-        return [self.case(scenario, agent, Misreporting(each)) for each in options]
+        return [Lie(float(scenario.types[agent]), Misreporting(each)) for each in options]
 
-    def nearby(self, case: Case, step: float) -> Iterable[Case]:
-        lie = case.scenario.lie
-        return (doing(case, each) for each in (lie.nearby(step, case.scenario.terms.rounds) if lie else ()))
-
-    def exact(self, runner: Runner, agent: int) -> Solved | None:
+    def solve(self, runner: Runner, agent: int) -> Solution | None:
         scenario = runner.scenario
         if scenario.tosses_coins(agent):
             return None
-        exact.check_enumerable(scenario)
-        bids = np.insert(
-            rival_bids(runner, runner.draws(Purpose.PLAY, 0, 1), agent), agent, scenario.types[agent]
-        )
+        enumeration.check_enumerable(scenario)
+        bids = np.insert(rival_bids(runner, agent), agent, scenario.types[agent])
         graphs = Graphs(runner, agent, decisions.clicks(scenario), 0)
-        try:
-            policy = Policy(scenario, agent, decisions.of_reports(graphs, runner, agent, bids), reports=True)
-        except TooManyStatesError as error:
-            raise out_of_reach("the best policy", error.args[0]) from None
-        if policy.gain:
-            policy.check(runner)
-        found = Evidence(self.case(scenario, agent, policy.follower()), policy.gain)
-        return Solved(
-            found, policy.truthful_utility, {}, trust.MERGED if graphs.assumed_state else None, policy
+        solution = induction.solve(
+            runner, agent, PROPERTY, decisions.of_reports(graphs, runner, agent, bids), reports=True
         )
+        return replace(solution, unverified=trust.MERGED if graphs.assumed_state else None)
 
 
-PROPERTY = FeedbackIc()
+PROPERTY = Property("feedback_ic", "no false report of rewards gains on average", Reports())

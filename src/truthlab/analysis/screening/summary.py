@@ -8,7 +8,7 @@ import numpy as np
 from truthlab.analysis.screening.arms import Arms
 from truthlab.analysis.screening.baselines import median_elimination, uniform
 from truthlab.analysis.screening.mab_ppr import mab_ppr
-from truthlab.analysis.statistics import Moments, estimate, number
+from truthlab.analysis.statistics import Moments, number, reported
 from truthlab.markets.streams import Purpose, generator
 from truthlab.progress import track
 from truthlab.scenarios.screening import Screening
@@ -44,8 +44,8 @@ def screen(screening: Screening) -> dict[str, Any]:
     return {
         "chosen": screening.name(chosen),
         "chosen_share": times / spec.realizations,
-        "success": estimate(moments.mean[0], moments.stderr[0]),
-        "cost": estimate(moments.mean[1], moments.stderr[1]),
+        "success": reported(moments.mean[0], moments.stderr[0]),
+        "cost": reported(moments.mean[1], moments.stderr[1]),
         "guaranteed": spec.screen.scale >= 1,
         "arms": None if sequence else len(everyone.rates),
         "total_weight": everyone.weight,

@@ -160,7 +160,7 @@ class Histories:
             table[0, agent, position] = 0.0
         request, nothing = Request(np.array([terms.rounds]), self.agent, log=True), np.zeros(1, np.int64)
         out = Outcomes.blank(1, terms.agents, len(terms.slots), request)
-        engine = ModelEngine(scenario.lying(Listed(history.bids)).as_stated_by(self.agent))
+        engine = ModelEngine(scenario.deviated(self.agent, Listed(history.bids)))
         draw = Draws(nothing, nothing, scenario.rewards.with_series(table))
         engine.play_one(draw, np.full(terms.agents, np.nan), request, out)
         return out

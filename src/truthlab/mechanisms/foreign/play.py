@@ -10,6 +10,8 @@ from truthlab.mechanisms.classes import Award, Mechanism, PublicTerms, Round
 from truthlab.mechanisms.foreign.generators import Seeded
 from truthlab.mechanisms.protocol import MAX_MONEY
 
+NO_AWARD: Any = None, None, None
+
 
 class UndeclaredError(ScenarioError):
     """The mechanism did what no trial showed. A job starts again with `key` set to true."""
@@ -31,14 +33,20 @@ class Play:
     def allocate(self, round: Round) -> list[tuple[int, float, float]]:
         """Each award's agent by number, with its price and fee."""
         answer: Any = self.mechanism.allocate(round)
-        if type(answer) is list and len(answer) == 1 and type(answer[0]) is Award:  # nearly always
-            name, price, fee = answer[0]
-            is_plain = type(name) is str and isinstance(price, float) and type(fee) is float and not fee
-            if is_plain and abs(price) <= MAX_MONEY and name in round.bids:
-                return [(self._index[name], float(price), 0.0)]
-        if isinstance(answer, Award | str | Mapping) or not isinstance(answer, Iterable):
+        if type(answer) is not list and (
+            isinstance(answer, Award | str | Mapping) or not isinstance(answer, Iterable)
+        ):
             answer = [] if answer is None else [answer]
-        checked = [self._checked(award, round) for award in answer]
+        checked = []
+        for award in answer:
+            name, price, fee = award if type(award) is Award else NO_AWARD
+            is_plain = type(name) is str and isinstance(price, float) and type(fee) is float and not fee
+            if is_plain and abs(price) <= MAX_MONEY and name in round.bids:  # nearly always
+                checked.append((self._index[name], float(price), 0.0))
+            else:
+                checked.append(self._checked(award, round))
+        if len(checked) == 1:
+            return checked
         if len(checked) > self._slots:
             raise ValueError(f"it made {len(checked)} awards, and `slots` allows {self._slots}")
         if len({agent for agent, _, _ in checked}) < len(checked):

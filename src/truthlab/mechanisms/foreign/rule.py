@@ -22,10 +22,6 @@ from truthlab.mechanisms.parts import Table
 from truthlab.mechanisms.payments import OwnPrice, surplus_between
 from truthlab.mechanisms.protocol import AllocationRule, Claim, Slots
 
-SCORES_A_LINE = 48  # that a compiled rule works out while Python runs one line
-OPENING_LINES = 1_500  # that take as long as starting and ending a play
-MODEL_LINES = 64  # that the Mesa model spends on an agent in a round, or about as long
-
 
 class ForeignOptions(Table):
     slots: Slots | None = None  # one for ads, and otherwise as many as there are agents
@@ -37,6 +33,7 @@ class ForeignPrices(OwnPrice):
     def __init__(self, options: Any, terms: Terms, rule: Any) -> None:
         self.settles = rule.settles
         self.settles_linearly = not rule.settles
+        self.declares_prices = rule.prices is not None
         self._prices = rule.prices or (terms.market.lo, terms.market.hi)
 
     def rational(self) -> Claim:
@@ -107,16 +104,9 @@ class ForeignRule(AllocationRule):
     def places(cls, options: Any, agents: int, market: str) -> Floats:
         return np.array(options.slots or (1.0,) * (1 if market == "ads" else agents))
 
-    def declare(self, coins: bool, settles: bool, lines: int, prices: tuple[float, float] | None) -> None:
+    def declare(self, coins: bool, settles: bool, prices: tuple[float, float] | None) -> None:
         """Take what a trial, or the scenario, says of the mechanism."""
         self.tosses_coins, self.settles, self.prices = coins, self.settles or settles, prices or self.prices
-        lines += OPENING_LINES // self.terms.rounds
-        self.effort = max(1, lines * SCORES_A_LINE // len(self.terms.agents))
-
-    @property
-    def effort_in_all(self) -> int:
-        """With that of the Mesa model, where the market needs it."""
-        return self.effort + (not self.is_steady) * MODEL_LINES * SCORES_A_LINE
 
     def start(self, coins: int) -> Play:
         seeded = generators.Seeded(coins)

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from truthlab.report import sentences
-from truthlab.report.plots import names, policy, ranking
+from truthlab.report.plots import names, policy, ranking, types
 from truthlab.report.plots.capacity import heat_map
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, heading
 from truthlab.report.sentences import Data
-from truthlab.report.views.audit import best_lies
+from truthlab.report.views.audit import best_lies, named_lie, ranked
 
 MANY_AGENTS = 6  # beyond these, one plot ranks them all
+FARTHEST = 5  # times the largest type
 Curve = Callable[[Axes, list[Data], Data], None]
 
 
@@ -26,7 +27,7 @@ def pictures(result: Data) -> Iterator[Picture]:
         yield from policy.pictures(result)
         return
     best = best_lies(result)
-    agents = sorted(result["agents"], key=lambda agent: -best[agent["name"]]["mean"])
+    agents = ranked(result, best)
     labels = names.of_agents(scenario)
 
     def picture(name: str, title: str, curve: Curve, rows: list[Data]) -> Picture:
@@ -40,8 +41,9 @@ def pictures(result: Data) -> Iterator[Picture]:
 
     true = {row["agent"]: row.get("capacity") for row in reversed(rows)}  # which comes first
     at_capacity = [row for row in rows if row.get("capacity") == true[row["agent"]]]
-    average = result["verdicts"].get("stochastic_ic")
-    yield picture("gains", "Gain from lying", partial(gain, afresh=_afresh(average)), at_capacity)
+    marked = partial(gain, average=named_lie(result), ex_post=named_lie(result, "ex_post_ic"))
+    yield picture("gains", "Gain from lying", marked, at_capacity)
+    yield types.picture(result, labels)
     yield from policy.pictures(result)
     if len(agents) > MANY_AGENTS:
         yield _ranked(agents, best, scenario)
@@ -58,15 +60,9 @@ def pictures(result: Data) -> Iterator[Picture]:
         )
 
 
-def _afresh(verdict: Data | None) -> Data | None:
-    """The verdict's lie with its gain, if it is a plain bid at the scenario's own types."""
-    lie = verdict and (verdict["finding"] or verdict["best_lie"])
-    if not (verdict and lie and lie["samples"]) or lie["capacity"] or verdict["scope"]["profiles"] > 1:
-        return None
-    return {**lie, "gain": verdict["gain"], "stderr": verdict["stderr"]}
-
-
-def gain(axes: Axes, rows: list[Data], scenario: Data, afresh: Data | None = None) -> None:
+def gain(
+    axes: Axes, rows: list[Data], scenario: Data, average: Data | None = None, ex_post: Data | None = None
+) -> None:
     bids, mean, most, p05, p95 = (column(rows, key) for key in ("bid", "mean", "max", "p05", "p95"))
     sampled = any(row["lower"] != row["upper"] for row in rows)
     varied = bool(np.isfinite(most).all() and (most != mean).any())
@@ -89,14 +85,14 @@ def gain(axes: Axes, rows: list[Data], scenario: Data, afresh: Data | None = Non
     axes.plot(
         bids, mean, color=BLUE, linewidth=1.4, label="mean gain" if sampled or varied else "gain", **line
     )
-    if afresh and afresh["agent"] == rows[0]["agent"]:
-        label, error = (
-            "the verdict's gain, on fresh samples, ± 2 standard errors",
-            2 * (afresh["stderr"] or 0),
-        )
+    if average and average["agent"] == rows[0]["agent"] and average["samples"] and not average["capacity"]:
+        label, error = "the verdict's lie, ± 2 standard errors", 2 * (average["stderr"] or 0)
         axes.errorbar(
-            afresh["bid"], afresh["gain"], error, fmt="D", color="black", markersize=3.5, label=label
+            average["bid"], average["gain"], error, fmt="D", color="black", markersize=3.5, label=label
         )
+    if ex_post and ex_post["agent"] == rows[0]["agent"] and ex_post["table"] in ("drawn", "made up"):
+        label = f"the ex-post lie, on a {ex_post['table'].replace(' ', '-')} table"
+        axes.plot(ex_post["bid"], ex_post["gain"], "*", color=VERMILION, markersize=9, label=label)
     axes.set_ylabel("gain over the truth")
 
 
@@ -107,7 +103,11 @@ def units(axes: Axes, rows: list[Data], scenario: Data) -> None:
 
 
 def _panel(curve: Curve, rows: list[Data], agent: Data, title: str, scenario: Data, axes: Axes) -> None:
-    curve(axes, sorted(rows, key=lambda row: row["bid"]), scenario)
+    # The end of a wide range would squeeze all other bids into a corner.
+    reach = FARTHEST * max(each[sentences.type_word(scenario)] for each in scenario["agents"])
+    is_chosen = isinstance(scenario["audit"].get("bids"), list | int) or not reach
+    near = [row for row in rows if is_chosen or row["bid"] <= reach] or rows
+    curve(axes, sorted(near, key=lambda row: row["bid"]), scenario)
     label = f"true {sentences.type_word(scenario)}"
     axes.axvline(agent["type"], color="black", linestyle=":", linewidth=1.2, label=label)
     heading(axes, title)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from truthlab.analysis.statistics import SUGGESTIVE
+from truthlab.analysis.violations import beside
 from truthlab.report import sentences
 from truthlab.report.blocks import Sentence
 from truthlab.report.sentences import Data, counted, figure, subject
@@ -12,6 +12,12 @@ BOTH_HOLD = (
     "Both can hold, because a lie that gains on one realization of the rewards can lose on others, "
     "and an agent has to bid before it knows which it will get."
 )
+ON = {"drawn": "on one drawn realization", "made up": "on one made-up realization"}
+AS_THEY_STAND = {
+    "verified": "None of your agents gains{where} as they stand.",
+    "not_found": "None of your agents was found to gain{where} as they stand.",
+    "undecided": "Whether one of your agents gains{where} as they stand is undecided.",
+}
 
 
 def answer(result: Data) -> Iterator[Sentence]:
@@ -20,8 +26,6 @@ def answer(result: Data) -> Iterator[Sentence]:
     judged = {name: each for name, each in of_lies.items() if each["status"] != "not_applicable"}
     # What pays on average comes first, and then what is too close to call.
     order = sorted(judged, key=lambda name: (_rank(name, judged[name]), name != "stochastic_ic"))
-    if result["only_explored"]:
-        yield Sentence("Play never left the opening, which ignores bids. Give it more rounds.", "answer")
     if both := _only_ex_post(judged, order):
         yield Sentence(both, "answer")
     said = [
@@ -29,6 +33,7 @@ def answer(result: Data) -> Iterator[Sentence]:
         for place, name in enumerate(order)
         for text in _of_property(name, judged[name], result, judged, first=place == 0 and not both)
     ]
+    said = list(dict.fromkeys(said))
     yield from (Sentence(text, "" if place or both else "answer") for place, text in enumerate(said))
     if both:
         yield Sentence(BOTH_HOLD)
@@ -37,7 +42,10 @@ def answer(result: Data) -> Iterator[Sentence]:
 
     for doubt in dict.fromkeys(each["scope"].get("unverified") for each in verdicts.values()):
         if doubt:
-            yield Sentence(f"Every case was played, but that proves nothing here: {doubt}.", "warning")
+            yield Sentence(f"Every realization was played, but that proves nothing here: {doubt}.", "warning")
+    if fault := result["fault"]:
+        note = "On a table of rewards that the audit made up, your code failed, so that search ended early"
+        yield Sentence(f"{note}: {fault['problem']}. With --out, fault.toml has that market.", "warning")
     violated = [name for name, verdict in verdicts.items() if verdict["status"] == "violated"]
     if others := [name for name in violated if name not in of_lies]:
         named = (
@@ -55,20 +63,22 @@ def _only_ex_post(judged: Data, order: list[str]) -> str | None:
     average = judged.get("stochastic_ic")
     if not average or order[0] != "ex_post_ic" or judged["ex_post_ic"]["status"] != "violated":
         return None
+    if average["status"] in ("violated", "undecided") or not judged["ex_post_ic"]["finding"]["stated"]:
+        return None
     none = "no lie tried pays" if average["status"] == "verified" else "no lie was found to pay"
     return f"Lying can pay on some rewards, but {none} on average."
 
 
-def _rank(name: str, verdict: Data) -> int:
+def _rank(name: str, verdict: Data) -> float:
     if verdict["status"] == "violated":
-        return 0 if subject(name).on_average else 2
-    if _is_suggestive(verdict):
-        return 1
-    return 3 if verdict["within_tolerance"] else 4 if not subject(name).on_average else 5
-
-
-def _is_suggestive(verdict: Data) -> bool:
-    return bool(verdict["best_lie"] and verdict["gain"] > max(0.0, SUGGESTIVE * (verdict["stderr"] or 0.0)))
+        return 0 if subject(name).on_average else 1
+    if verdict["within_tolerance"]:
+        return 3
+    return (
+        (2 if subject(name).on_average else 2.5)
+        if verdict["status"] == "undecided"
+        else 4 + subject(name).on_average
+    )
 
 
 def _of_property(name: str, verdict: Data, result: Data, judged: Data, first: bool) -> Iterator[str]:
@@ -79,12 +89,11 @@ def _of_property(name: str, verdict: Data, result: Data, judged: Data, first: bo
     if verdict["status"] == "violated":
         if first or name != "ex_post_ic" or judged.get("stochastic_ic", {}).get("status") != "violated":
             yield from _lie(name, verdict, result, first)
-    elif _is_suggestive(verdict):
-        size = sentences.estimate({"mean": verdict["gain"], "stderr": verdict["stderr"]})
-        lie = subject(name).sentence(verdict["best_lie"], f"an estimated {size}", verdict["scope"])
-        where = "on average" if on_average else "on one realization, over the coins"
+    elif verdict["status"] == "undecided" and not (first and verdict["within_tolerance"]):
         opening = "Undecided" if first else f"{topic}, undecided"
-        yield f"{opening}: {lie} {where}, which the samples were too few to prove."
+        yield f"{opening}: {verdict['to_decide']['reason']}."
+        if verdict["best_lie"] and verdict["gain"] > 0:
+            yield f"At best, {sentences.best_lie(name, verdict)}."
     elif verdict["status"] == "verified" and first:
         yield "No lie pays in any of the cases played."
         yield f"They are: {scope}. This says nothing of other cases."
@@ -113,27 +122,19 @@ def _decision(verdict: Data, scenario: Data) -> Iterator[str]:
             if within
             else f"That is beyond the tolerance of {amount}."
         )
-    elif advice and advice["max_samples"] is None:
-        yield (
-            "To decide it, set audit.tolerance to an amount that you would not mind. "
-            "No sample can show that a gain is at most 0, which is what a share of no utility comes to."
-        )
     elif advice:
-        settings = [f'audit.tolerance = "{advice["tolerance"]}"'] * (advice["tolerance"] != tolerance)
-        settings += [f"audit.max_samples = {advice['max_samples']}"] * bool(advice["max_samples"])
-        wait = f"which takes about {sentences.duration(advice['seconds'])} on one core"
-        wait = wait if advice["max_samples"] else "for which these samples are enough"
-        what = "the tolerance" if verdict["status"] == "violated" else "it"
-        yield from [f"To decide {what}, set {' and '.join(settings)}, {wait}."] * bool(settings)
+        if verdict["status"] != "undecided":
+            yield f"The tolerance is undecided: {advice['reason']}."
+        yield advice["cure"]
 
 
 def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     found, covered, scenario = verdict["finding"], verdict["scope"], result["scenario"]
     word, fixed = (
         sentences.type_word(scenario),
-        covered["realizations"] == 1 and "rows" in verdict["witness"]["rewards"],
+        found["table"] == "fixed",
     )
-    where = "on average" if found["on_average"] else "on these rewards" if fixed else "on one realization"
+    where = "on average" if found["on_average"] else "on these rewards" if fixed else ON[found["table"]]
     capacity = f" with a capacity of {found['capacity']}" if found["capacity"] else ""
     how = (
         f"if it {found['lie']}," if found["policy"] else f"by bidding {sentences.bid(found['bid'])}{capacity}"
@@ -143,15 +144,19 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     opening = opening if name in OF_BIDS else f"{opening} ({name})"
     opening = opening if first or name != "ex_post_ic" else "Ex post"
     size = "at least " * sentences.is_lower_bound(name, verdict) + figure(verdict["gain"])
-    truth = f"when its true {word} is {sentences.bid(found['type'])}"
-    yield f"{opening}: {found['agent']} gains {size} {where} {how} {truth}."
+    if found["stated"]:
+        truth = f"when its true {word} is {beside(found['type'], found['bid'])}"
+        yield f"{opening}: {found['agent']} gains {size} {where} {how} {truth}."
+    else:
+        truth = f"if its true {word} were {sentences.bid(found['type'])}"
+        yield f"{opening} at another {word}: {found['agent']} would gain {size} {where} {how} {truth}."
 
     # The truthful utilities in the result are those of the scenario's own profile.
-    theirs, own = ([agent[word] for agent in each["agents"]] for each in (verdict["witness"], scenario))
-    utility = next(a["truthful_utility"] for a in result["agents"] if a["name"] == found["agent"])
-    if theirs != own:
+    own = next(a["truthful_utility"] for a in result["agents"] if a["name"] == found["agent"])
+    utility = own if found["truthful_utility"] is None and found["own_profile"] else found["truthful_utility"]
+    if found["stated"] and not found["own_profile"]:
         yield f"This is not at the scenario's own {word}s, but at others that the audit tried."
-    elif first and (utility := found.get("truthful_utility", utility)) is not None:
+    elif first and utility is not None:
         yield sentences.against_truth(
             verdict["gain"], utility, f"its {'mean ' * (not fixed)}truthful utility"
         )
@@ -169,3 +174,5 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
         yield "The gain is exact on that realization, which is too large to play again round by round."
     else:
         yield "The gain is certain on that realization: it was played again, round by round."
+    if not found["stated"]:
+        yield AS_THEY_STAND[covered["stated"]].format(where=" on average" * found["on_average"])

@@ -18,7 +18,8 @@ WORDS = {
     "Fresh sample": "a play that had no part in choosing the lie that it measures.",
     "Claim": "what the literature says of the mechanism, if anything. The audit never reads it.",
     "Verdict": "violated, if a case was found that breaks the property; verified, if every case within the "
-    "scope was played and none does; and otherwise not_found, which is no proof.",
+    "scope was played and none does; not_found, if samples show no gain that matters, which is no proof; and "
+    "otherwise undecided.",
 }
 
 

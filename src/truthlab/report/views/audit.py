@@ -50,22 +50,44 @@ def view(result: Data) -> Iterator[Block]:
     lies = [
         [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
         + [figure(best[agent["name"]][key]) for key in ("bid", *capacity, "mean", "lower", "upper")]
-        for agent in sorted(result["agents"], key=lambda agent: -best[agent["name"]]["mean"])
+        for agent in ranked(result, best)
     ]
     headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
     yield Heading("Each agent's best bid")
     yield Tabular((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):
-        limits = f"simultaneous {sentences.confidence(result['scenario'])} limits"
-        afresh = "A verdict's gain is measured on fresh samples, so it can differ."
-        yield Sentence(f"From the sample on which the bids were chosen, with {limits}. {afresh}", "aside")
+        yield Sentence(
+            f"With simultaneous {sentences.confidence(result['scenario'])} confidence intervals.", "aside"
+        )
+    if missing := len(result["agents"]) - len(best):
+        yield Sentence(
+            f"The audit stopped before it reached {sentences.counted(missing, 'further agent')}.", "aside"
+        )
+
+
+def ranked(result: Data, best: dict[str, Data]) -> list[Data]:
+    """The agents that were reached, those with the most to gain first."""
+    reached = (agent for agent in result["agents"] if agent["name"] in best)
+    return sorted(reached, key=lambda agent: -best[agent["name"]]["mean"])
 
 
 def best_lies(result: Data) -> dict[str, Data]:
-    """Each agent's best row of `gains`. Among equally good bids, it is the one nearest the truth."""
-    truths = {agent["name"]: agent["type"] for agent in result["agents"]}
-    ranked = sorted(
-        result["gains"],
-        key=lambda row: (row["mean"], row.get("capacity", 0), -abs(row["bid"] - truths[row["agent"]])),
+    """Each agent's best row of `gains`: the verdict's lie, or of equal bids the nearest the truth."""
+    truths, lie = {agent["name"]: agent["type"] for agent in result["agents"]}, named_lie(result)
+
+    def rank(row: Data) -> tuple[float, ...]:
+        is_named = bool(
+            lie and row["lower"] > 0 and all(row[key] == lie[key] for key in ("agent", "bid", "lower"))
+        )
+        return is_named, row["mean"], row.get("capacity", 0), -abs(row["bid"] - truths[row["agent"]])
+
+    return {row["agent"]: row for row in sorted(result["gains"], key=rank)}
+
+
+def named_lie(result: Data, name: str = "stochastic_ic") -> Data | None:
+    """The lie of a verdict with its gain, if it is at the scenario's own types."""
+    verdict = result["verdicts"].get(name)
+    lie = verdict and (verdict["finding"] or verdict["best_lie"])
+    return (
+        {**lie, "gain": verdict["gain"], "stderr": verdict["stderr"]} if lie and lie["own_profile"] else None
     )
-    return {row["agent"]: row for row in ranked}

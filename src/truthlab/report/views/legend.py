@@ -29,7 +29,8 @@ def market(result: Data) -> Iterator[str]:
         yield f"An agent is absent while its budget has less left than it bids: {listed(budgets)}."
     if origin := scenario.get("witness", {}).get("shrunk_from"):
         changes = "; ".join(_changes(scenario, origin)) or "it kept its size and its bids"
-        size = f"The audit's own {sentences.subject(result['property']).noun} was {figure(origin['gain'])}"
+        noun = sentences.subject(result["property"]).violation.noun
+        size = f"The audit's own {noun} was {figure(origin['gain'])}"
         yield f"This market was shrunk from the one audited: {changes}. Its rewards may differ too. {size}."
 
 

@@ -42,13 +42,13 @@ def view(result: Data) -> Iterator[Block]:
 
 
 def _regrets(everyone: list[Data], horizon: str) -> str:
-    finals = sorted(
-        (final, sentences.mechanism(series))
-        for series in everyone
-        if (final := series["horizons"][-1]["regret"]["mean"]) is not None
-    )
+    known = (series for series in everyone if series["horizons"][-1]["regret"]["mean"] is not None)
+    finals = sorted(known, key=lambda series: series["horizons"][-1]["regret"]["mean"])
     if len(finals) > 1:
-        ends = " to ".join(f"{figure(final)} ({name})" for final, name in (finals[0], finals[-1]))
+        both = (finals[0], finals[-1])
+        ends = " to ".join(
+            f"{estimate(s['horizons'][-1]['regret'])} ({sentences.mechanism(s)})" for s in both
+        )
         return f"At {horizon}, mean regret runs from {ends}."
     series = everyone[0]
     exponent, size = series["exponent"]["regret"], estimate(series["horizons"][-1]["regret"])

@@ -26,7 +26,7 @@ def view(result: Data) -> Iterator[Block]:
 class Replay:
     def __init__(self, result: Data) -> None:
         self.result, self.scenario, self.agent = result, result["scenario"], result["agent"]
-        self.of_amounts = subject(result["property"]).noun == "drop"
+        self.of_amounts = subject(result["property"]).violation.noun == "drop"
         self.what = f"{sentences.amount_word(self.scenario)} won" if self.of_amounts else "utility"
         # Enough decimals for totals of any size to give the gain to four digits.
         gain = abs((result["gain"] or {}).get("mean") or 1.0)
@@ -89,7 +89,9 @@ class Replay:
         if len(plays) == 2 and self.result["gain"]:
             first, second = (play["won" if self.of_amounts else "utility"] for play in plays)
             name = (
-                f"The {subject(self.result['property']).noun}" if is_gain else "On this draw the difference"
+                f"The {subject(self.result['property']).violation.noun}"
+                if is_gain
+                else "On this draw the difference"
             )
             less = f"({self._number(first)})" if first < 0 else self._number(first)
             yield Sentence(f"{name} is {self._number(second)} - {less} = {self._number(second - first)}.")

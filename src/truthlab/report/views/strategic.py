@@ -14,7 +14,7 @@ def assumptions(result: Data) -> Iterator[Block]:
 
 def best_shown(result: Data) -> Data | None:
     """The best of the strategies that were shown to beat the truth."""
-    paying = [row for row in result["strategies"] if (row["gain"]["lower"] or 0) > 0]
+    paying = [row for row in result["strategies"] if (row["gain"]["lower"] or 0) > 0 and not result["doubt"]]
     return max(paying, key=lambda row: row["gain"]["mean"], default=None)
 
 
@@ -36,6 +36,8 @@ def comparison(result: Data) -> Iterator[Block]:
             yield Sentence(sentences.against_truth(gain["mean"], best["utility"]["mean"] - gain["mean"]))
         if gain["lower"] != gain["upper"]:
             yield Sentence(f"{sure}, the mean gain is at least {figure(gain['lower'])}.")
+    elif result["doubt"]:
+        yield Sentence(f"Undecided: {result['doubt']}", "answer")
     else:
         yield Sentence(f"None of these strategies was shown to beat the truth for {who}.", "answer")
         uppers = [row["gain"]["upper"] for row in rows]
@@ -76,13 +78,18 @@ def game(result: Data) -> Iterator[Block]:
     switch = f"{regret['agent']} gains {figure(regret['mean'])} by {regret['to']}"
     findings = {
         "violated": f"All-truthful is no equilibrium: when all others tell the truth, {switch}.",
+        "undecided": f"Undecided: {result['doubt'] or 'the samples were too few.'}",
         "verified": "All-truthful is an equilibrium: none of these strategies beats the truth.",
         "not_found": "All-truthful may be an equilibrium: no strategy here was shown to beat the truth.",
     }
     yield Sentence(findings[result["truthful_equilibrium"]], "answer")
-    if result["truthful_equilibrium"] == "not_found" and regret["agent"]:
+    if (
+        result["truthful_equilibrium"] in ("not_found", "undecided")
+        and regret["agent"]
+        and not result["doubt"]
+    ):
         yield Sentence(f"In this sample {switch}, which more realizations may confirm or dispel.")
-    if regret["lower"] != regret["upper"]:
+    if regret["lower"] != regret["upper"] and not result["doubt"]:
         level = "approximately " * regret["approximate"] + sentences.confidence(result["scenario"])
         limits = f"{figure(regret['lower'])} and {figure(regret['upper'])}"
         yield Sentence(f"With {level} confidence, the most that one player gains lies between {limits}.")

@@ -65,6 +65,11 @@ def _violations(results: dict[str, Data]) -> Iterator[Sentence]:
         rest = f"It was shown to pay on average at {len(on_average) or 'none'} of them."
         tally = Sentence(f"{tally.text.removesuffix('.')}, on some rewards. {rest}", "answer")
     yield tally
+    statuses = ({verdict["status"] for verdict in each["verdicts"].values()} for each in results.values())
+    if undecided := sum("undecided" in each for each in statuses):
+        yield Sentence(
+            f"Some verdict is undecided at {counted(undecided, 'point')}; result.json says why.", "warning"
+        )
     for name, verdicts in violated.items():
         where, worst = max(verdicts.items(), key=lambda item: item[1]["gain"] or 0)
         count = counted(len(verdicts), "point")

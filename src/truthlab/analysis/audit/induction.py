@@ -6,10 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from truthlab.analysis.audit import exact, replays
+from truthlab.analysis.audit import enumeration
+from truthlab.analysis.audit.findings import Case, Finding, Solution, not_replayed
+from truthlab.analysis.audit.workload import out_of_reach
+from truthlab.analysis.properties import Property
 from truthlab.analysis.rounding import utility_noise
 from truthlab.analysis.statistics import number
 from truthlab.engines.graphs.decisions import Choices
+from truthlab.engines.graphs.graph import TooManyStatesError
 from truthlab.engines.reference import ModelEngine
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats, Ints
@@ -18,6 +22,23 @@ from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Bidder, Deviation
 
 TABLE_ROWS = 40
+
+
+def solve(
+    runner: Runner, agent: int, subject: Property, choices: Iterable[Choices], reports: bool
+) -> Solution:
+    """The best policy, once the Mesa model has replayed it."""
+    scenario, truth = runner.scenario, float(runner.scenario.types[agent])
+    try:
+        policy = Policy(scenario, agent, choices, reports)
+    except TooManyStatesError as error:
+        raise out_of_reach("the best policy", error.args[0]) from None
+    if policy.gain:
+        policy.check(runner)
+    case = Case(subject, scenario, agent, truth, truth, policy.follower())
+    return Solution(
+        [Finding(case, policy.gain, truthful_utility=policy.truthful_utility)], policy.truthful_utility
+    )
 
 
 class Policy:
@@ -56,10 +77,10 @@ class Policy:
         """Refuse a policy unless the Mesa model, on some tables, has its winners and its payments."""
         scenario, terms, follower = self.scenario, self.scenario.terms, self.follower()
         engine, request = (
-            ModelEngine(scenario.lying(follower).as_stated_by(self.agent)),
+            ModelEngine(scenario.deviated(self.agent, follower)),
             runner.request(self.agent),
         )
-        draws = exact.some_tables(runner)[1]
+        draws = enumeration.some_tables(runner)[1]
         for row in range(draws.size):
             out = Outcomes.blank(1, terms.agents, len(terms.slots), request)
             engine.play_one(
@@ -69,7 +90,7 @@ class Policy:
                 not follower.foreseen
                 or abs(out.ledgers[0, -1, self.agent, PAYMENT] - follower.paid) > 10 * self.noise
             ):
-                raise replays.not_replayed("the best policy plays differently")
+                raise not_replayed("the best policy plays differently")
 
     def shown(self) -> dict[str, Any]:
         """Its mean action and chance of a lie in each round and, if they are few, all its lies."""

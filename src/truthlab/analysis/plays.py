@@ -1,0 +1,109 @@
+"""What an agent gets at each of several bids, on common random numbers: the same rewards and coins.
+
+A mechanism sees bids and never types. So the units and the payment at a bid give every type's utility there.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from truthlab.analysis import books, steps
+from truthlab.analysis.rounding import utility_noise
+from truthlab.engines.cost import cost
+from truthlab.engines.runner import Runner
+from truthlab.markets.arrays import Floats
+from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, REWARD, TAILS, TOSSED, Draws
+from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.protocol import Deviation
+
+
+class Lie(NamedTuple):
+    """A bid, and anything further that the agent does. The truth is the lie that is just its type."""
+
+    bid: float
+    deviation: Deviation | None = None
+
+
+class Plays(NamedTuple):
+    """Each as (draw, bid). Units, payments and amounts are exact averages over the agent's declared coin."""
+
+    bids: Floats
+    units: Floats
+    payment: Floats
+    amount: Floats  # units or allocations, whichever monotonicity is judged in
+    lowest: Floats  # on the worse side of that coin, the utility of the type for which this bid is the truth
+    noise: Floats  # the numerical error in a utility
+
+    @classmethod
+    def read(cls, scenario: Scenario, ledgers: Floats, bids: Any, private_type: Any) -> Self:
+        lowest, amount = read_ledgers(scenario, ledgers, bids)
+        units = scenario.market.units(ledgers[..., ALLOCATIONS], ledgers[..., REWARD])
+        noise = utility_noise(scenario, ledgers, private_type)
+        return cls(np.broadcast_to(bids, units.shape), units, ledgers[..., PAYMENT], amount, lowest, noise)
+
+    def at(self, *index: Any) -> "Plays":
+        return Plays._make(field[index] for field in self)
+
+    def mean(self, weights: Floats) -> "Plays":
+        """As one draw."""
+        return Plays(self.bids[:1], *((weights @ field)[None] for field in self[1:]))
+
+    def utility(self, scenario: Scenario, private_type: Any) -> Floats:
+        return np.asarray(scenario.market.utility(private_type, self.units, self.payment))
+
+
+class Played(NamedTuple):
+    realised: Plays
+    expected: Plays  # see `books`
+
+
+def play(
+    runner: Runner,
+    draws: Draws,
+    agent: int,
+    bids: Floats,
+    deviation: Deviation | None = None,
+    profiles: Floats | None = None,
+) -> Played:
+    """Play the agent's `bids`, a row for each draw or one for all. A row of `profiles` holds rivals' bids."""
+    runner = runner.deviated(agent, deviation)
+    scenario, coin = runner.scenario, sides(runner.scenario)
+    with steps.current().step(draws.size * bids.shape[-1] * len(coin) * cost(scenario)):
+        by_side = np.array([runner.deviate(draws, agent, bids, side, profiles) for side, _ in coin])
+
+    def weighted(ledgers: Floats) -> Plays:
+        each = Plays.read(scenario, ledgers, bids, scenario.types[agent])
+        means = (sum(chance * field[i] for i, (_, chance) in enumerate(coin)) for field in each[1:4])
+        return Plays._make((each.bids[0], *means, each.lowest.min(axis=0), each.noise.max(axis=0)))
+
+    return Played(weighted(by_side), weighted(books.expected(by_side)))
+
+
+def play_lies(runner: Runner, draws: Draws, agent: int, lies: list[Lie]) -> Floats:
+    """In one step, as (book, field, draw, lie): `Played`'s books, and the fields of `Plays`."""
+    played = np.empty((len(Played._fields), len(Plays._fields), draws.size, len(lies)))
+    columns: dict[Deviation | None, list[int]] = {}
+    for column, lie in enumerate(lies):
+        columns.setdefault(lie.deviation, []).append(column)
+    with steps.current().step(0):
+        for deviation, own in columns.items():
+            played[..., own] = play(runner, draws, agent, np.array([lies[i].bid for i in own]), deviation)
+    return played
+
+
+def cost_of_lie(runner: Runner, agent: int, deviation: Deviation | None = None) -> int:
+    return cost(runner.deviated(agent, deviation).scenario) * len(sides(runner.scenario))
+
+
+def sides(scenario: Scenario) -> list[tuple[int, float]]:
+    """The sides of the declared coin, with their chances."""
+    chance = scenario.mechanism.payment.coin_chance
+    return [(TAILS, 1 - chance), (HEADS, chance)] if chance else [(TOSSED, 1.0)]
+
+
+def read_ledgers(scenario: Scenario, ledgers: Floats, private_type: Any) -> tuple[Any, Any]:
+    """The utility, and the amount that monotonicity is judged in."""
+    market, allocations = scenario.market, ledgers[..., ALLOCATIONS]
+    units = market.units(allocations, ledgers[..., REWARD])
+    utility = market.utility(private_type, units, ledgers[..., PAYMENT])
+    return utility, units if scenario.spec.audit.monotone_in == "units" else allocations
