@@ -22,9 +22,8 @@ class Erratic(truthlab.Mechanism):
         self.heard = dict.fromkeys(terms.agents, terms.lo)
 
     def allocate(self, round):
-        ranked = sorted(
-            round.bids, key=lambda agent: round.bids[agent] + self.heard[agent] % 1 + random.random()
-        )
+        luck = {agent: random.random() + sum(round.features) * ord(agent) % 1 for agent in round.bids}
+        ranked = sorted(round.bids, key=lambda agent: round.bids[agent] + self.heard[agent] % 1 + luck[agent])
         count = self.rng.integers(self.places + 1) or round.t % 2
         fee = np.random.choice([0.0, -0.25])  # noqa: NPY002
         return [truthlab.Award(agent, round.bids[agent] / round.t, fee) for agent in ranked[:count]]
@@ -34,6 +33,12 @@ class Erratic(truthlab.Mechanism):
 
     def settle(self):
         return self.heard
+
+
+class Unsettled(Erratic):
+    """For budgets, which rule out last payments."""
+
+    settle = truthlab.Mechanism.settle
 
 
 @st.composite
@@ -54,8 +59,31 @@ def scenarios(draw):
     return scenario | {"rewards": rewards, "seed": draw(st.integers(0, 99))}
 
 
-@settings(max_examples=80)
-@given(scenarios(), st.booleans(), st.integers(-1, 1), st.booleans())
+@st.composite
+def running_markets(draw):
+    """With any mix of budgets, absences, random ties, and drift, a context or a cascade."""
+
+    def one_of(*choices):
+        return draw(st.sampled_from(choices))
+
+    rule = {"name": Unsettled, "slots": one_of([1], [1, 0.6])}
+    scenario = market(
+        rule, one_of(None, "first_price"), types=(0.8, 0.61, 0.3), rounds=7, seed=one_of(0, 1, 2)
+    )
+    scenario["mechanism"] |= one_of({}, {"ties": "random"}) | one_of({}, {"reserve": 0.5})
+    rates = one_of("steady", "drift", "context" if len(rule["slots"]) == 1 else "cascade")
+    for agent in scenario["agents"]:
+        agent |= one_of({}, {"active": [2, 5]}, {"presence": 0.6}) | one_of(
+            {}, {"budget": 0.9}, {"budget": 1.3}
+        )
+        agent |= {"drift": {"rate": {"ramp": [0.1, 0.9]}}, "cascade": {"continuation": 0.5}}.get(rates, {})
+        if rates == "context":
+            agent["weights"], scenario["rewards"] = [agent.pop("rate"), 0.3], {"context": {"dimensions": 2}}
+    return scenario
+
+
+@settings(max_examples=200)
+@given(scenarios() | running_markets(), st.booleans(), st.integers(-1, 1), st.booleans())
 def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
     loaded = truthlab.load(scenario)
     loop, model = Runner(loaded), Runner(loaded, "mesa")
@@ -69,8 +97,8 @@ def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)
 
 
-@settings(max_examples=40)
-@given(scenarios(), st.integers(-1, 1))
+@settings(max_examples=80)
+@given(scenarios() | running_markets(), st.integers(-1, 1))
 @pytest.mark.integration
 def test_recalled_plays_are_those_of_the_model_while_tables_change_in_place(scenario, side):
     loaded, rng = truthlab.load(scenario), np.random.default_rng(0)

@@ -22,7 +22,7 @@ def cost(scenario: Scenario) -> int:
             return terms.agents * mechanism.frozen_after + terms.rounds // 4
         share = (10 if rule.is_dear() else 1) + bool(acting or terms.departures)
         return int(share * terms.agents * terms.rounds * pieces)
-    in_loop = getattr(rule, "is_steady", False) and not acting
+    in_loop = not (rule.compiles or acting)
     own = IN_A_PROGRAM if rule.name == "program" else IN_PYTHON
     each_round = own + terms.agents * (IN_THE_MODEL // 10 if in_loop else IN_THE_MODEL)
     return int((OPENING + each_round * terms.rounds) * pieces)

@@ -1,21 +1,23 @@
 """Plays a user's class or program in a plain loop, so that nearly all of the time is its own."""
 
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from truthlab.engines.recall import Recall
 from truthlab.engines.reference import ModelEngine, opening_bids
+from truthlab.engines.turnout import Turnout
 from truthlab.markets.arrays import Floats
 from truthlab.markets.market import CROWD
-from truthlab.mechanisms.classes import Bids, Round
 from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.foreign.rule import ForeignRule
 from truthlab.mechanisms.payments import PlainPayment
 from truthlab.model.faults import guarded
 from truthlab.model.plays import COLUMNS, TOSSED, Draws, Outcomes, Request, enter_sum, signed
+from truthlab.model.realization import Realization
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
 
@@ -25,8 +27,9 @@ NO_TABLES = np.empty((0, 0, 0))
 
 def serves(scenario: Scenario) -> bool:
     mechanism = scenario.mechanism
-    steady = isinstance(mechanism.rule, ForeignRule) and mechanism.rule.is_steady
-    return steady and not (scenario.adapts or mechanism.payment.plugin_functions)
+    return isinstance(mechanism.rule, ForeignRule) and not (
+        scenario.adapts or mechanism.payment.plugin_functions
+    )
 
 
 class LoopEngine(ModelEngine):
@@ -71,14 +74,15 @@ class Loop:
         self.t, coins, market = 0, int(self.draws.coins[row]), scenario.market
         auction.stated_bids[:] = stated = bids.tolist()
         mechanism.move_bids(auction, coins, request.agent, request.side)
-        moved = zip(scenario.names, auction.bids.tolist(), stated, strict=True)
-        shown = Bids({name: bid for name, bid, own in moved if market.admits(own)})
+        turnout = Turnout(
+            scenario, auction, Realization(scenario.rewards, self.draws.take(slice(row, row + 1)))
+        )
         replaced = None  # prices, by a payment that charges the stated bid
         if isinstance(mechanism.payment, PlainPayment):
             replaced = [mechanism.payment.unit_price(market, bid, np.nan, False) for bid in stated]
         self._write_out(int(self.draws.realizations[row]))
         auction.guest = play = mechanism.rule.start(coins)
-        ledgers: Any = self._rounds(row, play, shown, replaced)
+        ledgers: Any = self._rounds(row, play, turnout, replaced)
         if not self.is_whole:
             play.leave()
             return
@@ -97,29 +101,40 @@ class Loop:
         elif rewards.are_thresholds and rewards.can_be_written_out and len(rewards.rates) <= WRITTEN_AGENTS:
             self._table = rewards.written_out(key).tolist()
 
-    def _rounds(self, row: int, play: Play, bids: Bids, replaced: list[float] | None) -> list[list[float]]:
+    def _rounds(
+        self, row: int, play: Play, turnout: Turnout, replaced: list[float] | None
+    ) -> list[list[float]]:
         """Every agent's ledger. All that a round needs is in locals, which Python reads quickest."""
         request, out, key, table = self.request, self.out, self._key or 0, self._table
         rewards, terms, names = self.scenario.rewards, self.scenario.terms, self.scenario.names
-        allocate, observe, new = play.allocate, play.observe, tuple.__new__
+        allocate, observe, rounds, auction = play.allocate, play.observe, turnout.rounds(), self.auction
         rates, slots, recorded = rewards.rates.tolist(), terms.slots.tolist(), not len(request.only)
         by_pull, by_task, masked = terms.by_pull, terms.market.kind == CROWD, terms.ranked_slots > 1
+        rates_vary = "rate" in terms.departures or terms.dimensions or terms.cascade
+        has_budget = np.isfinite(terms.budgets).tolist()
         ledgers: Any = [[0.0] * COLUMNS for _ in names]
-        signature, first, width, self.cells = 0, 1, self.draws.tables.shape[2], []
+        signature, first, (_, rows, width) = 0, 1, self.draws.tables.shape
+        self.cells = list(range(len(names) * width, rows * width))  # contexts and absences
         look = self.cells.append if len(self.draws.tables) else None
         for stop, last in enumerate(request.stops.tolist()):
-            for t in range(first, last + 1) if bids else ():
-                self.t = t
-                for slot, (agent, price, fee) in enumerate(allocate(new(Round, (t, bids, ())))):
+            for round in islice(rounds, last + 1 - first):
+                self.t = t = round[0]
+                for slot, (agent, price, fee) in enumerate(allocate(round)) if round[1] else ():
                     if replaced:
                         price, fee = replaced[agent], 0.0
                     own, rate = ledgers[agent], rates[agent]
                     at = int(own[0]) if by_pull else t - 1
-                    reward = table[agent][at] if table else rewards.cell(NO_TABLES, key, agent, at, rate)
+                    if rates_vary:
+                        auction.winners[slot] = agent
+                        reward, rate = turnout.realization.reward(
+                            agent, t, int(own[0]), slot, auction.prominence(slot), auction.features
+                        )
+                    else:
+                        reward = table[agent][at] if table else rewards.cell(NO_TABLES, key, agent, at, rate)
+                        if masked:
+                            reward, rate = float(int(reward) >> slot & 1), slots[slot] * rate
                     if look:
                         look(agent * width + at)
-                    if masked:
-                        reward, rate = float(int(reward) >> slot & 1), slots[slot] * rate
                     # `plays.enter`, which would take as long to call as all the rest.
                     own[0] += 1.0
                     own[1] += reward
@@ -129,6 +144,8 @@ class Loop:
                     own[5] += abs(price)
                     if fee:
                         enter_sum(own, fee, fee)
+                    if has_budget[agent]:
+                        turnout.charge(agent, price * reward, fee)
                     observe(t, names[agent], reward)
                     if recorded:
                         signature = signed(signature, t, agent, False)

@@ -15,6 +15,10 @@ class Realization:
     def attends(self, agent: int, t: int) -> bool:
         return self._rewards.attendance.attends(self._tables, self._key, agent, t)
 
+    def attendance(self, agent: int) -> Floats:
+        """`attends`, for every round."""
+        return self._rewards.attendance.by_round(self._tables, self._key, agent, self._rewards.rounds)
+
     def always_attends(self, agent: int) -> bool:
         attendance = self._rewards.attendance
         first, last = attendance.spans[agent]

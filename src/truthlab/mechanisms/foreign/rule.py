@@ -93,8 +93,6 @@ class ForeignRule(AllocationRule):
         )
         self.options = {key: value for key, value in options if key != "slots" and value is not None}
         self.has_plain_regret = market.name == "ads" or options.slots is not None
-        # Whether the bids that it is shown, and the rates, can stay the same in every round.
-        self.is_steady = set(terms.departures) <= {"reserve"} and not (terms.dimensions or terms.cascade)
         self.prices: tuple[float, float] | None = getattr(self.made_by, "prices", None)
         may_settle = getattr(self.made_by, "settle", Mechanism.settle) is not Mechanism.settle
         # Budgets rule out last payments, so under them it has to be seen to make one.
