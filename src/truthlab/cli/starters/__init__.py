@@ -40,8 +40,6 @@ def write(kind: str, path: Path | None, data: Path | None = None, settings: Sequ
         scenario = scenario_for(data, path.parent, settings)
     elif settings:
         raise ScenarioError("--set", "corrects the guesses of --from; add that, or remove it")
-    if name == "mechanism":  # a class is slower than a compiled rule, and its default allows for that
-        scenario = scenario.replace("realizations = 1000\n", "")
     if name in PLUGINS:
         replaced, function = PLUGINS[name]
         plugin = path.with_suffix(".py")
