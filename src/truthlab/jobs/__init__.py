@@ -1,1 +1,1 @@
-"""What long jobs need: a forecast of the cost, checkpoints and a cluster. None of it changes a result."""
+"""What long jobs need: checkpoints, further processes and a cluster. None of it changes a result."""

@@ -22,6 +22,7 @@ from truthlab.analysis.violations import DROP, GAIN, LOSS
 from truthlab.engines import pieces
 
 QUICK_REPLAY = 2_000  # agents x rounds
+MOST_LONGER = 10  # times the limit, that is advised. A few draws foretell too little to ask for more.
 
 
 def verdict(audit: Audit, subject: Property) -> Verdict:
@@ -100,7 +101,7 @@ def shortfall(audit: Audit, questions: list[Question]) -> Doubt:
     if not clock.was_cut_short and not work:
         return Doubt("the bids that were played do not stand for all", "Choose audit.bids.")
     limit = steps.time_limit(scenario) or steps.SECONDS
-    seconds = _roughly(limit * float(np.clip(1 + 2 * work / max(clock.work, 1), 2, 10**4)))
+    seconds = _roughly(limit * float(np.clip(1 + 2 * work / max(clock.work, 1), 2, MOST_LONGER)))
     reason = f"the audit stopped after {clock.taken:,} steps"
     return Doubt(
         reason, f"Give it more time, with --seconds {seconds} or audit.seconds.", (("seconds", seconds),)

@@ -77,9 +77,12 @@ def gain(
         confidence = scenario["audit"]["confidence"]
         margin = ndtri(1 - (1 - confidence) / (2 * len(rows))) * np.nan_to_num(column(rows, "stderr"))
         label = f"approximate {100 * confidence:g}% band"
+        seen = axes.dataLim.frozen()
         axes.fill_between(
             bids, mean - margin, mean + margin, color=BLUE, alpha=0.35, linewidth=0, label=label
         )
+        if margin.max() > 2 * np.ptp(mean) > 0:  # as after a few equal samples. It then runs off the panel.
+            axes.dataLim.set(seen)
     if varied:
         axes.plot(bids, most, "--", color=VERMILION, linewidth=1.1, label="maximum over realizations", **line)
     axes.plot(

@@ -47,4 +47,5 @@ def _panel(found: Data, stated: float, title: str, word: str, axes: Axes) -> Non
     axes.grid(visible=False)
     heading(axes, title)
     ends = sorted({-most, -linear, 0.0, linear} if most > 2 * linear else {-most, 0.0, most})
-    axes.figure.colorbar(mesh, ax=axes, label="mean gain", ticks=ends, format="%.2g")
+    bar = axes.figure.colorbar(mesh, ax=axes, label="mean gain")
+    bar.set_ticks(ends, labels=[sentences.figure(float(f"{end:.2g}")) for end in ends], minor=False)

@@ -153,7 +153,7 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
 
     # The truthful utilities in the result are those of the scenario's own profile.
     own = next(a["truthful_utility"] for a in result["agents"] if a["name"] == found["agent"])
-    utility = own if found["truthful_utility"] is None and found["own_profile"] else found["truthful_utility"]
+    utility = own if found["own_profile"] and own is not None else found["truthful_utility"]
     if found["stated"] and not found["own_profile"]:
         yield f"This is not at the scenario's own {word}s, but at others that the audit tried."
     elif first and utility is not None:
