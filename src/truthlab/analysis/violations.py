@@ -72,7 +72,8 @@ class Gain:
         if found["policy"]:
             return f"{found['agent']} gains {size} if it {found['lie']},"
         lie = f"{found['bid']:.15g}" + f" with a capacity of {found['capacity']}" * bool(found["capacity"])
-        return f"{found['agent']} gains {size} by bidding {lie} in place of {beside(found['against'], found['bid'])}"
+        truth = beside(found["against"], found["bid"])
+        return f"{found['agent']} gains {size} by bidding {lie} in place of {truth}"
 
 
 class Loss(Gain):

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from truthlab.analysis.verdict import NOT_FOUND, VERIFIED
 from truthlab.engines.graphs.choice import may_hide_state
 from truthlab.engines.runner import Runner
 from truthlab.model.faults import users_code
 from truthlab.scenarios.scenario import Scenario
 
 MERGED = "the plug-in may keep state of its own, and there were too many branches to play each from round 1"
+ASSUMED = "that the plug-in always plays one case one way, as it did when tried"
 
 
 def setting(scenario: Scenario) -> dict[str, Any]:
@@ -29,10 +31,8 @@ def doubt(scenario: Scenario) -> str | None:
 def conclusion(runner: Runner, complete: bool, unchecked: str | None = None) -> tuple[str, dict[str, Any]]:
     """The status of a property that was not violated, and what that adds to its scope."""
     if not complete:
-        return "not_found", {}
+        return NOT_FOUND, {}
     if unchecked := unchecked or doubt(runner.scenario):
-        return "not_found", {"unverified": unchecked}
+        return NOT_FOUND, {"unverified": unchecked}
     in_python = may_hide_state(runner) or any(each.plugin_functions for each in runner.scenario.strategies)
-    return "verified", {
-        "assumes": "that the plug-in always plays one case one way, as it did when tried"
-    } if in_python else {}
+    return VERIFIED, {"assumes": ASSUMED} if in_python else {}
