@@ -15,7 +15,8 @@ def has_a_common_kernel(scenario):
     """Any other rule would be compiled for its case alone."""
     mechanism = scenario["mechanism"]
     rule, payment = mechanism["allocation"], mechanism.get("payment", "second_price")
-    return rule in ("ucb1", "known_rates") and payment in ("second_price", "first_price", "gsp")
+    is_plain = not any("budget" in agent for agent in scenario["agents"])
+    return is_plain and rule in ("ucb1", "known_rates") and payment in ("second_price", "first_price", "gsp")
 
 
 def cases():

@@ -103,6 +103,7 @@ def test_a_clear_estimate_that_is_too_few_to_prove_opens_as_undecided():
     assert "an estimated 0.1 " in estimate
 
 
+@pytest.mark.integration
 def test_the_gain_of_a_truthful_rule_is_not_the_largest_of_many_noisy_means():
     options = {"agents": ["a"], "search": 0, "properties": ["stochastic_ic"], "max_samples": 64}
     scenario = market("ucb1", "resampling", rounds=200, realizations=64, audit=options)

@@ -108,6 +108,7 @@ def test_a_requirement_stops_the_audit_at_its_first_violation():
     assert stopped["ex_post_ic"]["to_decide"]["reason"] == "the audit stopped when stochastic_ic failed"
 
 
+@pytest.mark.integration
 def test_a_lie_has_one_estimate_and_one_interval_everywhere():
     result = truthlab.audit(
         default(Greedy, rounds=50, types=(0.9, 0.8), rates=(0.6, 0.3), audit={"shrink": False})

@@ -16,6 +16,7 @@ def menu():
     return menu_of(truthlab.load(market("ucb1", rounds=100_000)))
 
 
+@pytest.mark.integration
 def test_every_scenario_on_offer_plays(menu):
     assert {"scenario", "learning-first-price", "grid-demand-response"} <= set(menu)
     assert "screen-ppr" not in menu

@@ -216,6 +216,7 @@ def test_contenders_rank_as_if_everyone_were_scored(rule, agents, rounds):
 @pytest.mark.parametrize(
     ("rule", "agents", "rounds"), [("kl_ucb", 4, 200), ("kl_ucb", 1, 9), *integration(("ucb1", 70, 220))]
 )
+@pytest.mark.integration
 def test_contenders_price_the_wins_that_are_asked_for_though_they_skip_the_rest(rule, agents, rounds):
     rng = np.random.default_rng(3)
     for kind, options in (

@@ -119,6 +119,7 @@ def test_the_witnesses_of_each_bundled_scenario_add_up(name):
     ],
     ids=["sampled", "listed", "merged", "bids by round", "false reports"],
 )
+@pytest.mark.integration
 def test_the_witnesses_of_each_method_add_up(scenario):
     assert add_up_every_witness(scenario)
 

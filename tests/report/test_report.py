@@ -135,6 +135,7 @@ def test_an_audit_says_who_gains_how_much_and_shows_the_rounds(tmp_path):
         ),
     ],
 )
+@pytest.mark.integration
 def test_an_audits_answer_is_as_strong_as_its_verdicts(scenario, answer):
     assert opening(truthlab.audit(scenario))[0].startswith(answer)
 

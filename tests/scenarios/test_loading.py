@@ -124,6 +124,7 @@ def test_a_population_is_drawn_once_from_the_seed():
     )
 
 
+@pytest.mark.integration
 def test_the_scenario_in_a_result_gives_the_same_result():
     scenario = market("ucb1", "resampling")
     scenario["agents"].append({"name": "rival", "count": 3, "value": {"uniform": [0, 1]}, "rate": 0.5})

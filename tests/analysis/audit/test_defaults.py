@@ -96,6 +96,7 @@ def test_a_comparison_and_a_game_convict_on_no_doubtful_range_either():
     assert played.to_dict()["truthful_equilibrium"] == "undecided"
 
 
+@pytest.mark.integration
 def test_a_reward_that_a_rivals_pull_reveals_is_not_booked_at_its_mean(tmp_path):
     rounds = {(1, 1): 36, (0, 0): 44, (1, 0): 4, (0, 1): 16}  # how many of a file's 100
     (tmp_path / "r.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" * n for (a, b), n in rounds.items()))
@@ -134,6 +135,7 @@ def test_a_price_that_is_found_numerically_is_no_violation():
 
 
 @pytest.mark.parametrize("single_rewards", [False, True])
+@pytest.mark.integration
 def test_rates_from_a_short_log_convict_only_if_resamples_agree(tmp_path, single_rewards):
     def verdict(clicks, shown):
         scenario = calibration.logged(tmp_path / "log.csv", clicks, shown)
@@ -166,6 +168,7 @@ def test_a_grid_that_truthlab_chose_is_never_verified():
     assert on_average(scenario, method="exact", agents="a", bids=5)["status"] == "verified"
 
 
+@pytest.mark.integration
 def test_a_wide_range_hides_no_lie_from_a_tolerance():
     scenario = default("known_rates", "first_price", rounds=50, types=(0.9, 0.65), rates=(0.5, 0.5))
     verdict = on_average(scenario | {"bid_range": [0, 100]}, tolerance=0.1)
@@ -258,6 +261,7 @@ class Streaky(Greedy):
         self.streak = (self.streak + 1) * reward
 
 
+@pytest.mark.integration
 def test_a_fault_on_a_made_up_table_costs_no_verdict_and_comes_as_a_scenario(tmp_path):
     result = truthlab.audit(default(Streaky, rounds=14, rates=(0.05, 0.05)))
     assert set(statuses(result.to_dict()).values()) == {"not_found"}

@@ -36,15 +36,28 @@ def survey(scenario, merging, engine="auto"):
     return solution
 
 
+LIES = {
+    "types": st.lists(BIDS, min_size=2, max_size=3),
+    "rates": st.lists(st.sampled_from([0.0, 0.2, 0.55, 1.0]), min_size=3, max_size=3),
+    "lie": BIDS,
+    "agent": st.integers(0, 1),
+}
+
+
+@settings(max_examples=15)
+@given(kind=MECHANISMS["kind"], **LIES)
+def test_enumeration_of_ucb1_agrees_with_brute_force(**case):
+    check_enumeration("ucb1", "second_price", **case)
+
+
+@pytest.mark.integration
 @settings(max_examples=40)
-@given(
-    **MECHANISMS,
-    types=st.lists(BIDS, min_size=2, max_size=3),
-    rates=st.lists(st.sampled_from([0.0, 0.2, 0.55, 1.0]), min_size=3, max_size=3),
-    lie=BIDS,
-    agent=st.integers(0, 1),
-)
-def test_enumeration_agrees_with_brute_force(rule, payment, kind, types, rates, lie, agent):
+@given(**MECHANISMS, **LIES)
+def test_enumeration_agrees_with_brute_force(**case):
+    check_enumeration(**case)
+
+
+def check_enumeration(rule, payment, kind, types, rates, lie, agent):
     rounds, sign, averages = {2: 5, 3: 4}[len(types)], 1 if kind == "ads" else -1, []
     for indexing in ("round", "pull"):
         gains, drops, chances = [], [], []

@@ -188,6 +188,7 @@ def test_an_audit_that_never_leaves_the_opening_says_so_first(engine):
     assert not audit(scenario | {"rounds": 4, "realizations": 5}, engine=engine)["only_explored"]
 
 
+@pytest.mark.integration
 def test_a_sample_of_influential_rounds_is_called_one():
     options = {"structure": "exploration_separated", "search": 0, "bids": 2}
     scenario = market({"name": "explore_then_commit", "pulls": 37}, rounds=200, realizations=2, audit=options)

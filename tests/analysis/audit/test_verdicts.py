@@ -45,6 +45,7 @@ def test_resampling_is_truthful_on_average_and_caught_on_a_realization():
     assert {(row["max"], row["share_profitable"]) for row in lies} == {(None, None)}
 
 
+@pytest.mark.integration
 def test_resampling_is_not_convicted_for_its_frozen_coins():
     result = audit(market("known_rates", "resampling", rows=["1111", "1111"], realizations=2000))
     assert statuses(result) == dict.fromkeys(PROPERTIES, "not_found") | {
@@ -138,6 +139,7 @@ def test_the_search_finds_a_violation_that_needs_a_rare_realization(plugin, seed
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.integration
 def test_a_large_violation_shrinks_to_two_agents_and_a_few_rounds(seed):
     types, rates = (1, 0.9, 0.8, 0.6, 0.5), (0.3, 0.25, 0.2, 0.15, 0.1)
     verdict = audit(market(rounds=1000, types=types, rates=rates, realizations=20, seed=seed))["verdicts"][

@@ -54,6 +54,7 @@ def test_a_bid_against_a_prior_draws_the_rivals_afresh():
 
 
 @pytest.mark.parametrize("engine", ["compiled", "mesa"])
+@pytest.mark.integration
 def test_a_factor_multiplies_the_value_wherever_the_range_starts(engine):
     lie = {"name": "rebidding", "switches": [1], "factors": [0.5, 1.5]}
     shown = truthlab.replay(

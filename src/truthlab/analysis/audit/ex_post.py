@@ -54,6 +54,8 @@ class ExPost:
 
     def read(self, curve: Curve, plays: Plays, draws: Draws, start: int, lies: list[Lie]) -> None:
         """Of some draws of a curve's `lies`, the first of which is the truth."""
+        if curve.scenario.spec.witness and start >= curve.scenario.realizations:
+            return  # a witness names its draws, and a later one would give another gain
         for deviation in dict.fromkeys(lie.deviation for lie in lies):
             columns = [0, *(i for i, lie in enumerate(lies) if i and lie.deviation == deviation)]
             for subject, question in self.questions.items():
