@@ -1,6 +1,6 @@
 """Speed against peers, of a market as it runs, on a second core, and the reach of exact audits.
 
-It prints those tables of docs/performance.md, or the ones whose functions are named.
+It prints all of those, or the ones whose functions are named.
 Run it on an idle Linux machine.
 """
 
