@@ -11,7 +11,7 @@ import time
 
 from deciding import RARE_CLICKS
 from markets import LIES, PLUGIN, WARM_UP, as_it_runs, enumerated, market
-from timing import call, peer, rounds_played
+from timing import call, peer, rounds_played, row, table
 
 import truthlab
 from truthlab.testing import assert_truthful
@@ -24,14 +24,6 @@ def pace(scenario):
     seconds, _ = call(os.environ, "timed", "audit", scenario, WARM_UP, {})
     grid = len(scenario["agents"]) * LIES * scenario["realizations"] * scenario["rounds"]
     return grid / seconds, rounds_played(scenario) / seconds
-
-
-def table(*columns):
-    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def against(name, rates, audits):

@@ -8,7 +8,7 @@ import math
 import os
 import sys
 
-from timing import call, peer
+from timing import call, peer, row, table
 
 import truthlab
 
@@ -37,16 +37,6 @@ def market(rounds, name="dynamic_ic", method="exact", label="Two advertisers"):
 def verdict(scenario):
     (found,) = truthlab.audit(scenario, workers=1).to_dict()["verdicts"].values()
     return found
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def table(*columns):
-    print()
-    row(*columns)
-    row(*["---"] * len(columns))
 
 
 def reach():

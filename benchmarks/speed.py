@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from markets import LIES, OTHER_PLUGIN, PLUGIN, WARM_UP, crowded, enumerated, learning, market
-from timing import call
+from timing import call, row, table
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = ["greedy", "--set", "rounds=5", "--set", "realizations=10", "--set", "audit={bids=5,search=96}"]
@@ -76,16 +76,6 @@ def elapsed(tree, arguments):
         command, began = [sys.executable, "-m", "truthlab", "audit", *arguments], time.perf_counter()
         subprocess.run(command, cwd=folder, env=tree, capture_output=True, check=True)
         return time.perf_counter() - began
-
-
-def row(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def table(*columns):
-    print()
-    row(*columns)
-    row(*["---"] * len(columns))
 
 
 def chosen(labels, words):

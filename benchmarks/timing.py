@@ -1,4 +1,4 @@
-"""Times a job of truthlab's, or a peer, in a process of its own."""
+"""Times a job of truthlab's, or a peer, in a process of its own, and prints tables of times."""
 
 import json
 import os
@@ -12,6 +12,16 @@ from subprocess import PIPE
 from unittest import mock
 
 LEAST = 10  # seconds. A shorter job is repeated.
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def table(*columns):
+    print()
+    row(*columns)
+    row(*["---"] * len(columns))
 
 
 def peer(script):
