@@ -105,10 +105,8 @@ def _news(found: Audit) -> str:
     for question in (each for each in found.questions.values() if each.subject.violation is GAIN):
         lie, cell = question.violation(), question.leader()
         if lie := lie or (cell.curve.finding(cell.at) if cell and cell.mean > 0 else None):
-            facts, state = (
-                lie.facts(),
-                "Confirmed" if lie.is_violation and not lie.doubt else "The best lie so far",
-            )
+            facts = lie.facts()
+            state = "Confirmed" if lie.is_violation and not lie.doubt else "The best lie so far"
             doing = facts["lie"] or f"bids {facts['bid']:.3g} in place of {facts['against']:.3g}"
             return f"{state}: {facts['agent']} gains about {lie.gain:.3g} if it {doing}."
     return "No lie has gained so far."

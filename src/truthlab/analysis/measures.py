@@ -101,10 +101,8 @@ def _budget(scenario: Scenario, rule: Budgeted, log: Log) -> Measured:
 
 
 def _purchases(scenario: Scenario, rule: Procurement, log: Log) -> Measured:
-    units, worth = (
-        log.won[..., 0].cumsum(axis=1),
-        scenario.market.reward_value * log.rewards[..., 0].cumsum(axis=1),
-    )
+    units = log.won[..., 0].cumsum(axis=1)
+    worth = scenario.market.reward_value * log.rewards[..., 0].cumsum(axis=1)
     numbers = {"units_bought": units[:, -1], "buyer_utility": worth[:, -1] - log.paid}
     return numbers, {
         "units_bought": units,

@@ -53,10 +53,8 @@ class Payoffs(Comparisons):
         self.is_difference = np.array([base is not None for base in bases])
         used = [arms[arm] for arm in sorted({*others, *bases} - {None})]
         scenario = used[-1].scenario
-        self.goal, self.is_certain = (
-            max(map(replications, used)),
-            all(each.scenario.is_certain() for each in used),
-        )
+        self.goal = max(map(replications, used))
+        self.is_certain = all(each.scenario.is_certain() for each in used)
         self._reach = max(books.reach(each.scenario)[2] for each in used)
         each_play = max(cost(each.scenario) for each in used) * (scenario.spec.auctions or 1)
         base = np.array([other if base is None else base for base, other in zip(bases, others, strict=True)])

@@ -81,9 +81,7 @@ def _perform(
 
         runners = Remade(dispatched, runners)
         if isinstance(loaded, Sweep):
-            with (
-                Steps().counted()
-            ):  # which tells how far it has come. Each point has a time limit of its own.
+            with Steps().counted():  # only for progress, since each point has a time limit of its own
                 return Result(verb, loaded, _sweep(verb, loaded, runners, dispatcher), engine)
         return Result(verb, loaded, _analyse(runners[0], verb), engine)
 

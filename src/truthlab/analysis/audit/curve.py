@@ -197,10 +197,8 @@ class Curve(Comparisons):
             bounds[own] = np.column_stack(GAIN.range(scenario, agent, self.bids[base[own]], lies, fixed))
         bounds[self.kind == DROPS] = DROP.range(scenario, agent, None, self.lies[0], fixed)
         bounds[self.kind == WON] = ranges.amount_range(scenario, agent, fixed)
-        types, units = (
-            self.bids[base[self.kind == UTILITY]],
-            ranges.units_range(scenario, agent, fixed, self._deviation),
-        )
+        types = self.bids[base[self.kind == UTILITY]]
+        units = ranges.units_range(scenario, agent, fixed, self._deviation)
         bounds[self.kind == UTILITY] = np.column_stack(ranges.utility_range(scenario, types, types, units))
         return bounds
 

@@ -101,10 +101,8 @@ class ExPost:
             self.questions and audit.search != 0 and (audit.search or scenario.rewards.can_be_written_out)
         ):
             return
-        lies, varies = (
-            None if is_open(scenario) else grid(scenario, agent),
-            audit.profiles > 0 and not scenario.tells_strategy,
-        )
+        lies = None if is_open(scenario) else grid(scenario, agent)
+        varies = audit.profiles > 0 and not scenario.tells_strategy
         climb = TableSearch(
             runner, agent, [*self.questions], Freedom(scenario.table is None, lies, varies), agent
         )

@@ -76,10 +76,8 @@ class Policy:
     def check(self, runner: Runner) -> None:
         """Refuse a policy unless the Mesa model, on some tables, has its winners and its payments."""
         scenario, terms, follower = self.scenario, self.scenario.terms, self.follower()
-        engine, request = (
-            ModelEngine(scenario.deviated(self.agent, follower)),
-            runner.request(self.agent),
-        )
+        engine = ModelEngine(scenario.deviated(self.agent, follower))
+        request = runner.request(self.agent)
         draws = enumeration.some_tables(runner)[1]
         for row in range(draws.size):
             out = Outcomes.blank(1, terms.agents, len(terms.slots), request)

@@ -52,10 +52,8 @@ def unverified(scenario: Scenario, is_every: bool) -> str | None:
 
 def rows_of(scenario: Scenario, means: Plays, most: Floats, share: Floats) -> dict[str, Floats]:
     """The columns of `gains` for exact `means`, without the truth that they start with."""
-    mean, unknown = (
-        GAIN.size(scenario, means.at(0, [0]), means.at(0, slice(1, None))),
-        np.full(len(most), np.nan),
-    )
+    mean = GAIN.size(scenario, means.at(0, [0]), means.at(0, slice(1, None)))
+    unknown = np.full(len(most), np.nan)
     known = {
         "bid": means.bids[0, 1:],
         "mean": mean,

@@ -29,10 +29,8 @@ class Tables:
 
     def cells(self, size: int) -> Floats:
         """Each has its own density: a fifth are empty, and a fifth full. Half are of one kind of reward."""
-        density, is_uniform = (
-            self.rng.uniform(-1 / 3, 4 / 3),
-            len(self.palette) == 1 or self.rng.random() < 0.5,
-        )
+        density = self.rng.uniform(-1 / 3, 4 / 3)
+        is_uniform = len(self.palette) == 1 or self.rng.random() < 0.5
         kinds = self.palette[self.rng.integers(len(self.palette), size=None if is_uniform else size)]
         return np.asarray((self.rng.random(size) < density) * kinds + 0.0)
 

@@ -136,10 +136,8 @@ class Shrinker:
                 yield from self._cut(case, everyone, kept, searches=False)
 
     def _fewer_agents(self, case: Case) -> Iterator[Case]:
-        rounds, rivals = (
-            np.arange(case.scenario.terms.rounds),
-            np.delete(np.arange(case.scenario.terms.agents), case.agent),
-        )
+        rounds = np.arange(case.scenario.terms.rounds)
+        rivals = np.delete(np.arange(case.scenario.terms.agents), case.agent)
         for block in _blocks(len(rivals)):
             yield from self._cut(
                 case, np.union1d(np.delete(rivals, block), case.agent), rounds, searches=True
@@ -164,10 +162,8 @@ class Shrinker:
             for bid in (bid for bid in _rounder(types[agent]) if market.lo <= bid <= market.hi):
                 scenario = case.scenario.with_type(agent, bid)
                 truth, violation = float(scenario.types[case.agent]), case.subject.violation
-                base, other = (
-                    case.base if violation is DROP else truth,
-                    truth if violation is LOSS else case.other,
-                )
+                base = case.base if violation is DROP else truth
+                other = truth if violation is LOSS else case.other
                 yield replace(case, scenario=scenario, base=base, other=other)
         for field in ("other", "base"):
             yield from _with_rounder(case, field, any_type=False)

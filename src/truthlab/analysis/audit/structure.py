@@ -243,10 +243,8 @@ def _exploration_separated(probe: Probe) -> Iterator[Breach]:
 
 
 def _within_budget(probe: Probe) -> Iterator[Breach]:
-    budget, paid = (
-        probe.scenario.mechanism.rule.budget,
-        probe.play(probe.plan.profiles).ledgers[:, -1, :, PAYMENT],
-    )
+    budget = probe.scenario.mechanism.rule.budget
+    paid = probe.play(probe.plan.profiles).ledgers[:, -1, :, PAYMENT]
     for row in np.flatnonzero(paid.sum(axis=1) > budget * (1 + 1e-12)).tolist():
         yield probe.breach(f"payments come to {paid[row].sum():.6g} of a budget of {budget:g}", row, row)
 

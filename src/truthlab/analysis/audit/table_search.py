@@ -49,13 +49,11 @@ class TableSearch:
     def __init__(
         self, runner: Runner, agent: int, aims: Sequence[Property], freedom: Freedom, number: int
     ) -> None:
-        self.runner, self.scenario, self.agent, self.aims, self.freedom = (
-            runner,
-            runner.scenario,
-            agent,
-            aims,
-            freedom,
-        )
+        self.runner = runner
+        self.scenario = runner.scenario
+        self.agent = agent
+        self.aims = aims
+        self.freedom = freedom
         self.tables = Tables(self.scenario, Purpose.SEARCH, number)
         self.random = random.Random(self.tables.key)  # far quicker than NumPy's for single numbers
         # Under a rule's own coins, one draw is mostly luck.
@@ -153,10 +151,8 @@ class TableSearch:
         profiles = np.array([point.profile for point in points])
         lies = np.array([point.lies for point in points])[:, : 0 if list(self.aims) == [EX_POST_IR] else None]
         rows = np.tile(np.arange(len(points)), count)  # neighbours with the same coins play faster
-        draws, bids = (
-            Draws(rows, np.repeat(self.coins, len(points)), tables),
-            np.column_stack([profiles[:, self.agent], lies]),
-        )
+        draws = Draws(rows, np.repeat(self.coins, len(points)), tables)
+        bids = np.column_stack([profiles[:, self.agent], lies])
         plays = play_made_up(self.runner, draws, self.agent, bids[rows], profiles[rows])
         means = (field.reshape(count, len(points), -1).mean(axis=0) for field in plays[1:4])
         return Plays._make((bids, *means, plays.lowest[: len(points)], plays.noise[: len(points)]))

@@ -25,10 +25,8 @@ def check(runner: Runner, found: Finding) -> None:
         draws, counted = exact.enumerator(runner, case.agent, case.deviation).on_some_tables(case)
         case = replace(case, realization=draws.tables[0])
     else:
-        draws, counted = (
-            runner.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization),
-            np.array([found.gain]),
-        )
+        draws = runner.draws(Purpose.PLAY, case.draw, case.draw + 1, case.realization)
+        counted = np.array([found.gain])
     if not case.scenario.mechanism.rule.compiles:
         bids = runner.own_bids(min(draws.size, 4))
         bids[:, case.agent] = case.other
