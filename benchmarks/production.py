@@ -1,6 +1,8 @@
 """A three-slot auction with the parts of a real one, and a market for it."""
 
-from truthlab import Award, Mechanism
+import numpy as np
+
+from truthlab import Award, BatchMechanism, Mechanism
 
 
 class Production(Mechanism):
@@ -59,6 +61,60 @@ class Production(Mechanism):
     def observe(self, t, agent, reward):
         if self.learn:
             self.log.append((t, agent, self.prominence[agent], reward))
+
+
+class OnArrays(BatchMechanism):
+    """`Production` at its default options."""
+
+    def __init__(self, terms, rng, plays):
+        self.slots, self.rows = np.array(terms.slots), np.arange(plays)[:, None]
+        # The last column takes the rounds that nobody won.
+        self.clicks, self.views, self.shown = (
+            np.full((plays, len(terms.agents) + 1), x) for x in (3.0, 200.0, 0.0)
+        )
+        self.log = []
+        self.refresh(0)
+
+    def refresh(self, now):
+        for t, winners, clicks in self.log:
+            if t + 200 <= now:
+                self.views[self.rows, winners] += self.slots
+                self.clicks[self.rows, winners] += clicks
+                self.shown[self.rows, winners] += 1
+        self.log = [entry for entry in self.log if entry[0] + 200 > now]
+        self.quality = ((self.clicks / self.views) ** 0.8 * (1 + 0.5 * (self.shown < 500)))[:, :-1].copy()
+
+    def allocate(self, round):
+        if round.t % 1000 == 0:
+            self.refresh(round.t)
+        scores = np.fmax(round.bids * self.quality, 0.0)
+        order = np.argsort(-scores, axis=1)[:, : len(self.slots) + 1]
+        ranked, ads = scores[self.rows, order], order[:, :-1]
+        prices = np.maximum(ranked[:, 1:], 0.004) / self.quality[self.rows, ads]
+        return np.where(ranked[:, :-1] >= 0.004, ads, -1), prices
+
+    def observe(self, t, winners, rewards):
+        self.log.append((t, winners, rewards))
+
+
+def full(rule="OnArrays"):
+    """30 ads for 20,000 rounds, at rates near 1.5%. A third have budgets, and three arrive late."""
+    groups = [
+        ("big", 5, (1.2, 2.0), (0.012, 0.025), {}),
+        ("paced", 10, (0.8, 1.8), (0.01, 0.02), {"budget": 60}),
+        ("tail", 12, (0.3, 1.2), (0.008, 0.02), {}),
+        ("new", 3, (1.0, 2.0), (0.01, 0.02), {"active": [8000, 20000]}),
+    ]
+    return {
+        "market": "ads",
+        "rounds": 20_000,
+        "bid_range": [0, 3],
+        "mechanism": {"allocation": {"name": f"{__file__}:{rule}", "slots": [1, 0.6, 0.35]}},
+        "agents": [
+            {"name": name, "count": count, "value": {"uniform": values}, "rate": {"uniform": rates}, **more}
+            for name, count, values, rates, more in groups
+        ],
+    }
 
 
 def small(**options):

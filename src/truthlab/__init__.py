@@ -6,7 +6,7 @@ from truthlab.api.results import Result
 from truthlab.api.verbs import audit, compare, game, load, regret, replay, run, screen
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.auction import Auction
-from truthlab.mechanisms.classes import Award, Mechanism
+from truthlab.mechanisms.classes import Award, BatchMechanism, Mechanism
 from truthlab.mechanisms.plugins import allocation_rule, index_rule, payment_rule
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.plugins import strategy
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Auction",
     "Award",
+    "BatchMechanism",
     "Bidder",
     "MarketModel",
     "Mechanism",

@@ -3,16 +3,13 @@
 import dataclasses
 import math
 
-import numba
 import numpy as np
 import pytest
 
 import truthlab
 from tests.helpers import audit, cli, market
 from tests.tiers import integration
-from truthlab.engines.compiled import history, shortcuts
-from truthlab.engines.compiled.lanes import layout
-from truthlab.engines.compiled.lanes.division import Count
+from truthlab.engines.compiled import history, lanes, shortcuts
 from truthlab.engines.compiled.players import Lanes, Plain
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose, falls_below, threshold, uniform
@@ -52,7 +49,7 @@ def both(scenario, plays, rng, **asked):
     return [each.play(draws, bids, request) for each in (runner, runner.in_mesa())]
 
 
-@pytest.mark.usefixtures("only_lanes", "either_serving")
+@pytest.mark.usefixtures("only_lanes")
 @pytest.mark.parametrize(
     ("rule", "payment"),
     [
@@ -76,6 +73,7 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
         ("crowd", 3, "horizon", 11, {"rewards": {"indexing": "pull"}}),
         ("grid", 3, "round", 11, {"rewards": unbounded}),
         ("ads", 2, "round", 11, {"rows": ["110010101101", "011011100101"]}),
+        ("ads", 2, "round", 11, {"rows": [[0.25, 1, 0, 0.7] * 5, [1, 0, 0.1, 0.5] * 5]}),
         ("ads", 1, "round", 8, {}),
     ):
         scenario = market({"name": name, "clock": clock}, payment, kind=kind, types=[0.5] * agents, **more)
@@ -84,11 +82,9 @@ def test_lanes_equal_the_mesa_model_bit_for_bit(rule, payment, plugin):
         np.testing.assert_array_equal(fast.signatures, slow.signatures)
 
 
-@pytest.mark.usefixtures("only_lanes", "either_serving")
-@pytest.mark.parametrize("roughly", [False, True])
+@pytest.mark.usefixtures("only_lanes")
 @pytest.mark.parametrize("payment", ["second_price", *integration("resampling")])
-def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, roughly, monkeypatch):
-    monkeypatch.setattr(layout, "fits_roughly", lambda _: roughly)
+def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment):
     runner = Runner(truthlab.load(market("ucb1", payment, rounds=30, types=[0.8, 0.7, 0.6])), "compiled")
     draws, lies = runner.draws(Purpose.PLAY, 0, 3), np.array([0.2, 0.7, 1.0])
     for agent in range(3):
@@ -97,29 +93,15 @@ def test_a_liar_whose_ledger_alone_is_kept_gets_that_of_the_mesa_model(payment, 
         np.testing.assert_array_equal(fast, slow)
 
 
-@pytest.mark.usefixtures("only_lanes", "either_serving")
+@pytest.mark.usefixtures("only_lanes")
 @pytest.mark.parametrize("distribution", ["bernoulli", "poisson"])
-def test_lies_that_share_their_rewards_get_those_of_the_mesa_model(distribution):
+def test_more_lies_than_lanes_get_the_ledgers_of_the_mesa_model(distribution):
     rewards = {"distribution": distribution}
     runner = Runner(truthlab.load(market(kind="grid", types=[0.5] * 3, rewards=rewards)), "compiled")
-    draws, lies = runner.draws(Purpose.PLAY, 0, 4), np.linspace(0, 1, 21)  # a run spans two rows of lanes
+    draws, lies = runner.draws(Purpose.PLAY, 0, 4), np.linspace(0, 1, 21)
     fast, slow = (each.deviate(draws, 1, lies) for each in (runner, runner.in_mesa()))
     assert not np.array_equal(slow[0], slow[1])
     np.testing.assert_array_equal(fast, slow)
-
-
-@pytest.mark.usefixtures("only_lanes", "either_serving")
-@pytest.mark.parametrize(
-    ("agents", "rounds"), [(3, 50_000), (10, 10_000), *integration((16, 6_000), (33, 4_000))]
-)
-def test_rough_lanes_equal_exact_ones_over_far_more_close_calls_than_the_model_could_play(agents, rounds):
-    rng = np.random.default_rng(agents)
-    runner = Runner(truthlab.load(market(agents=crowd_of(agents, rng), rounds=rounds)), "compiled")
-    draws = runner.draws(Purpose.PLAY, 0, 2).take(np.arange(128) // 64)
-    bids = rng.uniform(0.3, 1, (128, agents))
-    exact = runner.play(draws, bids, runner.request()).ledgers[:, -1]
-    for only in ([1], list(range(agents))):
-        np.testing.assert_array_equal(runner.final(draws, bids, runner.request(only=only)), exact[:, only])
 
 
 @pytest.mark.integration
@@ -130,36 +112,11 @@ def test_thompsons_lanes_equal_the_mesa_model_under_a_prior_below_one():
     np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
 
 
-@pytest.mark.slow
-@pytest.mark.usefixtures("only_lanes")
-def test_a_plug_in_that_divides_a_truth_value_by_its_pulls_still_plays_in_lanes(plugin):
-    name = plugin(INDEX.replace("total / pulls", "(total > 1) / pulls"))
-    fast, slow = both(market(name, types=[0.5] * 3), 9, np.random.default_rng(4))
-    np.testing.assert_array_equal(fast.ledgers, slow.ledgers)
-
-
 def test_a_threshold_tosses_as_the_uniform_number_does_even_at_the_very_edge():
     for position in range(300):
         u = uniform(7, position)
         for chance in (0.0, 1e-300, np.nextafter(u, 0), u, np.nextafter(u, 1), 1.0, 1e30, math.nan):
             assert falls_below(7, position, threshold(chance)) == (u < chance)
-
-
-def test_dividing_through_a_reciprocal_is_true_division_bit_for_bit():
-    @numba.njit
-    def divided(numerators, counts):
-        return [x / Count(n, 1.0 / n) for x, n in zip(numerators, counts)]  # noqa: B905
-
-    rng, size = np.random.default_rng(5), 300_000
-    counts = np.floor(2 ** rng.uniform(0, 40, size))
-    any_size = rng.normal(size=size) * 10 ** rng.uniform(-250, 300, size)
-    # The hardest cases lie next to halfway between two floats.
-    quotients = rng.uniform(1, 2, size)
-    near_ties = counts * quotients + counts * np.spacing(quotients) / 2
-    special = np.resize([0.0, -0.0, np.inf, -np.inf, np.finfo(float).max], size)
-    wholes = rng.integers(-(2**62), 2**62, size)
-    for numerators in (any_size, near_ties, special, wholes):
-        assert np.array(divided(numerators, counts)).tobytes() == (numerators / counts).tobytes()
 
 
 def test_a_repeated_bid_gets_what_it_would_alone():
@@ -179,7 +136,6 @@ def test_a_plug_in_that_fails_in_a_lane_is_reported_with_its_round(plugin, monke
 
 
 @pytest.mark.integration
-@pytest.mark.usefixtures("either_serving")
 def test_an_index_that_is_not_finite_is_noticed_in_lanes_though_it_loses(plugin, monkeypatch):
     monkeypatch.setattr(history, "LANES_IN_ONE_CALL", 0)
     name = plugin(INDEX.replace("return total", "return -math.inf if t == 7 and total == 0 else total"))
@@ -340,6 +296,6 @@ def test_a_tiny_audit_compiles_nothing(audit_options, tmp_path, monkeypatch):
 
 def test_lanes_decline_a_key_that_they_do_not_know():
     scenario = truthlab.load(market())
-    assert layout.fits(scenario)
+    assert lanes.fits(scenario)
     scenario.terms = dataclasses.replace(scenario.terms, departures=("new",))
-    assert not layout.fits(scenario)
+    assert not lanes.fits(scenario)

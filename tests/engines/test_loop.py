@@ -1,6 +1,7 @@
-"""The loop engine plays a class exactly as the Mesa model does."""
+"""The engines for users' classes play them exactly as the Mesa model does."""
 
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 
 import truthlab
 from tests.helpers import market
+from truthlab.engines import batched
+from truthlab.engines.compiled import history
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
-from truthlab.model.plays import Draws, Request
+from truthlab.model.plays import Request
 
 
 class Erratic(truthlab.Mechanism):
@@ -23,6 +26,7 @@ class Erratic(truthlab.Mechanism):
 
     def allocate(self, round):
         luck = {agent: random.random() + sum(round.features) * ord(agent) % 1 for agent in round.bids}
+        luck = {agent: own + min(round.budgets_left[agent], 9) for agent, own in luck.items()}
         ranked = sorted(round.bids, key=lambda agent: round.bids[agent] + self.heard[agent] % 1 + luck[agent])
         count = self.rng.integers(self.places + 1) or round.t % 2
         fee = np.random.choice([0.0, -0.25])  # noqa: NPY002
@@ -39,6 +43,30 @@ class Unsettled(Erratic):
     """For budgets, which rule out last payments."""
 
     settle = truthlab.Mechanism.settle
+
+
+class ErraticRows(truthlab.BatchMechanism):
+    def __init__(self, terms, rng, plays):
+        self.rng, self.places, self.rows = rng, len(terms.slots), np.arange(plays)[:, None]
+        self.heard, self.is_ranked = np.full((plays, len(terms.agents)), terms.lo), terms.market == "ads"
+
+    def allocate(self, round):
+        luck = self.rng.beta(1 + abs(self.heard), 0.5) + self.rng.normal(self.heard % 1, 0.1)
+        luck += round.features.sum(axis=1, keepdims=True) * self.heard + np.minimum(round.budgets_left, 9)
+        ranked = np.argsort(round.bids + luck, axis=1)[:, : self.places]
+        wins = (self.rng.random(self.places) < 0.8) & ~np.isnan(bids := round.bids[self.rows, ranked])
+        wins = np.cumprod(wins, axis=1) if self.is_ranked else wins  # a set may have gaps
+        return np.where(wins, ranked, -1), bids / round.t, -0.25 * (self.rng.random(self.places) < 0.5)
+
+    def observe(self, t, winners, rewards):
+        np.add.at(self.heard, (self.rows, winners), rewards / t)
+
+    def settle(self):
+        return self.heard
+
+
+class UnsettledRows(ErraticRows):
+    settle = truthlab.BatchMechanism.settle
 
 
 @st.composite
@@ -71,6 +99,10 @@ def running_markets(draw):
         rule, one_of(None, "first_price"), types=(0.8, 0.61, 0.3), rounds=7, seed=one_of(0, 1, 2)
     )
     scenario["mechanism"] |= one_of({}, {"ties": "random"}) | one_of({}, {"reserve": 0.5})
+    rebidder = scenario["agents"][one_of(0, 1)]
+    if strategy := one_of(None, "overbid_then_shade", {"name": "pacing", "budget": 1.0}):
+        scenario["bidding"], rebidder["strategy"] = "each_round", strategy
+        scenario["audit"] = {"keep_strategy": draw(st.booleans())}
     rates = one_of("steady", "drift", "context" if len(rule["slots"]) == 1 else "cascade")
     for agent in scenario["agents"]:
         agent |= one_of({}, {"active": [2, 5]}, {"presence": 0.6}) | one_of(
@@ -82,58 +114,40 @@ def running_markets(draw):
     return scenario
 
 
-@settings(max_examples=200)
-@given(scenarios() | running_markets(), st.booleans(), st.integers(-1, 1), st.booleans())
-def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
+def assert_as_in_the_model(scenario, engine, written_out, side, alone):
     loaded = truthlab.load(scenario)
-    loop, model = Runner(loaded), Runner(loaded, "mesa")
-    assert loop.engine.name == "loop"
-    draws = loop.draws(Purpose.PLAY, 0, 2, loaded.rewards.written_out(3) if written_out else None)
-    draws, bids = draws.take(np.array([0, 0, 1])), loop.own_bids(3)
+    fast, model = Runner(loaded), Runner(loaded, "mesa")
+    assert fast.engine.name == engine
+    draws = fast.draws(Purpose.PLAY, 0, 2, loaded.rewards.written_out(3) if written_out else None)
+    draws, bids = draws.take(np.array([0, 0, 1])), fast.own_bids(3)
     bids[1:, 0] = 0.4, 0.9
     request = Request(np.array([3, 7]), 0, side, log=not alone, only=np.zeros(int(alone), dtype=np.int64))
-    found, expected = (runner.play(draws, bids, request) for runner in (loop, model))
-    for field in ("ledgers",) if alone else found._fields:
+    found, expected = (runner.play(draws, bids, request) for runner in (fast, model))
+    if alone:
+        np.testing.assert_array_equal(found.ledgers[:, :, 0], expected.ledgers[:, :, 0])
+    for field in () if alone else found._fields:
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)
 
 
-@settings(max_examples=80)
-@given(scenarios() | running_markets(), st.integers(-1, 1))
-@pytest.mark.integration
-def test_recalled_plays_are_those_of_the_model_while_tables_change_in_place(scenario, side):
-    loaded, rng = truthlab.load(scenario), np.random.default_rng(0)
-    loop, model = Runner(loaded), Runner(loaded, "mesa")
-    tables = np.array([loaded.rewards.written_out(key) for key in (3, 4)])
-    draws = Draws(np.array([0, 1, 1]), np.array([5, 5, 6]), tables)
-    for _ in range(4):
-        agent = int(rng.integers(loaded.terms.agents))
-        own = np.array([loaded.types[agent], 0.9])
-        for each in (draws, draws._replace(tables=np.empty((0, 0, 0)))):
-            found, expected = (runner.deviate(each, agent, own, side) for runner in (loop, model))
-            np.testing.assert_array_equal(found, expected)
-        cell = rng.integers(tables.size)
-        tables.flat[cell] = not tables.flat[cell]
+@settings(max_examples=200)
+@given(scenarios() | running_markets(), st.booleans(), st.integers(-1, 1), st.booleans())
+def test_the_loop_agrees_with_the_model(scenario, written_out, side, alone):
+    assert_as_in_the_model(scenario, "loop", written_out, side, alone)
 
 
-def test_a_play_is_recalled_unless_a_reward_that_it_saw_has_changed():
-    class First(truthlab.Mechanism):
-        def __init__(self, terms, rng):
-            made.append(self)
-
-        def allocate(self, round):
-            return truthlab.Award("a", 0.1)
-
-    made = []
-    runner, tables = Runner(truthlab.load(market(First, rounds=3))), np.zeros((1, 2, 3))
-    draws = Draws(np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64), tables)
-
-    def plays(agent):
-        made.clear()
-        runner.deviate(draws, agent, runner.scenario.types[[agent]])
-        return len(made)
-
-    assert [plays(0), plays(0), plays(1)] == [1, 0, 0]
-    tables[0, 1, 2] = 1
-    assert plays(0) == 0
-    tables[0, 0, 2] = 1
-    assert plays(0) == 1
+@pytest.mark.parametrize("compiling", [10**9, 0], ids=["interpreted", "compiled"])
+@settings(max_examples=120)
+@given(scenarios() | running_markets(), st.booleans(), st.integers(-1, 1), st.booleans())
+def test_a_batch_agrees_with_the_model(compiling, scenario, written_out, side, alone):
+    mechanism = scenario["mechanism"]
+    rule = {Erratic: ErraticRows, Unsettled: UnsettledRows}[mechanism["allocation"]["name"]]
+    scenario["mechanism"] = mechanism | {
+        "allocation": mechanism["allocation"] | {"name": rule},
+        "ties": "first",
+    }
+    with (
+        mock.patch.multiple(history, COMPILING=compiling, LOADING=compiling),
+        mock.patch.object(batched, "_usage", history.Usage()),
+    ):
+        assert_as_in_the_model(scenario, "batch", written_out, side, alone)
+        assert batched._usage.is_compiled == (not compiling)

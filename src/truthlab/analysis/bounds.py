@@ -18,7 +18,7 @@ def regret_bounds(scenario: Scenario, t: int) -> dict[str, float | None]:
     """The bounds after t rounds, where they apply: one slot, drawn rewards and known rates."""
     market, terms, rates = scenario.market, scenario.terms, scenario.rates
     plain = (
-        scenario.mechanism.rule.has_plain_regret
+        scenario.mechanism.rule.has_regret
         and len(terms.slots) == 1
         and not (scenario.redrawn or terms.departures)
     )

@@ -30,10 +30,13 @@ def check(scenario: Scenario) -> None:
         raise ScenarioError("rewards", "are fixed, and `regret` varies the rounds; draw or resample them")
     for mechanism, rounds in itertools.product(_mechanisms(scenario), horizons_of(scenario)):
         try:
-            _at(scenario, mechanism, rounds)
+            rule = _at(scenario, mechanism, rounds).mechanism.rule
         except ScenarioError as error:
             cause = error.problem if error.key == "rounds" else f"{error.key}: {error.problem}"
             raise ScenarioError("regret.horizons", f"at a horizon of {rounds:,}, {cause}") from None
+        if not (rule.has_regret or rule.compiles):
+            cure = "give it a method benchmark(self, types, rates), or set `slots` if it fills so many"
+            raise ScenarioError("mechanism.allocation", f"may hire any set, which leaves regret open; {cure}")
     if _asked(scenario).audit:
         scenario.as_one_auction()
 

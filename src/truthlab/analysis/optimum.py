@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.engines.graphs.graph import distinct
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
+from truthlab.mechanisms.foreign.rule import ForeignRule, defines
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario
@@ -21,7 +23,7 @@ def optimum(scenario: Scenario, draws: Draws, stops: Ints, types: Floats) -> Flo
 
     `types` has one row, or a row for each draw.
     """
-    if not scenario.mechanism.rule.has_plain_regret:
+    if not scenario.mechanism.rule.has_regret:
         return np.full((2, draws.size, len(stops)), np.nan)
     terms = scenario.terms
     if not (scenario.spec.rewards.context or {"active", "presence", "rate"} & {*terms.departures}):
@@ -59,11 +61,16 @@ def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
 
 
 def _one_round(scenario: Scenario, types: Floats, rates: Floats, attends: Any = True) -> Floats:
-    terms, given = scenario.terms, scenario.market
+    terms, given, rule = scenario.terms, scenario.market, scenario.mechanism.rule
     market = Market(given.name, given.lo, given.hi, given.reward_value)  # the yardstick has no reserve
     scores = market.welfare(types, 1.0, rates)
     if np.isnan(scores).any():
         return np.full((2, len(rates)), np.nan)
+    if isinstance(rule, ForeignRule) and defines(rule.made_by, "benchmark"):
+        markets = np.hstack(np.broadcast_arrays(types, np.where(attends, rates, np.nan)))
+        first, kinds = distinct(markets)
+        best = guarded(scenario, partial(rule.benchmark, *np.hsplit(markets[first], 2)), int)
+        return np.array([best[kinds], np.full(len(kinds), np.nan)])
     if terms.cascade:
         return np.array([_cascade(scenario, row) for row in scores * attends]).T
     scores = np.where(attends, scores, -np.inf)

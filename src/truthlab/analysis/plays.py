@@ -9,7 +9,7 @@ import numpy as np
 
 from truthlab.analysis import books, steps
 from truthlab.analysis.rounding import utility_noise
-from truthlab.engines.cost import cost
+from truthlab.engines.cost import cost, width
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, REWARD, TAILS, TOSSED, Draws
@@ -68,7 +68,7 @@ def play(
     """Play the agent's `bids`, a row for each draw or one for all. A row of `profiles` holds rivals' bids."""
     runner = runner.deviated(agent, deviation)
     scenario, coin = runner.scenario, sides(runner.scenario)
-    with steps.current().step(draws.size * bids.shape[-1] * len(coin) * cost(scenario)):
+    with steps.current().step((draws.size * bids.shape[-1] + width(scenario)) * len(coin) * cost(scenario)):
         by_side = np.array([runner.deviate(draws, agent, bids, side, profiles) for side, _ in coin])
 
     def weighted(ledgers: Floats) -> Plays:

@@ -26,6 +26,7 @@ class Comparisons:
     """
 
     most = MOST_SAMPLES
+    width = 0  # the plays that a step is worth however few it has
     room = 250_000  # for samples, in one step
 
     def __init__(self, base: Ints, other: Ints, low: Floats, high: Floats, alpha: Any, cost: int) -> None:
@@ -64,6 +65,7 @@ class Comparisons:
         each_draw = self.cost * len(self._arms(which))
         cheap = 1 << max((SMALL_STEP // each_draw).bit_length() - 1, 0)  # which may as well come at once
         size = int(min(max(2, 2 * count, min(cheap, max(32, 4 * count))), count + max(2, work / each_draw)))
+        size = max(size, count + 2 * self.width * self.cost // each_draw)
         self.extend(which, min(size, *(goal for goal in (*goals, self.most, size) if goal > count)))
 
     def extend(self, which: Ints, size: int) -> None:
@@ -73,7 +75,9 @@ class Comparisons:
             arms = self._arms(behind[self.counts[behind] == start])
             level = (self.counts == start) & np.isin(self.base, arms) & np.isin(self.other, arms)
             # Steps grow with the job, so that a long one can keep a cluster busy.
-            work = max(SECOND, steps.current().work // 8, len(arms) * SMALL_STEP // 4)
+            work = max(
+                SECOND, steps.current().work // 8, len(arms) * SMALL_STEP // 4, 8 * self.width * self.cost
+            )
             fitting = min(work // (self.cost * len(arms)), self.room // level.sum())
             ahead = self.counts[self.counts > start].min(initial=size)
             stop = int(min(ahead, start + max(2, fitting)))

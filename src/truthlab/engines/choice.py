@@ -1,16 +1,16 @@
 """Gives a scenario the fastest engine that serves it."""
 
 import logging
-import os
 import re
-import sys
 import warnings
 from pathlib import Path
 
-from truthlab.engines import loop
+from truthlab.engines import batched, loop
 from truthlab.engines.compiled.engine import CompiledEngine
+from truthlab.engines.compiled.lazy import jit_is_disabled
 from truthlab.engines.reference import ModelEngine
 from truthlab.errors import ScenarioError, suggest
+from truthlab.mechanisms.foreign.rule import BatchRule
 from truthlab.model.faults import mechanism_plugins
 from truthlab.scenarios.scenario import Scenario
 
@@ -30,8 +30,10 @@ def pick(scenario: Scenario, asked: str, workers: int) -> ModelEngine:
     if not scenario.mechanism.rule.compiles:
         if asked == "compiled":
             raise ScenarioError("engine", "a class or a program is not compiled; use auto or mesa")
+        if isinstance(scenario.mechanism.rule, BatchRule) and batched.serves(scenario):
+            return batched.BatchEngine(scenario)
         return loop.LoopEngine(scenario) if loop.serves(scenario) else ModelEngine(scenario)
-    if _jit_is_disabled():
+    if jit_is_disabled():
         notice = "NUMBA_DISABLE_JIT is set, so rules run in the Mesa model, which is far slower."
         scenario.catalogue.once("no jit", lambda: logging.getLogger("truthlab").info(notice))
         return ModelEngine(scenario)
@@ -39,15 +41,6 @@ def pick(scenario: Scenario, asked: str, workers: int) -> ModelEngine:
         return CompiledEngine(scenario, workers, patient=asked == "auto" and _may_be_interpreted(scenario))
     problem = scenario.catalogue.once(("compiles", *plugins), lambda: _why_not_compiled(scenario, asked))
     return ModelEngine(scenario) if problem else CompiledEngine(scenario, workers)
-
-
-def _jit_is_disabled() -> bool:
-    """Numba is slow to import, so it is asked only if that is done or the variable is set."""
-    if "numba" not in sys.modules and "NUMBA_DISABLE_JIT" not in os.environ:
-        return False
-    import numba
-
-    return bool(numba.config.DISABLE_JIT)
 
 
 def _may_be_interpreted(scenario: Scenario) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, children
 from truthlab.mechanisms.foreign.play import UndeclaredError
 from truthlab.mechanisms.foreign.program import ProgramRule
+from truthlab.mechanisms.foreign.rule import BatchRule
 from truthlab.mechanisms.foreign.shared_state import put_back
 from truthlab.mechanisms.foreign.watching import Watch
 from truthlab.mechanisms.user_code import UserCode
@@ -49,6 +50,8 @@ def check(runner: "Runner") -> None:
         checked = scenario.catalogue.once("checked afresh", set)  # a sweep has many points of one rule
         (check_plays if type(rule) in checked else _check_afresh)(runner, draws, bids, request)
         checked.add(type(rule))
+        if isinstance(rule, BatchRule):  # it may pool its rows only late, as at a daily update
+            _check_rows(runner, draws, bids, runner.request())
         return
     if probe(runner) != probe(runner):
         logged = request._replace(log=True)
@@ -61,6 +64,9 @@ def check(runner: "Runner") -> None:
 def check_plays(runner: "Runner", draws: Draws, bids: Floats, request: Request) -> None:
     """Refuse a class or program whose plays depend on those before, or on unexpected coins."""
     scenario, logged, backwards = runner.scenario, request._replace(log=True), slice(None, None, -1)
+    if isinstance(scenario.mechanism.rule, BatchRule):
+        _check_rows(runner, draws, bids, request)
+        return _check_streams(runner, draws, bids, request._replace(stops=_first_rounds(scenario)))
     is_program = isinstance(scenario.mechanism.rule, ProgramRule)
     first = runner.play_here(draws, bids, logged)
     if not is_program:
@@ -68,7 +74,7 @@ def check_plays(runner: "Runner", draws: Draws, bids: Floats, request: Request) 
     if t := _parting(first, runner.play_here(draws.take(backwards), bids[backwards], logged).take(backwards)):
         raise played_two_ways(scenario, t)
     if scenario.tosses_coins():
-        return
+        return None
     reseeded = draws._replace(coins=children(int(draws.coins[0]), 0, draws.size))
     if t := _parting(first, runner.play_here(reseeded, bids, logged)):
         if is_program:
@@ -76,13 +82,29 @@ def check_plays(runner: "Runner", draws: Draws, bids: Floats, request: Request) 
                 "mechanism.coins", f"is false, but round {t} changes with the seed; remove it"
             )
         raise UndeclaredError("mechanism.coins")
+    return None
+
+
+def _check_rows(runner: "Runner", draws: Draws, bids: Floats, request: Request) -> None:
+    """Refuse a batch in which the first of these plays goes otherwise alone than behind some others."""
+    scenario, logged = runner.scenario, request._replace(log=True)
+    others, among = (
+        runner.draws(Purpose.PROBE, MOST_PLAYS, MOST_PLAYS + 4),
+        draws.take(np.zeros(5, dtype=int)),
+    )
+    among.coins[:4] = others.coins
+    if not len(draws.tables):
+        among.realizations[:4] = others.realizations
+    rivals = [scenario.types, *(_other_bids(scenario, share) for share in (0.2, 0.5, 0.9))]
+    last = runner.play_here(among, np.vstack([*rivals, bids[0]]), logged).take(slice(4, 5))
+    # A product of matrices may round by their size.
+    if t := _parting(runner.play_here(draws.take(slice(1)), bids[:1], logged), last, rounding=1e-5):
+        raise played_two_ways(scenario, t)
 
 
 def _check_afresh(runner: "Runner", draws: Draws, bids: Floats, request: Request) -> None:
     """`check_plays`, and refuse one that remembers its first play for good, which repeats cannot show."""
-    scenario, market, types = runner.scenario, runner.scenario.market, runner.scenario.types
-    admitted = (market.lowest <= types) & (types <= market.highest)
-    others = np.where(admitted, market.lowest + 0.9 * (market.highest - types), types)[None]
+    scenario, others = runner.scenario, _other_bids(runner.scenario, 0.9)[None]
     made = getattr(scenario.mechanism.rule, "made_by", None)
     play, second = (draws.take(slice(1)), others, request._replace(log=True)), None
     with put_back(made):
@@ -99,6 +121,13 @@ def _check_afresh(runner: "Runner", draws: Draws, bids: Floats, request: Request
             return
     if t := _parting(first, second):
         raise played_two_ways(scenario, t)
+
+
+def _other_bids(scenario: Scenario, share: float) -> Floats:
+    """The types in the opposite order. Nobody crosses a reserve."""
+    market, types = scenario.market, scenario.types
+    admitted = (market.lowest <= types) & (types <= market.highest)
+    return np.where(admitted, market.lowest + share * (market.highest - types), types)
 
 
 def _check_streams(runner: "Runner", draws: Draws, bids: Floats, request: Request) -> None:
@@ -138,8 +167,10 @@ def _sample(runner: "Runner") -> tuple[Draws, Floats, Request]:
 
 
 def _first_rounds(scenario: Scenario) -> Ints:
+    """A batch takes about as long over one play as over all of a job's, so it gets the fewest."""
     rounds = scenario.terms.rounds
-    return np.array([min(rounds, max(FEWEST_ROUNDS, int(SHARE * scenario.realizations * rounds)))])
+    share = 0 if isinstance(scenario.mechanism.rule, BatchRule) else SHARE * scenario.realizations
+    return np.array([min(rounds, max(FEWEST_ROUNDS, int(share * rounds)))])
 
 
 def _stated(scenario: Scenario, draws: Draws) -> bytes:
@@ -147,10 +178,11 @@ def _stated(scenario: Scenario, draws: Draws) -> bytes:
     return b"".join(bids_of(scenario, agent, s, draws.coins).tobytes() for agent, s in seats if s.is_plain)
 
 
-def _parting(first: Outcomes, second: Outcomes) -> int | None:
+def _parting(first: Outcomes, second: Outcomes, rounding: float = 0.0) -> int | None:
     """The first round in which some logged plays differ."""
-    differs = ((first.winners != second.winners) | (first.awards != second.awards).any(axis=3)).any(
+    agree: Any = partial(np.isclose, rtol=rounding, atol=0.0, equal_nan=True)
+    differs = ((first.winners != second.winners) | ~agree(first.awards, second.awards).all(axis=3)).any(
         axis=(0, 2)
     )
-    differs[-1] |= not np.array_equal(first.ledgers, second.ledgers, equal_nan=True)
+    differs[-1] |= not agree(first.ledgers, second.ledgers).all()
     return int(differs.argmax()) + 1 if differs.any() else None

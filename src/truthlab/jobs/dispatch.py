@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from truthlab.engines.compiled.history import LANES_IN_ONE_CALL
-from truthlab.engines.compiled.lanes.layout import LANES
+from truthlab.engines.compiled.lanes import LANES
 from truthlab.engines.cost import SECOND, cost
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.runner import Runner

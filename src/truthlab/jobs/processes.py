@@ -17,8 +17,9 @@ from typing import Any
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.errors import ScenarioError
 from truthlab.jobs import fingerprints, parcels, worker
+from truthlab.mechanisms.foreign.rule import is_mechanism
 from truthlab.mechanisms.user_code import UserCode
-from truthlab.scenarios.catalogue import Catalogue, is_mechanism
+from truthlab.scenarios.catalogue import Catalogue
 
 START_SECONDS = 4.0  # to import truthlab and load its kernels
 WAKE_SECONDS = 0.2  # for processes that have done so

@@ -33,6 +33,9 @@ class Market(Compilable):
         """Whether a bid is no worse than the reserve."""
         return self.sign * (bid - self.kind_end) >= 0.0
 
+    def may_bid(self, bid: float, budget_left: float) -> bool:
+        return self.admits(bid) & (budget_left >= bid)
+
     def score(self, bid: float, estimate: float) -> float:
         """What one allocation is worth, going by a bid and an estimate of the agent's rate."""
         if self.kind == CROWD:

@@ -103,9 +103,8 @@ class Auction(Compilable):
         """Those who attend are present, unless their bid misses the reserve or passes their means."""
         count = 0
         for agent in range(self.agents):
-            bid = self.stated_bids[agent]
-            affords = self.budgets[agent] - self.spent[agent] >= bid
-            self.present[agent] = self.attending[agent] & self.market.admits(bid) & affords
+            left = self.budgets[agent] - self.spent[agent]
+            self.present[agent] = self.attending[agent] & self.market.may_bid(self.stated_bids[agent], left)
             count += int(self.present[agent])
         self.head_count[0] = count
 

@@ -44,7 +44,7 @@ class Auctioneer(Compilable):
         auction.round[0], auction.filled[0] = t, 0
         if not auction.all_present:
             auction.admit()
-            if auction.head_count[0] == 0:
+            if auction.head_count[0] == 0 and self.rule.compiles:  # a user's loop or batch counts every round
                 return 0
         self.rule.allocate(auction, t)
         return self.price(auction, t, prices)

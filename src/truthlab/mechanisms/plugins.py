@@ -11,7 +11,6 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.market import Market
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import ABSENCES, Terms
-from truthlab.mechanisms import index_shape
 from truthlab.mechanisms.allocation.learning import LearningRule, Record
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Number, Part, Table, Whole
@@ -75,7 +74,6 @@ def index_rule(function: F) -> F:
         class UserIndexRule(LearningRule):
             plugin_functions = (function,)
             learning_ignores_bids = None
-            only_divides_by_pulls = index_shape.only_divides_by_pulls(function)
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:
@@ -85,12 +83,6 @@ def index_rule(function: F) -> F:
 
             def monotone(self, terms: Terms) -> Monotone:
                 return Monotone()
-
-            def is_hoeffding(self) -> bool:
-                return index_shape.is_hoeffding(function, self.rounds, *self.values)
-
-            def always_ends(self) -> bool:
-                return index_shape.always_ends(function)
 
             def index(self, record: Record, clock: int, coin_keys: Any) -> float:
                 return float(function(record[0], record[1], clock, self.rounds, *self.values))

@@ -71,7 +71,7 @@ class AllocationRule(Part, Compilable):
     takes_capacities: ClassVar[bool] = False
     # The keys of `DEPARTURES` that have a plain meaning for it. A rule never sees that rates change.
     departures: ClassVar[frozenset[str]] = frozenset({"rate"})
-    has_plain_regret = True  # its aim is the best score in each round
+    has_regret = True  # its aim is the best scores in each round, or it says what the best round is worth
     budget = math.inf
     frozen_after = NEVER  # the round whose winners and critical bids all later rounds repeat
     memory_rows = 0

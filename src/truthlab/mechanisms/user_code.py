@@ -28,7 +28,6 @@ class UserCode:
         self.names: set[str] = set()  # of globals, attributes and modules
         self.opaque: list[Any] = []
         self.reached: list[tuple[Any, tuple[str, ...]]] = []  # what a play could change, and by which names
-        self.mentions = 0  # of the user's functions, with those given
         self._homes = {package(function.__module__) for function in functions} - {"truthlab"}
         self._seen: set[tuple[int, tuple[str, ...]]] = set()
         for function in functions:
@@ -61,7 +60,6 @@ class UserCode:
             self._note_name(value, home)
             return
         elif inspect.isfunction(value):
-            self.mentions += 1
             self.names.update(names := _names(value.__code__))
             inner = [value.__code__, value.__defaults__, value.__kwdefaults__]
             inner += [cell.cell_contents for cell in filled_cells(value)]

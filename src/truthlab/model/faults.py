@@ -11,7 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from truthlab.errors import ScenarioError
+from truthlab.mechanisms.foreign.batch import INDEPENDENCE
 from truthlab.mechanisms.foreign.program import ProgramRule
+from truthlab.mechanisms.foreign.rule import BatchRule
 from truthlab.mechanisms.user_code import UserCode, ignoring_faults
 from truthlab.scenarios.scenario import Scenario
 
@@ -60,7 +62,10 @@ def played_two_ways(scenario: Scenario, t: int | None = None) -> ScenarioError:
         code = rule.plugin_functions[0].__code__
         where = _where(scenario, code.co_filename, code.co_firstlineno, t or scenario.terms.rounds)
         cure = "keep no state between plays, and take randomness from the rng or seed that it is given"
-    return ScenarioError(next(iter(plugins.values())), f"{where}: the same play went two ways; {cure}")
+    problem = "the same play went two ways"
+    if isinstance(rule, BatchRule):
+        problem, cure = "a play depends on the rest of its batch, or on an earlier one", INDEPENDENCE
+    return ScenarioError(next(iter(plugins.values())), f"{where}: {problem}; {cure}")
 
 
 def hides_state(scenario: Scenario) -> ScenarioError:
@@ -114,7 +119,10 @@ def _last_to_return(attempt: Callable[[], Any] | None, plugins: dict[Any, str]) 
 
     def watch(frame: FrameType, event: str, _: Any) -> None:
         nonlocal stop
-        if event == "return" and frame.f_code in plugins:
+        frame = (
+            frame.f_back if event == "call" and frame.f_back else frame
+        )  # `play` stops at a call of `award`
+        if event in ("call", "return") and frame.f_code in plugins:
             stop = plugins[frame.f_code], frame.f_code.co_filename, frame.f_lineno
 
     profiler = sys.getprofile()

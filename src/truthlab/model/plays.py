@@ -36,7 +36,7 @@ class Draws(NamedTuple):
 class Request(NamedTuple):
     """How to play, and what to record beyond the final ledgers."""
 
-    stops: Ints  # the rounds after which ledgers are recorded; a class's play may end early
+    stops: Ints  # the rounds after which ledgers are recorded; a play ends with the last
     agent: int = NOBODY  # whom `side` and `watch` are about
     side: int = TOSSED  # of the agent's declared coin
     watch: bool = False  # find the bid at which the play would change

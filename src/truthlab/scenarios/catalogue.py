@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from truthlab.errors import ScenarioError, suggest
-from truthlab.mechanisms.classes import Mechanism
+from truthlab.mechanisms.classes import BatchMechanism, Mechanism
 from truthlab.mechanisms.foreign import program
-from truthlab.mechanisms.foreign.rule import rule_of
+from truthlab.mechanisms.foreign.rule import is_mechanism, methods_of, rule_of
 from truthlab.mechanisms.parts import Part, Table, names_function, spelled_plainly
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
@@ -107,7 +107,11 @@ class Catalogue:
         if not (inspect.isfunction(function) or is_mechanism(function)):
             cure = "give a class that derives from truthlab.Mechanism, and not an object of it"
             raise ScenarioError("mechanism.allocation", f"is {function!r:.60}; {cure}")
-        code = (inspect.unwrap(function.allocate) if is_mechanism(function) else function).__code__
+        code = (
+            [*methods_of(function), Mechanism.allocate][0].__code__
+            if is_mechanism(function)
+            else function.__code__
+        )
         file = Path(code.co_filename).resolve().with_suffix(".py")  # a notebook has none
         name = f"{file}:{function.__name__}"
         while self.given.get(name, function) is not function:
@@ -126,7 +130,11 @@ class Catalogue:
         self._run.add(path)
         scope = self.once(path, lambda: self._run_file(self.fetch(path), key))
         if not callable(scope.get(attribute)):
-            functions = [name for name, item in scope.items() if _builder(item) and item is not Mechanism]
+            functions = [
+                name
+                for name, item in scope.items()
+                if _builder(item) and item not in (Mechanism, BatchMechanism)
+            ]
             cure = suggest(attribute, functions) if functions else "define it there"
             raise ScenarioError(key, f"{path} has no function or class {attribute!r}; {cure}")
         return f"{path}:{attribute}", scope[attribute]
@@ -206,10 +214,6 @@ class Catalogue:
                     self.files.add(file)
                     self.modules.append(sys.modules.pop(name))
             sys.path.remove(str(path.parent))
-
-
-def is_mechanism(value: Any) -> bool:
-    return inspect.isclass(value) and issubclass(value, Mechanism)
 
 
 def _builder(plugin: Any) -> Callable[[], type[Part]] | None:

@@ -51,6 +51,8 @@ def check_mechanism(mechanism: Auctioneer, used: dict[str, str]) -> None:
                 cure = (
                     "have it read auction.present, or write it as a class" if key != "ties" else "remove it"
                 )
+            if not rule.compiles:
+                cure = "remove it, and break ties with the rng that the mechanism is given"
             raise ScenarioError(place, f"{name} does not take this key; {cure}")
     if "budget" in used and payment.settles:
         problem = f"is checked round by round, and {payment.name.rpartition(':')[2]} settles at the end"

@@ -62,9 +62,9 @@ def _after_trial(spec: Spec, rule: ForeignRule, terms: Terms, types: Floats, cat
     if isinstance(rule, ProgramRule):  # nobody sees a program draw
         known = known.model_copy(update={"coins": known.coins is not False})
     else:
-        bids = np.clip(types, rule.terms.lo, rule.terms.hi).tolist()
+        bids = np.clip(types, rule.terms.lo, rule.terms.hi)
         # Many points share these, and a file that is run afresh must not be tried again before it plays.
-        key = repr(known.allocation), rule.terms, terms.features
+        key = repr((known.allocation, rule.terms)), terms.features
         trial = catalogue.once(key, lambda: tried(rule, bids, terms.features))
         known = known.model_copy(
             update={"coins": trial.coins or known.coins, "prices": known.prices or trial.prices}

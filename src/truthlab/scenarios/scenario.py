@@ -11,6 +11,7 @@ from truthlab.errors import ScenarioError, suggest
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import child
 from truthlab.markets.terms import DEPARTURES
+from truthlab.mechanisms.foreign.rule import BatchRule
 from truthlab.mechanisms.protocol import AllocationRule
 from truthlab.scenarios import departures
 from truthlab.scenarios.catalogue import Catalogue
@@ -102,7 +103,9 @@ class Scenario:
         """How many a job aims for. The default is not written into the scenario, where it would bind."""
         if self.spec.realizations or self.spec.auctions:
             return self.spec.realizations or FEW_REALIZATIONS
-        affordable = REALIZATIONS if self.mechanism.rule.compiles else EXTERNAL_ROUNDS // self.terms.rounds
+        rule = self.mechanism.rule
+        rounds = EXTERNAL_ROUNDS * (10 if isinstance(rule, BatchRule) else 1)
+        affordable = REALIZATIONS if rule.compiles else rounds // self.terms.rounds
         return min(REALIZATIONS, max(FEW_REALIZATIONS, affordable))
 
     @property

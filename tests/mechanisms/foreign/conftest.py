@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.mechanisms.foreign.examples import EXAMPLES, UCB1
+from tests.mechanisms.foreign.examples import EXAMPLES, FORMS
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +15,6 @@ def compiled(tmp_path_factory):
     return {"command": [str(built)]}
 
 
-@pytest.fixture(params=["class", "program"])
+@pytest.fixture(params=[*FORMS, "program"])
 def ucb1(request):
-    return UCB1 if request.param == "class" else request.getfixturevalue("compiled")
+    return FORMS.get(request.param) or request.getfixturevalue("compiled")

@@ -9,6 +9,7 @@ from truthlab import Award, Mechanism
 
 EXAMPLES = ROOT / "examples"
 UCB1 = f"{EXAMPLES / 'ucb1.py'}:Ucb1"
+FORMS = {"class": UCB1, "play": f"{UCB1}InALoop", "arrays": f"{UCB1}OnArrays"}
 
 
 def without_coins(scenario):

@@ -11,7 +11,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import UCB1, Lottery, Vickrey
+from tests.mechanisms.foreign.examples import FORMS, UCB1, Lottery, Vickrey
 from truthlab import Award, Mechanism
 from truthlab.testing import assert_truthful
 
@@ -58,6 +58,9 @@ def test_every_verb_gives_the_built_in_rules_numbers(ucb1, verb, more):
     ],
 )
 def test_markets_and_payments_give_the_built_in_rules_utilities(ucb1, agent, mechanism, more):
+    if ucb1 == FORMS["play"] and agent.keys() & {"presence", "budget"}:
+        pytest.skip("this loop takes its bids once")
+
     def utilities(rule):
         scenario = market(rule, rounds=12, realizations=6) | more
         scenario["agents"][0] |= agent
@@ -67,6 +70,7 @@ def test_markets_and_payments_give_the_built_in_rules_utilities(ucb1, agent, mec
     assert utilities(ucb1) == pytest.approx(utilities("ucb1"), abs=1e-9)
 
 
+@pytest.mark.parametrize("ucb1", ["class", "program"], indirect=True)
 def test_random_ties_shuffle_the_bids(ucb1):
     def first_winner_is_a(ties):
         scenario = market(ucb1, rounds=1, types=(0.5, 0.5), realizations=100)

@@ -8,7 +8,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import EXAMPLES, without_coins
+from tests.mechanisms.foreign.examples import EXAMPLES, FORMS, without_coins
 
 CASES = {case["name"]: case for case in json.loads((ROOT / "tests/cases.json").read_text())}
 ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]
@@ -33,6 +33,8 @@ ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]
 )
 def test_ucb1_gives_the_known_answers(ucb1, name):
     case = CASES[name]
+    if ucb1 == FORMS["play"] and name.startswith(("budgets", "a latecomer", "policies")):
+        pytest.skip("this loop takes its bids once")
     mechanism = case["scenario"]["mechanism"] | {"allocation": ucb1, "payment": "own_price", "coins": False}
     options = case["scenario"].get("audit", {}) | {"shrink": False}
     result = getattr(truthlab, case["verb"])(
@@ -48,7 +50,7 @@ def test_ucb1_gives_the_known_answers(ucb1, name):
 @pytest.mark.parametrize(
     ("ucb1", "rounds"),
     [
-        ("class", 8),
+        *((form, 8) for form in FORMS),
         *(
             pytest.param(*each, marks=pytest.mark.slow)
             for each in [("class", 10), ("program", 8), ("program", 10)]

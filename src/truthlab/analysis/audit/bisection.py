@@ -10,6 +10,7 @@ from truthlab.analysis.audit.made_up import Tables, play_made_up
 from truthlab.analysis.plays import Plays, play
 from truthlab.analysis.properties.bids import grid
 from truthlab.analysis.violations import scale
+from truthlab.engines.cost import width
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
@@ -34,12 +35,13 @@ def bisect(runner: Runner, agent: int) -> tuple[Plays, Draws]:
         table = Tables(scenario, Purpose.SEARCH).rich(scenario.terms.rounds, 1)
         draw, is_made_up = Draws(np.zeros(1, int), draw.coins, table), True
         plays = played(first)
-    for _ in range(SPLITS):
+    halvings = SPLITS // 2 if width(scenario) else 1  # at once, since a batch has room for them
+    for _ in range(SPLITS // halvings):
         bids, units = (field[0, np.argsort(plays.bids[0])] for field in plays[:2])
         gaps = abs(np.diff(units)) * np.diff(bids) / scale(scenario, bids[1:])
         widest = [i for i in np.argsort(-gaps, kind="stable")[:AT_ONCE].tolist() if gaps[i] > 0]
         if not widest:
             break
-        more = played((bids[widest] + bids[1:][widest]) / 2)
+        more = played(np.linspace(bids[widest], bids[1:][widest], 2**halvings + 1)[1:-1].ravel())
         plays = Plays._make(map(np.hstack, zip(plays, more, strict=True)))
     return plays, draw

@@ -21,7 +21,7 @@ def climb(curve: Curve, family: Bids, tries: int, work: float) -> tuple[Lie | No
     """The lie that it reaches within that many tries and that much work, and how many it tried."""
     scenario, agent, rows = curve.scenario, curve.agent, np.flatnonzero(curve.is_row)[1:]
     size = int(np.clip(work / max(tries, 1) / curve.cost, 4, scenario.realizations))
-    if not (len(rows) and (tries := int(min(tries, work / (size * curve.cost))))):
+    if not (len(rows) and (tries := int(min(tries, work / ((size + curve.width) * curve.cost))))):
         return None, 0
     if family.searches:
         curve.extend(rows, min(size, LEAST_DRAWS))

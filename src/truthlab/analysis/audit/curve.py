@@ -15,6 +15,7 @@ from truthlab.analysis.rounding import snapped
 from truthlab.analysis.sampling import Comparisons, most_samples
 from truthlab.analysis.statistics import CLEAR
 from truthlab.analysis.violations import DROP, GAIN, scale
+from truthlab.engines.cost import width
 from truthlab.engines.runner import Realization, Runner
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
@@ -54,7 +55,7 @@ class Curve(Comparisons):
         self.realization, self.any_type, self.stream = realization, any_type, stream
         self.is_grid = stream == (Purpose.PLAY, 0)  # its lies were fixed before anything was played
         self.on_played: Callable[[Curve, Plays, Draws, int, list[Lie]], None] | None = None
-        self.most = most_samples(self.scenario)
+        self.most, self.width = most_samples(self.scenario), width(self.scenario)
         self._deviation = self.lies[-1].deviation
         self.book = int(realization is None and books.expects(self.scenario, self._deviation))
         # The first draws of each arm, for comparisons that come to want them later.

@@ -157,7 +157,11 @@ class Schedule:
         enough = min(clock.work * 9 // 8, self._end)  # looking at every curve takes time too
         for place, (_, curve, which) in enumerate(waiting):
             is_first_look = not curve.counts.any() and curve.cost * len(curve.lies) > SMALL_STEP // 4
-            if place and clock.work > enough and not (is_first_look and place < FIRST_AGENTS):
+            if (
+                place
+                and clock.work > enough
+                and not (is_first_look and place < FIRST_AGENTS and not curve.width)
+            ):
                 break
             self._grow(curve, np.flatnonzero(curve.is_row)[: FIRST_LIES + 1] if is_first_look else which)
         return bool(waiting)

@@ -23,12 +23,13 @@ from truthlab.analysis.properties import BIDS, EX_POST, STOCHASTIC_IC, Property
 from truthlab.analysis.properties.bids import grid, is_open
 from truthlab.analysis.verdict import Verdict
 from truthlab.analysis.violations import DROP, GAIN
-from truthlab.engines.cost import SECOND
+from truthlab.engines.cost import SECOND, cost, width
 from truthlab.engines.runner import Runner
 from truthlab.scenarios.scenario import Scenario
 
 # Work is counted in plays, of which a `SECOND` takes about that long.
 FIRST_LOOK = 3 * SECOND  # before the searches have their turn
+FIRST_STEPS = 24  # that it allows for besides, where even a step of few plays is expensive
 FINISHING = 15 * SECOND  # for the tests that it began
 CLIMB = 6 * SECOND  # among one agent's policies
 SPARE = SECOND // 2  # for sharper figures, once the verdicts are decided
@@ -57,7 +58,7 @@ class Audit(Evidence):
         decide = partial(self._sample, math.inf if is_bounded else PATIENCE)
         # A violation at another type ends the audit only once the stated types have had a first look.
         parts: list[tuple[list[Callable[[], None]], bool | None]] = [
-            ([self._lay_out, self._look_first, self._search], True),
+            ([self._lay_out, self._look_first, self._shrink_early, self._search], True),
             ([self._probe_structure, self._give_the_draws_asked_for, decide, self._sharpen], None),
         ]
         for part, stated in parts:
@@ -72,8 +73,9 @@ class Audit(Evidence):
 
     def _look_first(self) -> None:
         """The searches wait for a test whose lie stands clear, since its proof would spare much of them."""
-        self._sample(FIRST_LOOK, stated=True)
-        self.schedule.finish_tests(FINISHING, lambda: bool(self.failed(stated=True)))
+        slowest = FIRST_STEPS * width(self.scenario) * cost(self.scenario)
+        self._sample(FIRST_LOOK + slowest, stated=True)
+        self.schedule.finish_tests(FINISHING + slowest, lambda: bool(self.failed(stated=True)))
 
     def _lay_out(self) -> None:
         """Solve what can be solved exactly, and give all else a curve, the largest stakes first."""
@@ -191,13 +193,19 @@ class Audit(Evidence):
             while test.count < (least := self.scenario.spec.realizations or beside):
                 self.schedule.extend_test(test, least)
 
+    def _shrink_early(self) -> None:
+        """A smallest witness then stands in for a long replay, even if time runs out in the searches."""
+        if witness.is_slow_to_replay(self.scenario):
+            self._shrink()
+
     def _shrink(self) -> None:
         """Round the bids of exact violations, and find the smallest form of those on one realization."""
         for subject in (each for each in self.asked if each in self.questions and each.family is BIDS):
             found = self.questions[subject].violation()
             if not found or found.doubt or self.failed() not in (None, subject.name):
                 continue
-            if is_open(self.scenario) and not found.samples and found not in self._tidied:
+            is_slow = witness.is_slow_to_replay(self.scenario)
+            if is_open(self.scenario) and not (found.samples or found in self._tidied or is_slow):
                 found = tidy(self.runner, found, share=1.0 if found.case.is_stated else 0.5)
                 self.questions[subject].restate(found)
                 self._tidied.append(found)

@@ -293,7 +293,7 @@ CHECKS: dict[str, Callable[[Probe], Iterator[Breach]]] = {
 def _applies(name: str, scenario: Scenario) -> bool:
     if name == "efficient":
         known = scenario.rates is not None or scenario.spec.rewards.context is not None
-        return known and scenario.mechanism.rule.has_plain_regret
+        return known and scenario.mechanism.rule.has_regret
     if name == "within_budget":
         return math.isfinite(scenario.mechanism.rule.budget)
     if name == "normalized":

@@ -16,7 +16,7 @@ from truthlab.analysis.audit.made_up import Tables, play_made_up
 from truthlab.analysis.plays import Plays, cost_of_lie
 from truthlab.analysis.properties import EX_POST_IR, Property
 from truthlab.analysis.search import search
-from truthlab.engines.cost import SECOND
+from truthlab.engines.cost import SECOND, width
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
@@ -60,7 +60,7 @@ class TableSearch:
         self.coins = runner.draws(
             Purpose.PLAY, 0, 16 if self.scenario.mechanism.rule.tosses_coins else 1
         ).coins
-        self.cost = 3 * len(self.coins) * cost_of_lie(runner, agent)
+        self.cost = (3 * len(self.coins) + width(self.scenario) // CLIMBS) * cost_of_lie(runner, agent)
         self.tried = 0
         self._worst: dict[Property, tuple[float, float, float, Point]] = {}
 

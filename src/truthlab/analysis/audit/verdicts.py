@@ -60,6 +60,7 @@ def _violated(audit: Audit, subject: Property, found: Finding, so_far: Verdict) 
     if subject in audit.smallest:
         small, origin = audit.smallest[subject]
         smallest = witness.with_origin(witness.write(audit.runner, small, subject), origin)
+    replay = not (smallest and witness.is_slow_to_replay(audit.scenario))
     as_they_stand = {} if found.case.is_stated else {"stated": _status(audit, subject, stated=True)[0]}
     return replace(
         so_far,
@@ -68,7 +69,9 @@ def _violated(audit: Audit, subject: Property, found: Finding, so_far: Verdict) 
         gain=found.gain,
         stderr=found.stderr,
         bound=so_far.bound and max(so_far.bound, found.gain * found.case.is_stated),
-        witness=witness.write(audit.runner, found, subject if subject.on_average else found.case.subject),
+        witness=witness.write(
+            audit.runner, found, subject if subject.on_average else found.case.subject, replay
+        ),
         smallest=smallest,
         finding=_facts(audit, found),
     )

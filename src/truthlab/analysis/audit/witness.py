@@ -16,6 +16,12 @@ from truthlab.scenarios.mechanism import spelled_out
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import AuditSpec, OriginSpec, WitnessSpec
 
+SLOW_REPLAY = 100_000  # agents x rounds, which take the Mesa model some seconds
+
+
+def is_slow_to_replay(scenario: Scenario) -> bool:
+    return scenario.terms.agents * scenario.terms.rounds > SLOW_REPLAY
+
 
 def check(runner: Runner, found: Finding) -> None:
     """Replay an exact violation in the Mesa model: on its realization, or on some that make up its mean."""
@@ -38,10 +44,10 @@ def check(runner: Runner, found: Finding) -> None:
         )
 
 
-def write(runner: Runner, found: Finding, subject: Property) -> Scenario:
+def write(runner: Runner, found: Finding, subject: Property, replay: bool = True) -> Scenario:
     """Against `subject`. An exact bid is first replayed. An exact policy is found again from its market."""
     case = found.case.written_out().as_stated()
-    if not (found.samples or isinstance(case.realization, int)) and case.subject.family is BIDS:
+    if replay and not (found.samples or isinstance(case.realization, int)) and case.subject.family is BIDS:
         check(runner, found)
     scenario, table, asked = case.scenario, case.table, case.scenario.spec.audit
     is_solved = case.realization is None and not found.samples

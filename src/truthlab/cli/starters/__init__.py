@@ -12,6 +12,8 @@ FOLDER = Path(__file__).parent
 # For each kind of plug-in: the name in the starter scenario that it replaces, and its class or function.
 PLUGINS = {
     "mechanism": ('"ucb1"\npayment = "second_price"', "Greedy"),
+    "play": ('"ucb1"\npayment = "second_price"', "TryEachFirst"),
+    "batch": ('"ucb1"\npayment = "second_price"', "Thompson"),
     "index_rule": ('"ucb1"', "optimistic"),
     "allocation_rule": ('"ucb1"', "explore_first"),
     "payment": ('"second_price"', "with_fee"),

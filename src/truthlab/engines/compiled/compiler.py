@@ -24,7 +24,6 @@ from numba.core import errors
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
-from truthlab.engines.compiled.pipelines import ForKernels
 from truthlab.engines.compiled.translation import Translation, digest, own_sources
 from truthlab.markets.compilable import Compilable
 from truthlab.mechanisms.user_code import UserCode
@@ -86,7 +85,7 @@ def _dispatcher(kernel: Any, signature: tuple[Any, ...], on_disk: bool) -> Any:
     copy = Translation().copy(kernel)
     # A cache file for each signature: an index shared by several is not safe between processes.
     copy.__qualname__ += "_" + digest(own_sources(), repr(signature))
-    compiled = numba.njit(**_KERNEL, pipeline_class=ForKernels)(copy)
+    compiled = numba.njit(**_KERNEL)(copy)
     if on_disk:
         with contextlib.suppress(RuntimeError):  # which is how Numba says that it can write to no folder
             compiled.enable_caching()

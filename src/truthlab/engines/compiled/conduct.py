@@ -1,14 +1,14 @@
 """What the agents do from round to round, in compiled code."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from truthlab.markets.arrays import Floats
 from truthlab.markets.compilable import Compilable
 from truthlab.markets.streams import child, uniform
-from truthlab.mechanisms.auction import Auction
-from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD
+from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, enter, enter_sum
 from truthlab.scenarios.scenario import OWN_COINS, Scenario
 from truthlab.strategies.scripts import PHASES, Script, paced, paced_bid, phase, tilted
 
@@ -23,89 +23,76 @@ _SCRIPT = np.dtype(
 
 
 class Conduct(Compilable):
-    """Everyone bids once, and reports the truth."""
+    """Of the agents that follow a `Script`, in so many `plays` at once. Each thread needs its own."""
 
-    def __init__(self) -> None:
-        self.tells = False
-
-    def open(self, auction: Auction, coins: int, liar: int) -> None:
-        """Turn the entries of `auction.stated_bids` into first bids."""
-
-    def rebid(self, auction: Auction, t: int, ledger: Floats) -> None:
-        pass
-
-    def misreports(self, agent: int) -> bool:
-        return False
-
-    def report(self, agent: int, t: int, reward: float) -> float:
-        return reward
-
-    def reported(self, agent: int, ledger: Floats) -> tuple[float, float]:
-        """The rewards that the mechanism was told of, as they fell and as they were expected."""
-        return ledger[agent, REWARD], ledger[agent, EXPECTED]
-
-
-class Scripted(Conduct):
-    """Some agents follow a `Script`. It has notes, so each thread needs its own."""
-
-    def __init__(self, scenario: Scenario, scripts: dict[int, Script]) -> None:
-        self.tells = scenario.tells_strategy
+    def __init__(self, scenario: Scenario, scripts: dict[int, Script], plays: int = 1) -> None:
+        self.market, self.rounds, self.tells = scenario.market, scenario.terms.rounds, scenario.tells_strategy
         self.agents = np.array(list(scripts), dtype=np.int64)
-        self.scripts = np.zeros(scenario.terms.agents, _SCRIPT)
-        self.scripts["ends"] = math.inf
+        own = np.zeros(scenario.terms.agents, _SCRIPT)
+        own["ends"], own["type"] = math.inf, scenario.types
         for agent, script in scripts.items():
-            own, strategy = self.scripts[agent], scenario.strategies[agent]
             for name, value in script._asdict().items():
-                self.scripts[name][(agent, slice(len(value))) if isinstance(value, tuple) else agent] = value
-            own["type"], own["rebids"], own["misreports"] = (
-                scenario.types[agent],
-                strategy.each_round,
-                strategy.misreports,
-            )
+                own[name][(agent, slice(len(value))) if isinstance(value, tuple) else agent] = value
+            own["rebids"][agent] = scenario.strategies[agent].each_round
+            own["misreports"][agent] = scenario.strategies[agent].misreports
+        self.scripts = np.tile(own, (plays, 1))
 
-    def open(self, auction: Auction, coins: int, liar: int) -> None:
+    def open(self, play: int, stated: Floats, coins: int, liar: int) -> None:
+        """Turn a row of entries, as `Scenario.seat` reads them, into first bids."""
         for agent in self.agents:
-            own, entry = self.scripts[agent], auction.stated_bids[agent]
+            own, entry = self.scripts[play, agent], stated[agent]
             own["active"] = math.isnan(entry) or (self.tells and agent == liar)
             own["told"] = own["type"] if math.isnan(entry) else entry
             own["multiplier"], own["spent"], own["coins"] = 0.0, 0.0, child(child(coins, OWN_COINS), agent)
             own["reported"] = 0.0
-            rebids = own["active"] and own["rebids"]
-            auction.stated_bids[agent] = self.bid(auction, agent, 1, 0.0, 0.0) if rebids else own["told"]
+            stated[agent] = self.bid(own, 1, 0.0, 0.0) if own["active"] and own["rebids"] else own["told"]
 
-    def rebid(self, auction: Auction, t: int, ledger: Floats) -> None:
+    def rebid(self, play: int, stated: Floats, bids: Floats, t: int, ledger: Floats) -> None:
         for agent in self.agents:
-            own = self.scripts[agent]
+            own = self.scripts[play, agent]
             if t > 1 and own["active"] and own["rebids"]:
                 if own["budget"]:
                     cost = ledger[agent, PAYMENT] - own["spent"]
-                    own["multiplier"] = paced(own["multiplier"], cost, own["budget"], auction.rounds)
-                    own["spent"] = ledger[agent, PAYMENT]
-                bid = self.bid(auction, agent, t, ledger[agent, ALLOCATIONS], ledger[agent, REWARD])
-                auction.stated_bids[agent] = auction.bids[agent] = bid
+                    own["multiplier"] = paced(own["multiplier"], cost, own["budget"], self.rounds)
+                own["spent"] = ledger[agent, PAYMENT]
+                stated[agent] = bids[agent] = self.bid(
+                    own, t, ledger[agent, ALLOCATIONS], ledger[agent, REWARD]
+                )
 
-    def bid(self, auction: Auction, agent: int, t: int, allocations: float, reward: float) -> float:
-        own, market = self.scripts[agent], auction.market
+    def bid(self, own: Any, t: int, allocations: float, reward: float) -> float:
+        market = self.market
         if own["budget"]:
             return paced_bid(own["told"], own["multiplier"], own["budget"] - own["spent"], market.lo)
         factor = tilted(own["factors"][phase(own["ends"], t)], own["tilt"], own["pivot"], allocations, reward)
         worst = market.lo if market.sign > 0 else market.hi
         return float(min(max(own["told"] + (factor - 1) * (own["told"] - worst), market.lo), market.hi))
 
-    def misreports(self, agent: int) -> bool:
-        return bool(self.scripts[agent]["active"] and self.scripts[agent]["misreports"])
-
-    def report(self, agent: int, t: int, reward: float) -> float:
-        own = self.scripts[agent]
+    def receive(
+        self, play: int, agent: int, t: int, ledger: Floats, reward: float, mean: float, price: float
+    ) -> float:
+        """Book an award, as `Participant.receive` does, and return the reward that the agent reports."""
+        if not self.misreports(play, agent):
+            enter(ledger[agent], self.market, 1.0, reward, mean, price)
+            return reward
+        own = self.scripts[play, agent]
         now = phase(own["ends"], t)
         chance = own["on_success"][now] if reward > 0 else own["on_failure"][now]
         report = 1.0 if uniform(own["coins"], t) < chance else 0.0
         own["reported"] += report
+        charge = price * self.market.units(1.0, report)
+        enter(ledger[agent], self.market, 1.0, reward, mean, 0.0)
+        enter_sum(ledger[agent], charge, charge)
         return report
 
-    def reported(self, agent: int, ledger: Floats) -> tuple[float, float]:
-        if self.misreports(agent):
-            return self.scripts[agent]["reported"], self.scripts[agent]["reported"]
+    def misreports(self, play: int, agent: int) -> bool:
+        return len(self.agents) > 0 and bool(
+            self.scripts[play, agent]["active"] & self.scripts[play, agent]["misreports"]
+        )
+
+    def reported(self, play: int, agent: int, ledger: Floats) -> tuple[float, float]:
+        """The rewards that the mechanism was told of, as they fell and as they were expected."""
+        if self.misreports(play, agent):
+            return self.scripts[play, agent]["reported"], self.scripts[play, agent]["reported"]
         return ledger[agent, REWARD], ledger[agent, EXPECTED]
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from truthlab.engines.compiled import history, shortcuts
-from truthlab.engines.compiled.lanes import layout
+from truthlab.engines.compiled.lanes import VECTOR, fits
 from truthlab.engines.compiled.lazy import compiler, mirrored
-from truthlab.engines.compiled.players import Lanes, Plain, Player, RoughLanes
+from truthlab.engines.compiled.players import Lanes, Plain, Player
 from truthlab.engines.reference import ModelEngine, opening_bids
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
@@ -30,9 +30,9 @@ class CompiledEngine(ModelEngine):
         super().__init__(scenario)
         self.workers, self._patient = workers, patient
         self.plain = Plain(scenario)
-        fits = self.plain.shortcut is shortcuts.Shortcut and layout.fits(scenario)
-        self._exact = Lanes(scenario) if fits else None
-        self._rough = RoughLanes(scenario) if fits and layout.fits_roughly(scenario) else None
+        self._lanes = (
+            Lanes(scenario) if self.plain.shortcut is shortcuts.Shortcut and fits(scenario) else None
+        )
         self._kernels: dict[Any, Callable[..., None]] = {}  # of `run`
         self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_dear() else 1)
         self.compiles_plays = self.plain.scripts is not None
@@ -40,11 +40,16 @@ class CompiledEngine(ModelEngine):
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         if not self.compiles_plays:
             return super().play(draws, bids, request, out)
-        bids, lanes = opening_bids(self.scenario, draws, bids, request), self._lanes_for(request)
-        if self._interprets(draws.size, lanes):
+        bids = opening_bids(self.scenario, draws, bids, request)
+        lanes = None if request.watch or request.log else self._lanes
+        if self._interprets(draws.size, request, lanes):
             return self.plain.interpret(draws, bids, request, out)
         work = self.scenario.terms.agents * self.scenario.terms.rounds * draws.size
-        player = lanes if lanes and lanes.is_earned(self.plain, work, draws.size) else self.plain
+        player = (
+            lanes
+            if lanes and lanes.usage.earns_lanes(self.plain.usage, work, draws.size >= VECTOR)
+            else self.plain
+        )
         player.prepare()
         size = player.chunk(draws.size, self.workers)
         if size >= draws.size:
@@ -81,16 +86,10 @@ class CompiledEngine(ModelEngine):
             super().run(kernel, t, *arguments, plays=plays)
             raise self._only_compiled(error) from error
 
-    def _lanes_for(self, request: Request) -> Lanes | None:
-        """Rough lanes take longer over a price, so they do not serve where all agents' are wanted."""
-        if request.watch or request.log:
-            return None
-        return self._rough if self._rough and len(request.only) else self._exact
-
-    def _interprets(self, plays: int, lanes: Lanes | None) -> bool:
+    def _interprets(self, plays: int, request: Request, lanes: Lanes | None) -> bool:
         if not self._patient or (lanes and lanes.usage.is_compiled):
             return False
-        work = plays * (self.scenario.terms.rounds + 2) * self._in_a_round
+        work = plays * (int(request.stops[-1]) + 2) * self._in_a_round
         players = [lanes, self.plain] if lanes else [self.plain]
         return self.plain.usage.interprets(work, lambda: any(each.is_on_disk() for each in players))
 

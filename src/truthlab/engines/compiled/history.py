@@ -39,11 +39,6 @@ class Usage:
         least = LANES_IN_ONE_CALL // (1 if plain.is_compiled else 10)
         return self.is_compiled or work >= least or self.work >= LANES_IN_ALL
 
-    def earns_rough_lanes(self, plain: "Usage", work: int) -> bool:
-        """They compile the quickest, and play even a single lane well."""
-        self.work += work
-        return self.is_compiled or not plain.is_compiled or self.work >= LANES_IN_ONE_CALL
-
 
 _histories: MutableMapping[type, dict[Any, Usage]] = weakref.WeakKeyDictionary()
 

@@ -12,7 +12,6 @@ from truthlab.model.plays import (
     Draws,
     Outcomes,
     Request,
-    enter,
     enter_sum,
     signed,
 )
@@ -32,17 +31,17 @@ def play_all(
     context: Floats,
 ) -> None:
     """Play each row of `bids` on its draw."""
-    market, tables = auction.market, draws.tables
+    tables = draws.tables
     watched = request.agent if request.watch else NOBODY
     for play in range(len(bids)):
         key, ledger = draws.realizations[play], out.ledgers[play, -1]
         state_bids(auction, bids[play])
-        conduct.open(auction, draws.coins[play], request.agent)
+        conduct.open(0, auction.stated_bids, draws.coins[play], request.agent)
         mechanism.open(auction, draws.coins[play], request.agent, request.side)
         signature, stop, t = 0, 0, 0
-        while t < auction.rounds:
+        while stop < len(request.stops):
             t += 1
-            conduct.rebid(auction, t, ledger)
+            conduct.rebid(0, auction.stated_bids, auction.bids, t, ledger)
             for agent in range(0 if auction.all_present else auction.agents):
                 auction.attending[agent] = rewards.attendance.attends(tables, key, agent, t)
             rewards.reveal_context(tables, key, t, context, auction.features)
@@ -51,12 +50,7 @@ def play_all(
                 position = int(ledger[agent, ALLOCATIONS]) if rewards.by_pull else t - 1
                 rate = rewards.rate(agent, t, auction.features)
                 reward = rewards.reward(rewards.cell(tables, key, agent, position, rate), slot, prominence)
-                misreports = conduct.misreports(agent)
-                enter(ledger[agent], market, 1.0, reward, prominence * rate, 0.0 if misreports else price)
-                if misreports:
-                    reward = conduct.report(agent, t, reward)
-                    charge = price * market.units(1.0, reward)
-                    enter_sum(ledger[agent], charge, charge)
+                reward = conduct.receive(0, agent, t, ledger, reward, prominence * rate, price)
                 mechanism.observe(auction, t, slot, reward, price)
                 if t <= shortcut.frozen_after:
                     signature = signed(signature, t, agent, auction.exploring[agent])
@@ -75,7 +69,8 @@ def play_all(
             if t == request.stops[stop]:
                 copy_into(out.ledgers[play, stop], ledger)
                 stop += 1
-        settle_play(mechanism, auction, conduct, ledger)
+        if t == auction.rounds:
+            settle_play(mechanism, auction, conduct, 0, ledger)
         out.signatures[play] = signature
 
 
@@ -84,17 +79,9 @@ def state_bids(auction: Auction, bids: Floats) -> None:
         auction.stated_bids[agent] = bids[agent]
 
 
-def open_play(
-    mechanism: Auctioneer, auction: Auction, draws: Draws, bids: Floats, request: Request, play: int
-) -> None:
-    """Where everyone bids once."""
-    state_bids(auction, bids[play])
-    mechanism.open(auction, draws.coins[play], request.agent, request.side)
-
-
-def settle_play(mechanism: Auctioneer, auction: Auction, conduct: Conduct, ledger: Floats) -> None:
+def settle_play(mechanism: Auctioneer, auction: Auction, conduct: Conduct, play: int, ledger: Floats) -> None:
     """Enter the payments that follow the last round."""
     for agent in range(auction.agents):
-        reward, mean = conduct.reported(agent, ledger)
+        reward, mean = conduct.reported(play, agent, ledger)
         amount, expected = mechanism.settle(auction, agent, ledger[agent, ALLOCATIONS], reward, mean)
         enter_sum(ledger[agent], amount, expected)

@@ -1,27 +1,22 @@
 """The kernels that play whole auctions, each bound to a scenario: compiling it, and calling it."""
 
 import math
-import weakref
-from collections.abc import Callable, MutableSet
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from truthlab.engines.compiled import conduct, history, shortcuts
+from truthlab.engines.compiled import conduct, history, lanes, shortcuts
 from truthlab.engines.compiled.kernel import play_all
-from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.compiled.lazy import compiler, mirrored
 from truthlab.markets.arrays import Floats
-from truthlab.markets.compilable import Compilable
+from truthlab.mechanisms.allocation.bayesian import Thompson
 from truthlab.model.plays import Draws, Outcomes, Request
 from truthlab.scenarios.scenario import Scenario
 
 # Agents x rounds in one call of a kernel: long enough to pay for a thread, short enough for Ctrl-C.
 CHUNK_WORK = 2_000_000
-
-# Rules that turned out to divide an array or the like by their pulls. A failed compilation is slow.
-_need_division: MutableSet[type] = weakref.WeakSet()
 
 
 class Player:
@@ -92,7 +87,7 @@ class Plain(Player):
 
     def __init__(self, scenario: Scenario) -> None:
         self.shortcut, self.scripts = shortcuts.choose(scenario), conduct.scripts_of(scenario)
-        super().__init__(scenario, self.shortcut, bool(self.scripts))
+        super().__init__(scenario, self.shortcut)
 
     def interpret(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         scenario = self.scenario
@@ -105,79 +100,28 @@ class Plain(Player):
 
     def _own(self, request: Request) -> tuple[Any, ...]:
         scenario, terms = self.scenario, self.scenario.terms
-        agents = conduct.Scripted(scenario, self.scripts) if self.scripts else conduct.Conduct()
+        agents = conduct.Conduct(scenario, self.scripts or {})
         prices, context = np.zeros(len(terms.slots)), np.zeros(terms.dimensions)
         return self.shortcut(scenario, request), agents, prices, context
 
 
 class Lanes(Player):
-    """Plays side by side. Their modules import Numba, and so wait until they are needed."""
-
-    counts: type = np.float64  # of pulls and rewards
-    few = 16  # agents, beyond which `abreast.py` would take too long over visiting every seat
-
-    def __init__(self, scenario: Scenario) -> None:
-        self._few = scenario.terms.agents <= self.few
-        super().__init__(scenario, bool(scenario.terms.departures), scenario.rewards.are_tosses, self._few)
-
-    def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
-        """Count a call towards compiling them, and tell whether they should play it."""
-        return self.usage.earns_lanes(plain.usage, work, plays >= layout.VECTOR)
-
-    def prepare(self) -> None:
-        rule = self.scenario.mechanism.rule
-        try:
-            super().prepare()
-        except compiler().REFUSALS:
-            if not rule.plugin_functions:
-                raise
-            _need_division.add(type(rule))
-            super().prepare()
+    """Plays side by side."""
 
     def chunk(self, plays: int, workers: int) -> int:
         # Full rows of lanes play fastest, but not by enough to leave a core idle.
         size = super().chunk(plays, workers)
         share = max(math.ceil(plays / workers), size / 2)
-        return min(_whole(8 * size, layout.LANES), _whole(share, layout.VECTOR))
+        return min(_whole(8 * size, lanes.LANES), _whole(share, lanes.VECTOR))
 
     def _kernel(self) -> Callable[..., None]:
-        from truthlab.engines.compiled.lanes.kernel import play_abreast
-
-        return play_abreast
+        return lanes.play_in_lanes
 
     def _own(self, request: Request) -> tuple[Any, ...]:
-        scenario = self.scenario
-        untossed = None if scenario.rewards.are_tosses else scenario.rewards
-        settling = conduct.Conduct() if scenario.mechanism.payment.settles else None
-        seats = layout.blank(layout.seat_record(self.counts), scenario.terms.agents)
-        return self._ranker(), untossed, settling, seats, layout.blank(layout.round_record(self.counts), 1)
-
-    def _ranker(self) -> Compilable:
-        from truthlab.engines.compiled.lanes import abreast, guarded, indexes, ranking
-
-        rule = self.scenario.mechanism.rule
-        way = indexes.Indexes if type(rule) in _need_division else indexes.choose(rule)
-        if self.scenario.terms.departures:
-            return guarded.Guarded(way())
-        is_abreast = self._is_abreast() and way is not indexes.Samples
-        return abreast.ExactAbreast(way()) if is_abreast else ranking.Ranker(way())
-
-    def _is_abreast(self) -> bool:
-        from truthlab.engines.compiled.lanes import vectors
-
-        return self._few and vectors.HAS_MASKS
-
-
-class RoughLanes(Lanes):
-    counts, few = np.float32, 10
-
-    def is_earned(self, plain: Plain, work: int, plays: int) -> bool:
-        return self.usage.earns_rough_lanes(plain.usage, work)
-
-    def _ranker(self) -> Compilable:
-        from truthlab.engines.compiled.lanes import abreast, rough
-
-        return abreast.RoughAbreast() if self._is_abreast() else rough.Rough()
+        mechanism, agents = self.scenario.mechanism, self.scenario.terms.agents
+        indexes = lanes.Samples() if isinstance(mechanism.rule, Thompson) else lanes.Indexes()
+        settling = conduct.Conduct(self.scenario, {}) if mechanism.payment.settles else None
+        return indexes, settling, lanes.blank(lanes.SEAT, agents), lanes.blank(lanes.ROUND, 1)
 
 
 def _whole(plays: float, multiple: int) -> int:

@@ -11,12 +11,11 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
-from truthlab.engines.compiled.pipelines import ForInlining
 from truthlab.mechanisms.user_code import LIBRARIES, package
 
 _CALLED_FROM_NUMBA = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
 # Our own code never allocates, and without reference counts it runs several times faster.
-_OWN_CODE = {"_nrt": False, "error_model": "numpy", "pipeline_class": ForInlining, **_CALLED_FROM_NUMBA}
+_OWN_CODE = {"_nrt": False, "error_model": "numpy", **_CALLED_FROM_NUMBA}
 # A plug-in has to fail as it would in Python, and never read past an array.
 _USER_CODE = {"_nrt": True, "boundscheck": True, "error_model": "python", **_CALLED_FROM_NUMBA}
 # A branch that can raise keeps a loop from being vectorised, so there a division by zero gives infinity.
@@ -80,7 +79,7 @@ def own_sources() -> str:
     places = (
         "markets/*.py",
         "mechanisms/**/*.py",
-        "engines/*/**/*.py",
+        "engines/**/*.py",
         "model/plays.py",
         "strategies/scripts.py",
     )

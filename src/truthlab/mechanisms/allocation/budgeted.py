@@ -27,7 +27,7 @@ class Budgeted(AllocationRule):
     sets_prices = True
     offers_critical_bids = False
     offers_next_change = True
-    has_plain_regret = False
+    has_regret = False
     memory_rows = 3
 
     class Options(Table):

@@ -32,7 +32,7 @@ class CcbS(AllocationRule):
     hires_sets = True
     offers_critical_bids = False
     offers_next_change = True
-    has_plain_regret = False
+    has_regret = False
     memory_rows = 6
 
     class Options(Table):

@@ -37,7 +37,7 @@ class DemandResponse(AllocationRule):
     sets_prices = True
     offers_critical_bids = False
     offers_next_change = True
-    has_plain_regret = False
+    has_regret = False
 
     class Options(Table):
         penalty: Positive | None = None

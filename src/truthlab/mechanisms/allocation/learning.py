@@ -15,18 +15,9 @@ class LearningRule(IndexRule):
     rises_with_clock: ClassVar[bool] = True  # on a fixed record, the index never falls
     # The index is dear enough to be worth skipping, and at its lowest where further pulls earn nothing.
     finds_roots: ClassVar[bool] = False
-    only_divides_by_pulls: ClassVar[bool] = False  # the index makes no other use of them, nor passes them on
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
         raise NotImplementedError
-
-    def is_hoeffding(self) -> bool:
-        """Whether the index is the mean, plus a function of the clock over the root of the pulls."""
-        return False
-
-    def always_ends(self) -> bool:
-        """Whether the index does, even in rounds and on records that no play asks about."""
-        return not self.plugin_functions
 
     def coin_keys(self, coins: int, t: int, agent: int) -> Any:
         """The part of the index that depends on the coins alone, which truth and lie share."""

@@ -24,7 +24,7 @@ class PostedPrice(AllocationRule):
     sets_prices = True
     offers_critical_bids = False
     offers_next_change = True
-    has_plain_regret = False
+    has_regret = False
     scratch_size = 1  # this round's offer
 
     def use_prices(self, terms: Terms, lowest: float, step: float) -> None:

@@ -23,7 +23,7 @@ class Procurement(AllocationRule):
     takes_capacities = True
     offers_critical_bids = False
     offers_next_change = True
-    has_plain_regret = False
+    has_regret = False
 
     class Options(Table):
         prior_power: Positive = 1.0  # costs have the distribution function ((b - lo) / (hi - lo))^power

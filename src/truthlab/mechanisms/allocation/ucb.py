@@ -24,7 +24,6 @@ class Greedy(LearningRule):
     name = "greedy"
     source = "Jain et al., section 3.1"
     claimed = "monotone by pull and on average; not by round"
-    only_divides_by_pulls = True
 
     def ignores_the_round(self) -> bool:
         return True
@@ -40,10 +39,6 @@ class Ucb1(LearningRule):
     name = "ucb1"
     source = "Jain et al., Algorithms 2 and 9"
     examples = ("", "mechanism.allocation.clock=horizon", "mechanism.allocation.slots=[1,0.5]")
-    only_divides_by_pulls = True
-
-    def is_hoeffding(self) -> bool:
-        return True
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:
         total, pulls, _ = record
@@ -99,7 +94,6 @@ class PsiUcb(LearningRule):
     source = "Jain et al., equation 21 and Table 2"
     examples = ("", 'rewards.distribution={name="normal",sd=0.1}')
     function_option = "psi"
-    only_divides_by_pulls = True
 
     class Options(LearningRule.Options):
         psi: Annotated[str, AfterValidator(_psi_name)] | None = None
@@ -116,9 +110,6 @@ class PsiUcb(LearningRule):
         self.alpha = float(options.alpha or (8 if psi == "gaussian" else 4))
         # Both built-in psi are variance x lambda^2 / 2.
         self.variance = float((options.sd or terms.sd) ** 2 if psi == "gaussian" else 0.25)
-
-    def is_hoeffding(self) -> bool:
-        return not self.plugin_functions
 
     def radius(self, budget: float) -> float:
         """The inverse of psi*."""

@@ -1,13 +1,12 @@
 """One play of a user's mechanism, with every answer checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, SupportsFloat
 
 import numpy as np
 
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.classes import Award, Mechanism, PublicTerms, Round
-from truthlab.mechanisms.foreign.generators import Seeded
 from truthlab.mechanisms.protocol import MAX_MONEY
 
 NO_AWARD: Any = None, None, None
@@ -20,19 +19,35 @@ class UndeclaredError(ScenarioError):
         super().__init__(key, problem or "the mechanism turned out to need it; set it to true")
 
 
-class Play:
-    """The global generators must be the play's own while any method runs."""
+def check_declared(tossed: bool, settled: bool) -> None:
+    """Each says whether it did so unexpectedly."""
+    if tossed or settled:
+        raise UndeclaredError("mechanism.coins" if tossed else "mechanism.settles")
 
-    def __init__(self, mechanism: Mechanism, terms: PublicTerms, settles: bool, idle: Seeded | None) -> None:
-        """`idle` are the generators of a class that is taken to toss no coins."""
-        self.observe = mechanism.observe
+
+class Adapter(Mechanism):
+    """Another form of class, as one with `allocate` and `observe`. It is asked even if nobody is present."""
+
+    def leave(self) -> None:
+        """The play is over, or was cut short."""
+
+
+class Play:
+    """The one protocol of classes and programs. The global generators must be its own while it runs."""
+
+    def __init__(
+        self, mechanism: Mechanism, terms: PublicTerms, settles: bool, tossed: Callable[[], bool]
+    ) -> None:
+        """`tossed` tells whether it has drawn from generators that it was taken to leave idle."""
+        self.mechanism, self.observe, self.tossed = mechanism, mechanism.observe, tossed
         self.settlement: dict[int, float] = {}  # by agent's number
-        self.mechanism, self._settles, self._idle = mechanism, settles, idle
+        self._settles, self._is_adapted = settles, isinstance(mechanism, Adapter)
         self._index, self._slots = {name: i for i, name in enumerate(terms.agents)}, len(terms.slots)
 
     def allocate(self, round: Round) -> list[tuple[int, float, float]]:
         """Each award's agent by number, with its price and fee."""
-        answer: Any = self.mechanism.allocate(round)
+        bids = round[1]
+        answer: Any = self.mechanism.allocate(round) if bids or self._is_adapted else None
         if type(answer) is not list and (
             isinstance(answer, Award | str | Mapping) or not isinstance(answer, Iterable)
         ):
@@ -41,7 +56,7 @@ class Play:
         for award in answer:
             name, price, fee = award if type(award) is Award else NO_AWARD
             is_plain = type(name) is str and isinstance(price, float) and type(fee) is float and not fee
-            if is_plain and abs(price) <= MAX_MONEY and name in round.bids:  # nearly always
+            if is_plain and abs(price) <= MAX_MONEY and name in bids:  # nearly always
                 checked.append((self._index[name], float(price), 0.0))
             else:
                 checked.append(self._checked(award, round))
@@ -62,25 +77,22 @@ class Play:
             raise TypeError(f"settle gave {answer!r:.60}; give last payments by name")
         amounts = {self._number(name): _money(amount, "a last payment") for name, amount in answer.items()}
         self.leave()
-        if self.tossed():
-            raise UndeclaredError("mechanism.coins")
-        if any(amounts.values()) and not self._settles:
-            raise UndeclaredError("mechanism.settles")
+        check_declared(self.tossed(), any(amounts.values()) and not self._settles)
         self.settlement = amounts
 
     def leave(self) -> None:
         """Mark the end, even of a play that is cut short, for a `Watch` to see."""
-
-    def tossed(self) -> bool:
-        """Whether it has drawn from generators that it was taken to leave idle."""
-        return self._idle is not None and self._idle.were_used()
+        if isinstance(self.mechanism, Adapter):
+            self.mechanism.leave()
 
     def _checked(self, award: Any, round: Round) -> tuple[int, float, float]:
         if not isinstance(award, Award):
-            raise TypeError(f"allocate gave {award!r:.60}; give a list of truthlab.Award(agent, price)")
+            raise TypeError(f"it gave {award!r:.60}; give a list of truthlab.Award(agent, price)")
         agent = self._number(award.agent)
         if award.agent not in round.bids:
-            raise ValueError(f"the round went to {award.agent!r}, who is absent; choose among round.bids")
+            raise ValueError(
+                f"the round went to {award.agent!r}, who is absent; choose among the round's bids"
+            )
         return agent, _money(award.price, "a price"), _money(award.fee, "a fee")
 
     def _number(self, name: Any) -> int:

@@ -1,12 +1,14 @@
 """A mechanism in any language: a program that reads and writes a JSON object a line."""
 
 import json
+import math
 import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import ConfigDict, Field
 
+from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.classes import Award, Mechanism, PublicTerms, Round
 from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.foreign.rule import ForeignOptions, ForeignRule
@@ -55,7 +57,11 @@ class Conversation(Mechanism):
 
     def __init__(self, pool: Pool, terms: PublicTerms, seed: int, options: dict[str, Any]) -> None:
         self._pool, self._process = pool, pool.take()
-        self._process.tell("start", _fields(terms=terms._asdict(), seed=seed, options=options))
+        # JSON has no infinity, so it hears only of the budgets that there are.
+        self._budgeted = [name for name, budget in terms.budgets.items() if budget < math.inf]
+        public = terms._asdict()
+        public |= self._of_budgeted("budgets", public.pop("budgets"))
+        self._process.tell("start", _fields(terms=public, seed=seed, options=options))
         # Writing JSON would take most of a round, so what repeats is written once.
         self._names = {name: json.dumps(name, ensure_ascii=False) for name in terms.agents}
         self._market: tuple[Any, ...] = ()
@@ -63,8 +69,10 @@ class Conversation(Mechanism):
 
     def allocate(self, round: Round) -> list[Award]:
         # Equal dicts may differ in order, which breaks ties.
-        if (market := (*round.bids.items(), round.features)) != self._market:
-            self._market, self._market_fields = market, _fields(bids=round.bids, features=round.features)
+        if (market := (*round.bids.items(), round.features, round.budgets_left)) != self._market:
+            left = self._of_budgeted("budgets_left", round.budgets_left)
+            self._market_fields = _fields(bids=round.bids, features=round.features, **left)
+            self._market = market
         answer = self._process.ask("allocate", f', "t": {round.t}{self._market_fields}')
         if not isinstance(answer, list) or not all(map(_is_award, answer)):
             cure = 'answer as in [{"agent": "a", "price": 0.6}], and answer nothing to start and observe'
@@ -83,17 +91,20 @@ class Conversation(Mechanism):
         self._pool.idle.append(self._process)
         return answer
 
+    def _of_budgeted(self, key: str, amounts: dict[str, float]) -> dict[str, Any]:
+        return {key: {name: amounts[name] for name in self._budgeted}} if self._budgeted else {}
+
 
 class ProgramRule(ForeignRule):
     name = NAME
     Options = ProgramOptions  # type: ignore[assignment]
     pool: Pool
 
-    def start(self, coins: int) -> Play:
+    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
         options = {key: value for key, value in self.options.items() if key not in OWN_KEYS}
         # A seed of 31 bits is a whole number in every language.
         return Play(
-            Conversation(self.pool, self.terms, coins % 2**31, options), self.terms, self.settles, None
+            Conversation(self.pool, self.terms, coins % 2**31, options), self.terms, self.settles, bool
         )
 
 

@@ -5,18 +5,21 @@ import copy
 import inspect
 import math
 import numbers
+from functools import partial
 from typing import Any, ClassVar, TypeGuard
 
 import numpy as np
 from pydantic import ConfigDict, Field, create_model
 
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import DEPARTURES, Terms
 from truthlab.mechanisms.auction import Auction
-from truthlab.mechanisms.classes import Bids, Mechanism, PublicTerms, Round
+from truthlab.mechanisms.classes import BatchMechanism, ByName, Mechanism, PublicTerms, Round
 from truthlab.mechanisms.foreign import generators
+from truthlab.mechanisms.foreign.batch import Batch, OneRow, RowGenerator, frozen
+from truthlab.mechanisms.foreign.own_loop import OwnLoop
 from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.parts import Table
 from truthlab.mechanisms.payments import OwnPrice, surplus_between
@@ -52,10 +55,10 @@ class ForeignPrices(OwnPrice):
 class Guest:
     """A play under way in an `Auction`. It keeps its own generators, since models are stepped in turn."""
 
-    def __init__(self, rule: "ForeignRule", coins: int) -> None:
+    def __init__(self, rule: "ForeignRule", auction: Auction, coins: int) -> None:
         self._entered: list[contextlib.ExitStack] = []
         with generators.borrowed():
-            self.play, self._states = rule.start(coins), generators.saved()
+            self.play, self._states = rule.start(coins, auction.stated_bids, auction.bids), generators.saved()
 
     @property
     def settlement(self) -> dict[int, float]:
@@ -87,16 +90,15 @@ class ForeignRule(AllocationRule):
         if terms.market.name != "ads" and not terms.equal_slots:
             raise self.refusal('can have unequal slots only in market = "ads"; make them all 1')
         market = terms.market
-        ends = market.lowest, market.highest
-        self.terms = PublicTerms(
-            terms.names, terms.rounds, tuple(terms.slots.tolist()), *ends, market.name, market.reward_value
-        )
+        self.market, slots = market, tuple(terms.slots.tolist())
+        budgets = ByName(zip(terms.names, terms.budgets.tolist(), strict=True))
+        of_market = market.lowest, market.highest, market.name, market.reward_value
+        self.terms = PublicTerms(terms.names, terms.rounds, slots, *of_market, budgets)
         self.options = {key: value for key, value in options if key != "slots" and value is not None}
-        self.has_plain_regret = market.name == "ads" or options.slots is not None
+        self.has_regret = market.name == "ads" or bool(options.slots) or defines(self.made_by, "benchmark")
         self.prices: tuple[float, float] | None = getattr(self.made_by, "prices", None)
-        may_settle = getattr(self.made_by, "settle", Mechanism.settle) is not Mechanism.settle
         # Budgets rule out last payments, so under them it has to be seen to make one.
-        self.settles = may_settle and "budget" not in terms.departures
+        self.settles = defines(self.made_by, "settle") and "budget" not in terms.departures
 
     @classmethod
     def places(cls, options: Any, agents: int, market: str) -> Floats:
@@ -106,20 +108,38 @@ class ForeignRule(AllocationRule):
         """Take what a trial, or the scenario, says of the mechanism."""
         self.tosses_coins, self.settles, self.prices = coins, self.settles or settles, prices or self.prices
 
-    def start(self, coins: int) -> Play:
+    def make(self, *arguments: Any) -> Any:
+        return type(self).made_by(*arguments, **copy.deepcopy(self.options))
+
+    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
+        """`bids` are the `stated` ones, as any payment has moved them."""
         seeded = generators.Seeded(coins)
-        mechanism = type(self).made_by(self.terms, seeded.rng, **copy.deepcopy(self.options))
-        return Play(mechanism, self.terms, self.settles, None if self.tosses_coins else seeded)
+        mechanism = self.make(self.terms, seeded.rng)
+        if not self.takes_new_bids:
+            admitted = (i for i, bid in enumerate(stated.tolist()) if self.market.admits(bid))
+            mechanism = OwnLoop(mechanism, ByName({self.terms.agents[i]: float(bids[i]) for i in admitted}))
+        return Play(mechanism, self.terms, self.settles, bool if self.tosses_coins else seeded.were_used)
+
+    def benchmark(self, types: Floats, rates: Floats) -> Floats:
+        """The class's own, for each row. A rate is NaN for an agent that is absent."""
+        mechanism, found = self.make(self.terms, np.random.default_rng(0)), []
+        for row in zip(types.tolist(), rates.tolist(), strict=True):
+            present = [i for i, rate in enumerate(row[1]) if not math.isnan(rate)]
+            found.append(
+                mechanism.benchmark(*({self.terms.agents[i]: each[i] for i in present} for each in row))
+            )
+        return _welfare(found, len(types))
 
     def begin(self, auction: Auction, coins: int) -> None:
-        auction.guest = Guest(self, coins)
+        auction.guest = Guest(self, auction, coins)
 
     def allocate(self, auction: Auction, t: int) -> None:
         present = np.flatnonzero(auction.present).tolist()
         if auction.random_ties:  # a stable sort, or `max`, then breaks ties evenly
             present.sort(key=auction.lot)
         names, bids = self.terms.agents, auction.bids.tolist()
-        round = Round(t, Bids({names[i]: bids[i] for i in present}), tuple(auction.features.tolist()))
+        left = ByName(zip(names, (auction.budgets - auction.spent).tolist(), strict=True))
+        round = Round(t, ByName({names[i]: bids[i] for i in present}), tuple(auction.features.tolist()), left)
         for agent, price, fee in auction.guest.play.allocate(round):
             auction.award(agent, price)
             auction.fees[agent] = fee
@@ -133,6 +153,47 @@ class ForeignRule(AllocationRule):
             auction.guest.play.settle()
 
 
+class BatchRule(ForeignRule):
+    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
+        rng = RowGenerator(keys := np.array([coins]))
+        row = OneRow(Batch(self.make, self.terms, rng, keys), self.terms)
+        return Play(
+            row, self.terms, self.settles, bool if self.tosses_coins else partial(getattr, rng, "was_used")
+        )
+
+    def benchmark(self, types: Floats, rates: Floats) -> Floats:
+        keys: Ints = np.zeros(len(types), dtype=np.int64)
+        with generators.borrowed():
+            mechanism = Batch(self.make, self.terms, RowGenerator(keys), keys).mechanism
+        return _welfare(mechanism.benchmark(frozen(types), frozen(rates)), len(types))
+
+
+def _welfare(answers: Any, count: int) -> Floats:
+    if (welfare := np.array(answers, dtype=float, ndmin=1)).shape != (count,) or not np.isfinite(
+        welfare
+    ).all():
+        raise ValueError("benchmark must give one finite number for each market")
+    return welfare
+
+
+def is_mechanism(value: Any) -> bool:
+    return inspect.isclass(value) and issubclass(value, Mechanism | BatchMechanism)
+
+
+def defines(made: Any, method: str) -> bool:
+    return getattr(made, method, None) not in (
+        None,
+        *(vars(each).get(method) for each in (Mechanism, BatchMechanism)),
+    )
+
+
+def methods_of(made: Any) -> list[Any]:
+    """Those that the user wrote, the one that awards first."""
+    names = "allocate", "play", "__init__", "observe", "settle", "benchmark"
+    own = (inspect.unwrap(getattr(made, name)) for name in names if defines(made, name))
+    return [each for each in own if hasattr(each, "__code__")]
+
+
 def is_range(prices: Any) -> TypeGuard[tuple[float, float]]:
     pair = isinstance(prices, tuple | list) and len(prices) == 2
     return (
@@ -142,32 +203,37 @@ def is_range(prices: Any) -> TypeGuard[tuple[float, float]]:
     )
 
 
-def rule_of(made: type[Mechanism]) -> type[ForeignRule]:
+def rule_of(made: type[Mechanism | BatchMechanism]) -> type[ForeignRule]:
+    is_batched = issubclass(made, BatchMechanism)
+    fixed = ("terms", "rng", "plays") if is_batched else ("terms", "rng")
     arguments = list(inspect.signature(made.__init__).parameters.values())[1:]
     positional = [each for each in arguments if each.kind <= each.VAR_POSITIONAL]
-    if len(positional) < 2 and not any(each.kind == each.VAR_POSITIONAL for each in arguments):
-        raise TypeError(f"{made.__name__}.__init__ must take (self, terms, rng), and then its options")
-    if made.allocate is Mechanism.allocate:
-        raise TypeError(f"{made.__name__} needs a method allocate(self, round)")
+    if len(positional) < len(fixed) and not any(each.kind == each.VAR_POSITIONAL for each in arguments):
+        raise TypeError(
+            f"{made.__name__}.__init__ must take (self, {', '.join(fixed)}), and then its options"
+        )
+    if not (defines(made, "allocate") or (defines(made, "play") and not is_batched)):
+        other = "" if is_batched else ", or play(self, bids, award)"
+        raise TypeError(f"{made.__name__} needs a method allocate(self, round){other}")
     if made.prices is not None and not is_range(made.prices):
         raise TypeError(
             f"{made.__name__}.prices bounds what a unit can cost; make it (low, high), or rename it"
         )
     fields: dict[str, Any] = {
         each.name: (Any, Field(... if each.default is each.empty else None))
-        for each in arguments[2:]
+        for each in arguments[len(fixed) :]
         if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
     }
     for name in fields.keys() & {"name", "slots"}:
         raise TypeError(f"scenarios already use the key {name!r}; rename it")
     extra: Any = "allow" if any(each.kind == each.VAR_KEYWORD for each in arguments) else "forbid"
     base = type("Options", (ForeignOptions,), {"model_config": ConfigDict(extra=extra)})
-    methods = (getattr(made, name) for name in ("allocate", "__init__", "observe", "settle"))
-    written = [each for each in map(inspect.unwrap, methods) if hasattr(each, "__code__")]
-
-    class ClassRule(ForeignRule):
-        made_by = made
-        plugin_functions = tuple(each for each in written if each not in vars(Mechanism).values())
-        Options = create_model("Options", __base__=base, **fields)
-
-    return ClassRule
+    is_shuffled = defines(made, "allocate") and not is_batched  # otherwise its agents keep one order
+    traits = {
+        "departures": ForeignRule.departures - (set() if is_shuffled else {"ties"}),
+        "made_by": made,
+        "plugin_functions": tuple(methods_of(made)),
+        "takes_new_bids": defines(made, "allocate"),
+        "Options": create_model("Options", __base__=base, **fields),
+    }
+    return type("ClassRule", (BatchRule if is_batched else ForeignRule,), traits)

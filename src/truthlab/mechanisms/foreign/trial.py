@@ -5,7 +5,8 @@ A fault is left for the real plays, which can say where it happened.
 
 from typing import NamedTuple
 
-from truthlab.mechanisms.classes import Bids, Round
+from truthlab.markets.arrays import Floats
+from truthlab.mechanisms.classes import ByName, Round
 from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.rule import ForeignRule, is_range
 from truthlab.mechanisms.foreign.shared_state import put_back
@@ -19,13 +20,14 @@ class Traits(NamedTuple):
     prices: tuple[float, float] | None = None
 
 
-def tried(rule: ForeignRule, bids: list[float], features: int) -> Traits:
-    shown, coins, prices = Bids(zip(rule.terms.agents, bids, strict=True)), False, None
+def tried(rule: ForeignRule, bids: Floats, features: int) -> Traits:
+    shown, coins, prices = ByName(zip(rule.terms.agents, bids.tolist(), strict=True)), False, None
     with put_back(rule.made_by), generators.borrowed(), ignoring_faults():
-        play = rule.start(0)
+        play = rule.start(0, bids, bids)
         for t in range(1, min(ROUNDS, rule.terms.rounds) + 1):
-            for agent, _, _ in play.allocate(Round(t, shown, (0.5,) * features)):
+            for agent, _, _ in play.allocate(Round(t, shown, (0.5,) * features, rule.terms.budgets)):
                 play.observe(t, rule.terms.agents[agent], float(t % 3 > 0))
+        play.leave()
         coins, prices = play.tossed(), getattr(play.mechanism, "prices", None)
     if prices is rule.prices or not is_range(prices):
         return Traits(coins)

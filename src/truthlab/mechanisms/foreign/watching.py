@@ -82,6 +82,11 @@ class Watch:
         named |= dict.fromkeys(touched, "a generator that outlasts the play")
         named |= {each: f"the generator seeded at {place}" for each, place in self._made.items()}
         self.drawn = {stream: name for each, name in named.items() if (stream := _stream(each))}
+        for each in generators.of_torch():
+            state = generators.torch_state()
+            each.manual_seed(each.initial_seed())
+            if state != generators.torch_state():
+                self.drawn[generators.torch_state()] = "PyTorch's generator, which it seeds itself"
         self.has_idle = not all(map(_stream, self._made))
 
 

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from truthlab.engines.compiled.shortcuts.base import Shortcut
-from truthlab.markets.arrays import Floats, copy_into
+from truthlab.markets.arrays import Floats
 from truthlab.markets.rewards import Rewards
-from truthlab.mechanisms.allocation.separated import ExploreThenCommit
 from truthlab.mechanisms.auction import Auction
-from truthlab.mechanisms.payments import SecondPrice
-from truthlab.model.plays import ALLOCATIONS, COLUMNS, NOBODY, Request, enter
+from truthlab.model.plays import ALLOCATIONS, NOBODY, Request, enter
 from truthlab.scenarios.scenario import Scenario
 
 
@@ -18,19 +16,10 @@ class Frozen(Shortcut):
     """Once winners and prices are fixed, only the sum of the winners' rewards is needed.
 
     The lies on one realization follow each other and mostly share that sum, so the last is kept.
-    So is the last opening, where bids have no say in it or in its prices.
     """
 
     def __init__(self, scenario: Scenario, request: Request) -> None:
         super().__init__(scenario, request)
-        mechanism = scenario.mechanism
-        blind = isinstance(mechanism.rule, ExploreThenCommit) and isinstance(mechanism.payment, SecondPrice)
-        self.shares_opening = blind and request.wants_only_ledgers
-        self.opened = np.full(1, NOBODY)  # the realization
-        self.learnt, self.booked = (
-            np.zeros((3, scenario.terms.agents)),
-            np.zeros((scenario.terms.agents, COLUMNS)),
-        )
         shape = scenario.terms.agents, len(scenario.terms.slots)
         self.summed = np.full((*shape, 3), NOBODY)  # which realization, and which positions of it
         self.prominences, self.sums = np.zeros(shape), np.zeros(shape)
@@ -46,8 +35,6 @@ class Frozen(Shortcut):
         ledger: Floats,
     ) -> int:
         t, last = span
-        if self.shares_opening and t < self.frozen_after:
-            return self.share_opening(auction, key, t, ledger)
         if t < self.frozen_after or t == last:
             return int(t)
         rounds = last - t
@@ -67,15 +54,3 @@ class Frozen(Shortcut):
             mean = rounds * prominence * rate
             enter(ledger[agent], auction.market, float(rounds), self.sums[agent, slot], mean, prices[slot])
         return int(last)
-
-    def share_opening(self, auction: Auction, key: int, t: int, ledger: Floats) -> int:
-        opening, learnt = self.frozen_after - 1, auction.state[1:4]  # pulls, totals and turns
-        if t == opening:
-            self.opened[0] = key
-            copy_into(self.learnt, learnt)
-            copy_into(self.booked, ledger)
-        elif self.opened[0] == key:
-            copy_into(learnt, self.learnt)
-            copy_into(ledger, self.booked)
-            return opening
-        return t
