@@ -10,7 +10,7 @@ import numpy as np
 
 from truthlab.engines.compiled.history import LANES_IN_ONE_CALL
 from truthlab.engines.compiled.lanes import LANES
-from truthlab.engines.cost import SECOND, cost
+from truthlab.engines.cost import SECOND, cost, width
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.runner import Runner
 from truthlab.jobs import fingerprints
@@ -40,7 +40,9 @@ class SharingDispatcher(Dispatcher):
             fitting = PART_WORK["class"] / cost(scenario)
         if plays < SLIGHT * fitting or (compiled and not (self.cluster or self.checkpoint)):
             return []
-        if compiled and not self.cluster:
+        if wide := width(scenario):  # the same parts for any workers, since arrays may round by their size
+            wanted = plays / max(1, plays // max(fitting, 1.5 * wide))
+        elif compiled and not self.cluster:
             wanted = max(fitting, THREADS * LANES) * math.ceil(runner.workers / THREADS)
         else:
             shares = 2 * self.cluster.threads if self.cluster else SHARES * runner.workers

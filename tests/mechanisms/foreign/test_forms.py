@@ -58,7 +58,7 @@ def test_what_needs_new_bids_does_not_apply_to_a_loop():
 
 @pytest.mark.parametrize("form", ["play", "arrays"])
 def test_random_ties_are_refused_where_agents_keep_one_order(form):
-    with pytest.raises(truthlab.ScenarioError, match="mechanism.ties: .*break ties with the rng"):
+    with pytest.raises(truthlab.ScenarioError, match=r"mechanism.ties: .*break ties with the rng"):
         truthlab.load(market(mechanism={"allocation": FORMS[form], "ties": "random"}))
 
 

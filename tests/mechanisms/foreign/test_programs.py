@@ -68,6 +68,15 @@ def test_it_reads_the_documented_lines(program, tmp_path):
     ]
 
 
+def test_it_hears_of_the_budgets_that_there_are(program, tmp_path):
+    scenario = market(program(arguments=["hear"]), rows=["11", "00"])
+    scenario["agents"][0]["budget"] = 3
+    run(scenario)
+    start, first, _, second, *_ = map(json.loads, (tmp_path / "heard").read_text("utf-8").splitlines()[-6:])
+    assert start["terms"]["budgets"] == first["budgets_left"] == {"a": 3}
+    assert second["budgets_left"] == {"a": 2.5}
+
+
 def test_fees_and_a_settlement_need_no_declaring(program):
     scenario = market(program("answer[0]['fee'] = 0.25", "{'b': -2}"), rows=["101", "111"])
     assert means(run(scenario), "payment") == [0.5 * 2 + 0.25, -2]

@@ -58,7 +58,7 @@ class Audit(Evidence):
         decide = partial(self._sample, math.inf if is_bounded else PATIENCE)
         # A violation at another type ends the audit only once the stated types have had a first look.
         parts: list[tuple[list[Callable[[], None]], bool | None]] = [
-            ([self._lay_out, self._look_first, self._shrink_early, self._search], True),
+            ([self._lay_out, self._look_first, self._search], True),
             ([self._probe_structure, self._give_the_draws_asked_for, decide, self._sharpen], None),
         ]
         for part, stated in parts:
@@ -73,8 +73,13 @@ class Audit(Evidence):
 
     def _look_first(self) -> None:
         """The searches wait for a test whose lie stands clear, since its proof would spare much of them."""
-        slowest = FIRST_STEPS * width(self.scenario) * cost(self.scenario)
-        self._sample(FIRST_LOOK + slowest, stated=True)
+        self._sample(FIRST_LOOK, stated=True)
+        if witness.is_slow_to_replay(self.scenario):  # a smallest witness is replayed in its place
+            self._shrink()
+        if slowest := FIRST_STEPS * width(self.scenario) * cost(self.scenario):
+            self.schedule.sample(
+                slowest, lambda: bool(self.failed(True) or self.proof(STOCHASTIC_IC.name, True))
+            )
         self.schedule.finish_tests(FINISHING + slowest, lambda: bool(self.failed(stated=True)))
 
     def _lay_out(self) -> None:
@@ -192,11 +197,6 @@ class Audit(Evidence):
             beside = min(int(cell.curve.counts[cell.curve.is_row].min()), self.scenario.realizations)
             while test.count < (least := self.scenario.spec.realizations or beside):
                 self.schedule.extend_test(test, least)
-
-    def _shrink_early(self) -> None:
-        """A smallest witness then stands in for a long replay, even if time runs out in the searches."""
-        if witness.is_slow_to_replay(self.scenario):
-            self._shrink()
 
     def _shrink(self) -> None:
         """Round the bids of exact violations, and find the smallest form of those on one realization."""
