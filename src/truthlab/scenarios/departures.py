@@ -9,9 +9,8 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.attendance import Attendance
 from truthlab.markets.rates import Rates, Stretch
 from truthlab.mechanisms.auctioneer import Auctioneer
-from truthlab.scenarios.drift import Drift
 from truthlab.scenarios.messages import agent_key
-from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Drift, Spec
 
 
 def in_use(spec: Spec) -> dict[str, str]:

@@ -8,8 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from truthlab.mechanisms.parts import Part
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios import schema
-from truthlab.scenarios.descriptions import DESCRIPTIONS
-from truthlab.scenarios.names import as_text
+from truthlab.scenarios.fields import as_text
 from truthlab.scenarios.screening import ArmSpec
 from truthlab.strategies.registry import STRATEGIES
 
@@ -28,7 +27,17 @@ SHORTHANDS: dict[Callable[[Any], Any], Callable[[Json], list[Json]]] = {
 }
 # It leaves limits that follow a validator under its own names for them.
 LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
-ONE_KEY = {"minProperties": 1, "maxProperties": 1}
+# Loading takes it out before the rest is validated, so no model has it.
+SWEEP = {
+    "type": "object",
+    "additionalProperties": {"type": "array", "minItems": 1},
+    "description": 'Values to combine, by dotted key as in "mechanism.payment.mu". `label` names each point.',
+}
+SCHEDULE = {  # the keys that `[screen]` inherits from `mechanisms.ppr`
+    "epsilon": "An arm within this of the best rate is a success.",
+    "delta": "The allowed chance of failure.",
+    "scale": "Multiplies the numbers of pulls. Below 1 there is no guarantee.",
+}
 
 
 def json_schema() -> Json:
@@ -37,19 +46,18 @@ def json_schema() -> Json:
     arm = ArmSpec.model_json_schema(schema_generator=_ForToml)
     tables = root["$defs"] = arm["$defs"] | root["$defs"]
     tables["AgentSpec"]["properties"] = arm["properties"] | tables["AgentSpec"]["properties"]
-    root["properties"]["sweep"] = {"type": "object", "additionalProperties": {"type": "array", "minItems": 1}}
     del tables["NamedPart"]
     # Pydantic cannot see what validators refuse.
-    tables["Drawn"] |= ONE_KEY
-    tables["EndlessSpec"] |= ONE_KEY
-    tables["Drift"] |= ONE_KEY
+    for name in ("Drawn", "EndlessSpec", "Drift"):
+        tables[name] |= {"minProperties": 1, "maxProperties": 1}
     tables["AuditSpec"]["properties"]["bids"] |= {"minimum": 2, "maximum": schema.MAX_BIDS}
-    for name, table in {"Spec": root, **tables}.items():
+    for table in (root, *tables.values()):
         for key, entry in table["properties"].items():
             kind = key.capitalize() if key in ("allocation", "payment") else "Strategy"
             table["properties"][key] = _tidied(entry, kind)
-            if description := DESCRIPTIONS.get(name, {}).get(key):
-                table["properties"][key]["description"] = description
+    root["properties"]["sweep"] = SWEEP
+    for key, description in SCHEDULE.items():
+        tables["ScreenSpec"]["properties"][key]["description"] = description
     distribution = tables["DistributionSpec"]
     tables["DistributionSpec"] = {"anyOf": [distribution["properties"]["name"], distribution]}
     tables |= {kind: _choice(parts) for kind, parts in PARTS.items()}

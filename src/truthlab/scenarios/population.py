@@ -7,9 +7,8 @@ from truthlab.markets.streams import Purpose, child, stream, uniform
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.paths import with_full_paths
 from truthlab.scenarios.data.recorded import agents_in_file, filled_from_file
-from truthlab.scenarios.drift import Drift
 from truthlab.scenarios.messages import agent_key, validated
-from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, RewardsSpec, Spec
+from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, Drift, RewardsSpec, Spec
 from truthlab.strategies.drawn import Drawn
 
 DRAWABLE = ("value", "cost", "rate", "continuation")

@@ -1,18 +1,19 @@
 """The shape of a scenario file. Checks that span several keys are in `scenario`."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
+from truthlab.markets.rates import Stretch
 from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole, spelled_plainly
+from truthlab.mechanisms.ppr import Schedule
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, RecordedSpec
-from truthlab.scenarios.drift import Drift
-from truthlab.scenarios.names import Name
-from truthlab.scenarios.screen_table import ScreenSpec
+from truthlab.scenarios.fields import Name, OrList, OrTable, Section, shape_of
 from truthlab.strategies.drawn import Drawn
 
 MAX_AGENTS = 10_000
@@ -39,13 +40,17 @@ STRUCTURE = (
 )
 
 
+def _has_key(value: Any, *keys: str) -> bool:
+    return isinstance(value, Mapping) and any(spelled_plainly(key) in keys for key in value)
+
+
 def _named(value: Any) -> Any:
     return value if isinstance(value, Mapping | Table) else {"name": value}
 
 
 def _rule_or_program(value: Any) -> Any:
-    is_program = isinstance(value, Mapping) and "command" in set(map(spelled_plainly, value))
-    return {"name": "program", **value} if is_program and "name" not in value else _named(value)
+    is_program = _has_key(value, "command") and "name" not in value
+    return {"name": "program", **value} if is_program else _named(value)
 
 
 def _listed(value: Any) -> Any:
@@ -56,17 +61,6 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     if ends[0] >= ends[1]:
         raise ValueError("write [low, high], with low below high")
     return ends
-
-
-def _by_shape(value: Any) -> str:
-    """Pick one side of a union, so that a mistake gets one message. Tags stay out of key paths."""
-    if isinstance(value, Mapping | Table):
-        return "<table>"
-    return "<list>" if isinstance(value, list | tuple) else "<plain>"
-
-
-def _either(shape: str) -> Discriminator:
-    return Discriminator(lambda value: shape if _by_shape(value) == shape else "<plain>")
 
 
 def _all_or_count(value: Any) -> Any:
@@ -105,25 +99,45 @@ class NamedPart(Table):
 
 
 Choice = Annotated[NamedPart, BeforeValidator(_named)]
+NumberOrDrawn = OrTable[Number, Drawn]
 
 
-NumberOrDrawn = Annotated[
-    Annotated[Number, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")],
-    _either("<table>"),
-]
+class Drift(Section):
+    """A rate that changes over the rounds."""
+
+    steps: Annotated[tuple[tuple[Count, Number], ...], Field(min_length=1, max_length=100_000)] | None = None
+    """[[round, rate], ...]: each rate holds from its round on. The first round is 1."""
+    ramp: tuple[Number, Number] | None = None
+    """[first, last]: the rate moves evenly from the first round to the last."""
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.steps is None) == (self.ramp is None):
+            raise ValueError("write either { steps = [[1, 0.5], [200, 0.1]] } or { ramp = [0.5, 0.1] }")
+        rounds = [first for first, _ in self.steps or ()]
+        if any(later <= earlier for earlier, later in itertools.pairwise(rounds)):
+            raise ValueError("its steps are out of order; list them by rising round")
+        if rounds and rounds[0] != 1:
+            raise ValueError(
+                f"its steps start at round {rounds[0]}; give a rate from round 1, as in [1, 0.5]"
+            )
+        return self
+
+    @property
+    def ends(self) -> tuple[float, ...]:
+        """The rates between which it stays."""
+        return self.ramp or tuple(level for _, level in self.steps or ())
+
+    def stretches(self, rounds: int) -> list[Stretch]:
+        if self.ramp:
+            return [Stretch(1, self.ramp[0], (self.ramp[1] - self.ramp[0]) / max(1, rounds - 1))]
+        return [Stretch(*step) for step in self.steps or ()]
 
 
 def _rate_shape(value: Any) -> str:
-    drifts = isinstance(value, Mapping) and not Drift.model_fields.keys().isdisjoint(
-        map(spelled_plainly, value)
-    )
-    return (
-        "<drift>"
-        if drifts or isinstance(value, Drift)
-        else "<table>"
-        if _by_shape(value) == "<table>"
-        else "<plain>"
-    )
+    if isinstance(value, Drift) or _has_key(value, *Drift.model_fields):
+        return "<drift>"
+    return "<table>" if shape_of(value) == "<table>" else "<plain>"
 
 
 def _in_order(rounds: tuple[int, int]) -> tuple[int, int]:
@@ -136,54 +150,73 @@ Rate = Annotated[
     Annotated[Number, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")] | Annotated[Drift, Tag("<drift>")],
     Discriminator(_rate_shape),
 ]
-Redraw = Annotated[
-    Annotated[bool, Tag("<plain>")] | Annotated[Drawn, Tag("<table>")],
-    _either("<table>"),
-]
-Bids = Annotated[
-    Annotated[tuple[Number, ...], Field(min_length=1, max_length=MAX_BIDS), Tag("<list>")]
-    | Annotated[Literal["all"] | int, BeforeValidator(_all_or_count), Tag("<plain>")],
-    _either("<list>"),
+Bids = OrList[
+    Annotated[Literal["all"] | int, BeforeValidator(_all_or_count)],
+    Annotated[tuple[Number, ...], Field(min_length=1, max_length=MAX_BIDS)],
 ]
 
 
-class AgentSpec(Table):
+class AgentSpec(Section):
     name: Name
+    """Any text without control characters."""
     count: Annotated[Count, Field(le=MAX_AGENTS)] | None = None
+    """Makes a population, named name-1, name-2 and so on."""
     from_file: bool | None = None
+    """Makes a population of the agents in the rewards file."""
     capacity: Count | None = None
+    """The most units that the agent can supply."""
     value: NumberOrDrawn | None = None
+    """An advertiser's private value for a click."""
     cost: NumberOrDrawn | None = None
+    """A worker's or a consumer's private cost."""
     prior: Drawn | None = None
+    """The distribution that its type was drawn from, which `bayesian_ic` draws from again."""
     rate: Rate | None = None
+    """The mean reward: a click rate, a quality or a response rate."""
     budget: Amount | None = None
+    """An advertiser is absent while what is left of this is below its bid."""
     active: Annotated[tuple[Rounds, Rounds], AfterValidator(_in_order)] | None = None
+    """[first, last]: the rounds in which it takes part, both included."""
     presence: Annotated[Number, Field(ge=0, le=1)] | None = None
-    redraw: Redraw | None = None
+    """The chance that it takes part in each round."""
+    redraw: OrTable[bool, Drawn] | None = None
+    """Draw the type afresh for each repeated auction."""
     continuation: NumberOrDrawn | None = None
+    """With slots: the chance that a reader goes on past this ad."""
     weights: Annotated[tuple[Number, ...], Field(min_length=1, max_length=100)] | None = None
+    """With a context, in place of `rate`: one for each feature."""
     strategy: Choice = NamedPart(name="truthful")
+    """How the agent turns its type into a bid."""
 
 
-class MechanismSpec(Table):
+class MechanismSpec(Section):
     label: Name | None = None
+    """What tables and plots call it."""
     allocation: Annotated[NamedPart, BeforeValidator(_rule_or_program)]
+    """Picks each round's winners: a name or file.py:Class, with options, or a `command`."""
     payment: Choice | None = None
+    """A name, or a table with a name and options. Left out, it is the allocation rule's own."""
     reserve: Number | None = None
+    """An agent is absent while its bid is worse than this. It is also the price with no rival."""
     ties: Annotated[Literal["first", "random"], AnyCase] | None = None
-    # Of a class or a program. What is left out is filled in from a trial.
+    """Among equal scores, whether the agent listed first wins or one drawn by lot."""
     coins: bool | None = None
+    """Whether a class or a program draws random numbers. Left out, a program is taken to."""
     settles: bool | None = None
+    """Whether a class or a program makes a last payment. Left out, a trial finds it."""
     prices: Annotated[tuple[Number, Number], AfterValidator(_rising)] | None = None
+    """[low, high]: bounds on what a class or a program makes a unit cost."""
 
 
 # The keys of that table which describe the market, and so stay when another rule is put in it.
 MARKET_KEYS = DEPARTURES.keys() & MechanismSpec.model_fields.keys()
 
 
-class DistributionSpec(Table):
+class DistributionSpec(Section):
     name: Annotated[Literal["bernoulli", "normal", "poisson", "exponential"], AnyCase]
+    """The family."""
     sd: Annotated[Positive, Field(le=MAX_AMOUNT)] | None = None
+    """The standard deviation of normal rewards."""
 
     @model_validator(mode="after")
     def _sd_if_normal(self) -> Self:
@@ -194,15 +227,17 @@ class DistributionSpec(Table):
         return self
 
 
-class ContextSpec(Table):
+class ContextSpec(Section):
     dimensions: Annotated[Count, Field(le=100)]
+    """How many numbers each round draws, uniform on [0, 1]."""
     basis: str | None = None
+    """file.py:function, from a context to its features."""
     rows: list[list[Number]] | None = None
+    """Fixed contexts, a row per dimension."""
 
 
 def _shortage_shape(value: Any) -> str:
-    names_file = isinstance(value, Mapping) and {"file", "column"} & set(map(spelled_plainly, value))
-    return "<file>" if names_file or isinstance(value, ColumnSpec) else _by_shape(value)
+    return "<file>" if isinstance(value, ColumnSpec) or _has_key(value, "file", "column") else shape_of(value)
 
 
 Shortage = Annotated[
@@ -216,13 +251,21 @@ Shortage = Annotated[
 
 class RewardsSpec(RecordedSpec):
     indexing: Annotated[Literal["round", "pull"], AnyCase] = "round"
+    """Whether an agent's k-th cell is its reward in round k, or at its k-th pull."""
     distribution: Annotated[DistributionSpec, BeforeValidator(_named)] = DistributionSpec(name="bernoulli")
+    """What rewards are drawn from. Each agent's rate is the mean."""
     clicks: Annotated[Literal["precedence", "independent"], AnyCase] = "precedence"
+    """With slots: a click in a slot implies one in each slot above, or clicks are independent."""
     context: ContextSpec | None = None
+    """Numbers drawn in each round, on which the rates depend."""
     shortage: Shortage | None = None
+    """Demand response: the load to shed in each round."""
     rows: list[Any] | None = None
+    """One fixed realization: a row per agent, as "0101" or a list of numbers."""
     absent: list[str] | None = None
+    """With `rows`: a row per agent, with 1 in each round in which it stays away."""
     bootstrap: Count | None = None
+    """Play the market of this resample of the file, counted from 1, in place of its own."""
 
     @model_validator(mode="after")
     def _file_keys_fit(self) -> Self:
@@ -240,64 +283,82 @@ class RewardsSpec(RecordedSpec):
         return self
 
 
+Judged: TypeAlias = Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES], AnyCase]  # type: ignore[valid-type]
+Structural: TypeAlias = Annotated[Literal[STRUCTURE], AnyCase]  # type: ignore[valid-type]
 PropertyName: TypeAlias = Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES + STRUCTURE], AnyCase]  # type: ignore[valid-type]
 
 
-class AuditSpec(Table):
+class AuditSpec(Section):
     method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
+    """Sample realizations, or enumerate them all."""
     agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
+    """Who deviates; all by default."""
     bids: Bids | None = None
+    """A list, a count of evenly spaced bids, or "all". Left out, the audit chooses them."""
     types: Annotated[Literal["any", "stated"], AnyCase] | None = None
+    """Whether a lie counts at "any" true type, or only at the "stated" ones."""
     capacities: Annotated[tuple[Count, ...], Field(max_length=100)] | None = None
+    """The understated capacities to try."""
     profiles: Annotated[Whole, Field(ge=0, le=MAX_PROFILES)] = 0
+    """Further profiles of types and rival bids to draw and search."""
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
+    """Of all verdicts together, and of the confidence intervals on gains."""
     monotone_in: Annotated[Literal["units", "allocations"], AnyCase] = "units"
+    """What a better bid must not win less of."""
     search: Annotated[Whole, Field(ge=0, le=MAX_REALIZATIONS)] | None = None
+    """Candidates that the guided search tries for each agent; 0 turns it off."""
     max_samples: Annotated[Count, Field(le=10 * MAX_REALIZATIONS)] | None = None
+    """The most samples of one lie."""
     seconds: Positive | None = None
+    """The time limit of an audit, a comparison, a game or a study of regret."""
     steps: Annotated[Whole, Field(ge=0)] | None = None
+    """Stop after so many steps, in place of a time limit. A result cut short has it; 0 lifts it."""
     stop_at: Annotated[tuple[PropertyName, ...], BeforeValidator(_listed)] | None = None
+    """Stop as soon as one of these properties fails."""
     shrink: bool | None = None
+    """Whether to look for the smallest form of each ex-post witness; true by default."""
     keep_strategy: bool | None = None
+    """The liar keeps its own strategy, such as pacing, and tells that a false type."""
     tolerance: Annotated[float | str, BeforeValidator(_amount_or_share)] | None = None
-    properties: (
-        Annotated[
-            tuple[Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES], AnyCase], ...],  # type: ignore[valid-type]
-            BeforeValidator(_listed),
-            Field(min_length=1),
-        ]
-        | None
-    ) = None
-    structure: Annotated[
-        tuple[Annotated[Literal[STRUCTURE], AnyCase], ...],  # type: ignore[valid-type]
-        BeforeValidator(_all_or_listed),
-    ] = ()
+    """A mean gain that you would not mind: an amount, or a share of utility such as "1%"."""
+    properties: Annotated[tuple[Judged, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
+    """The properties to judge; by default five, and dynamic_ic where agents may rebid."""
+    structure: Annotated[tuple[Structural, ...], BeforeValidator(_all_or_listed)] = ()
+    """Structural properties to probe, or "all"."""
 
 
-# One strategy for every member of a coalition, or a list with one for each.
-Entry = Annotated[
-    Annotated[tuple[Choice, ...], Tag("<list>")] | Annotated[Choice, Tag("<plain>")], _either("<list>")
-]
+Entry = OrList[Choice, tuple[Choice, ...]]
 
 
-class CompareSpec(Table):
+class CompareSpec(Section):
     agent: Name
+    """Whose strategies are compared."""
     partners: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
+    """Agents who lie together with it."""
     aliases: Annotated[Whole, Field(ge=0, le=100)] = 0
+    """Further names under which it enters."""
     side_payments: bool = True
+    """Whether a coalition's gain is its members' sum, or its worst-off member's."""
     search: Annotated[Count, Field(ge=2)] | None = None
+    """Also try the best joint bids on a grid of so many."""
     strategies: Annotated[tuple[Entry, ...], BeforeValidator(_listed), Field(min_length=1, max_length=200)]
+    """Each is one strategy for every member, or a list with one for each."""
 
 
-class GameSpec(Table):
+class GameSpec(Section):
     agents: Annotated[tuple[Name, ...], Field(min_length=2, max_length=12)]
+    """The players."""
     strategies: Annotated[tuple[Choice, ...], BeforeValidator(_listed), Field(min_length=1, max_length=64)]
+    """What each may play, beside the truth."""
 
 
-class RegretSpec(Table):
+class RegretSpec(Section):
     horizons: Annotated[tuple[Rounds, ...], Field(min_length=1, max_length=100)] | None = None
+    """Numbers of rounds; by default five, up to `rounds`."""
     mechanisms: Annotated[tuple[MechanismSpec, ...], Field(min_length=1, max_length=20)] | None = None
+    """The mechanisms to compare; by default the scenario's."""
     audit: bool | None = None
+    """Also look for the best lie on average, at each horizon and as `[audit]` says."""
 
     @model_validator(mode="after")
     def _labels_differ(self) -> Self:
@@ -307,42 +368,75 @@ class RegretSpec(Table):
         return self
 
 
-class OriginSpec(Table):
+class ScreenSpec(Schedule, Section):
+    algorithm: Annotated[Literal["mab_ppr", "uniform", "median_elimination"], AnyCase] = "mab_ppr"
+    """How arms are pulled and dropped."""
+
+
+class OriginSpec(Section):
     """The audited case that a smallest witness was shrunk from."""
 
     rounds: Rounds
+    """How many rounds were audited."""
     agents: Count
+    """How many agents were audited."""
     types: tuple[Number, ...]
+    """The audited values or costs of the agents that are left."""
     bid: Number
+    """The lie that the audit found."""
     gain: Number
+    """The size of the violation that it found."""
 
 
-class WitnessSpec(Table):
+class WitnessSpec(Section):
     """What `replay` is to show."""
 
     property: PropertyName
+    """The property that it violates."""
     lie: Choice | None = None
+    """What the liar does beyond one bid: a policy, or a capacity that it states."""
     expected: bool
+    """Whether its mean gain counts each award's expected reward in place of the drawn one."""
     test: Annotated[Whole, Field(ge=0, le=1_000_000)] | None = None
+    """The number of the test that confirmed it, which fixes its draws and its error rate."""
     shrunk_from: OriginSpec | None = None
+    """For a smallest witness, what it was shrunk from."""
     profiles: tuple[tuple[Number, ...], tuple[Number, ...]] | None = None
+    """For a structural property, the two lists of bids to set side by side."""
 
 
-class Spec(Table):
+class Spec(Section):
     market: Annotated[Literal["ads", "crowd", "grid"], AnyCase]
+    """Advertisers pay for clicks; workers and consumers are paid."""
     rounds: Rounds
+    """How many rounds an auction has."""
     realizations: Annotated[Count, Field(le=MAX_REALIZATIONS)] | None = None
+    """How many tables of rewards to draw. With fixed rewards, draws of the coins."""
     auctions: Rounds | None = None
+    """Repeat the auction so that strategies can learn. Results are then per auction."""
     bidding: Annotated[Literal["once", "each_round"], AnyCase] = "once"
+    """Whether agents bid once, or in each round."""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    """Fixes all rewards, coins and drawn types."""
     bid_range: Annotated[tuple[Amount, Amount], AfterValidator(_rising)] = (0.0, 1.0)
+    """Public bounds on every type and bid."""
     reward_value: Annotated[Amount, Field(gt=0)] | None = None
+    """Crowd and grid: what one success is worth to the buyer."""
     mechanism: MechanismSpec
+    """Who wins each round, and what is paid."""
     agents: Annotated[tuple[AgentSpec, ...], Field(min_length=1, max_length=MAX_AGENTS)]
+    """The participants, singly or as populations."""
     rewards: RewardsSpec = RewardsSpec()
+    """How rewards are drawn, or where they are read from."""
     audit: AuditSpec = AuditSpec()
+    """What `truthlab audit` tries."""
     compare: CompareSpec | None = None
+    """The strategies that `truthlab compare` pairs with the truth."""
     game: GameSpec | None = None
+    """The players and strategies of `truthlab game`."""
     regret: RegretSpec | None = None
+    """The horizons and mechanisms of `truthlab regret`."""
     screen: ScreenSpec | None = None
+    """How `truthlab screen` looks for a near-best arm."""
     witness: WitnessSpec | None = None
+    """Written by an audit: what `truthlab replay` is to show."""

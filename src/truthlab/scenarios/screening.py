@@ -11,11 +11,10 @@ from truthlab.errors import ScenarioError, naming, suggest
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, children, stream, uniforms
 from truthlab.mechanisms.parts import Count, Number, Positive, Table, Whole, spelled_plainly
+from truthlab.scenarios.fields import Name, Section
 from truthlab.scenarios.messages import agent_key, validated
-from truthlab.scenarios.names import Name
 from truthlab.scenarios.population import DRAWABLE
-from truthlab.scenarios.schema import MAX_AGENTS, AgentSpec, NumberOrDrawn, RewardsSpec, Spec
-from truthlab.scenarios.screen_table import ScreenSpec
+from truthlab.scenarios.schema import MAX_AGENTS, AgentSpec, NumberOrDrawn, RewardsSpec, ScreenSpec, Spec
 from truthlab.scenarios.sequences import Endless, Geometric, PowerLaw
 from truthlab.strategies.drawn import Drawn
 
@@ -25,7 +24,7 @@ MAX_WORK = 2_000_000_000  # arms x realizations
 LEAST_FIRST_RATE = 1e-12
 
 
-class Excerpt(Table):
+class Excerpt(Section):
     """Takes its own keys from a table of an auction, and passes over the auction's others."""
 
     whole: ClassVar[type[Table]]
@@ -43,9 +42,11 @@ class Excerpt(Table):
         return {key: value for key, value in data.items() if spelled_plainly(key) in cls.model_fields}
 
 
-class EndlessSpec(Table):
+class EndlessSpec(Section):
     ratio: Annotated[Number, Field(ge=1e-6, lt=1)] | None = None
+    """Each rate is this times the one before."""
     power: Annotated[Number, Field(ge=1.1, le=20)] | None = None
+    """The n-th rate is the first, over n to this power."""
 
     @model_validator(mode="after")
     def _one(self) -> Self:
@@ -63,7 +64,9 @@ class ArmSpec(Excerpt):
     count: Annotated[Count, Field(le=MAX_ARMS)] | None = None
     rate: NumberOrDrawn | None = None
     total_weight: Positive | None = None
+    """Screening: the sum of the population's rates."""
     endless: EndlessSpec | None = None
+    """Screening: an endless sequence of arms whose rates fall from `rate`."""
 
     def refusal(self, key: str, problem: str) -> ScenarioError:
         return ScenarioError(agent_key(self.name, key), problem)

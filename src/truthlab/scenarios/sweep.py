@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.parts import Table, names_function, spelled_plainly
 from truthlab.scenarios.catalogue import Catalogue
+from truthlab.scenarios.fields import Name
 from truthlab.scenarios.messages import validated
-from truthlab.scenarios.names import Name
 from truthlab.scenarios.overrides import address, assign, check_position, parse
 from truthlab.scenarios.remade import kept_if_small
 from truthlab.scenarios.scenario import Scenario

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
@@ -15,9 +15,14 @@ from truthlab.strategies.protocol import Bidder, Strategy
 class Drawn(Table):
     """A number that is drawn from the seed."""
 
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     uniform: tuple[Number, Number] | None = None
+    """[low, high]"""
     beta: tuple[Positive, Positive] | None = None
+    """[a, b]"""
     choice: Annotated[tuple[Number, ...], Field(min_length=1, max_length=10_000)] | None = None
+    """Numbers with equal chances."""
 
     @model_validator(mode="after")
     def _one(self) -> Self:
