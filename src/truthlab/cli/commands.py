@@ -4,8 +4,9 @@ import json
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,16 +51,18 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on 
 Seconds = Annotated[
     float | None, typer.Option(metavar="N", help="Stop sampling after so long, with what is known by then.")
 ]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated, undecided or not applicable."),
+]
 INTERRUPTED = 130
-
-
-def _limited(settings: list[str] | None, seconds: float | None) -> list[str]:
-    """A time limit takes the place of the steps at which an earlier result was cut short."""
-    return [*(settings or ()), *([] if seconds is None else [f"audit.seconds={seconds}", "audit.steps=0"])]
+SHORT = {
+    "screen": load_screening,
+    "replay": load,
+}  # jobs with no parts to share out or save, and their loaders
 
 
 def _add_job(verb: str, summary: str) -> None:
-    @app.command(verb, help=summary)
     def command(
         scenario: Source,
         out: Out = None,
@@ -71,68 +74,49 @@ def _add_job(verb: str, summary: str) -> None:
         latex: Latex = False,
         scheduler: Scheduler = None,
         seconds: Seconds = None,
+        require: Require = None,
     ) -> None:
         if seconds and verb not in LIMITED:
             raise ScenarioError("--seconds", f"`{verb}` plays all its realizations; lower those instead")
+        required = requirements.parse(require) if require else []
+        formats, engine = plot_formats(plots, "--plots"), spelled_plainly(engine)
+        if latex and not out:
+            raise ScenarioError("--latex", "writes files; add --out DIR")
+        display.check_writable(out)
+        folder = out and out.absolute()
+        interrupts: list[int] = []
+        with chdir(Path.cwd()), display.working():  # which comes back from wherever a user's code goes
+            loaded = _load(verb, scenario, settings or [], seconds)
+            if verb == "audit":
+                loaded = requirements.including(loaded, required, stops=not out)
+            is_sweep = isinstance(loaded, Sweep)
+            if folder:
+                with display.writing("--out", folder):
+                    Listing(folder, verb, inputs_of(loaded)).check_ahead(is_sweep, formats, latex)
+            if verb in SHORT:
+                result: Result = getattr(verbs, verb)(loaded, workers=workers, engine=engine)
+            else:
+                with nullcontext() if is_sweep else _first_interrupt_heeded(interrupts):
+                    result = perform(verb, loaded, workers, engine, scheduler, folder)
+        display.deliver(result, out, as_json, formats, latex)
+        if interrupts:
+            raise typer.Exit(INTERRUPTED)
+        if folder and verb not in SHORT:
+            checkpoints.remove(folder)
+        if required:
+            _exit_if_unmet(result, required)
 
-        def read() -> Any:
-            return load_for(verb, scenario, _limited(settings, seconds))
-
-        _carry_out(verb, read, out, as_json, plots, latex, workers, engine, scheduler)
-
-
-def _add_short_job(verb: str, summary: str, read: Callable[..., Any]) -> None:
-    """One that has no parts to share out or save."""
-
-    @app.command(verb, help=summary)
-    def command(
-        scenario: Source,
-        out: Out = None,
-        as_json: Json = False,
-        settings: Settings = None,
-        workers: Workers = None,
-        engine: Engine = "auto",
-        plots: Plots = "png",
-        latex: Latex = False,
-    ) -> None:
-        _carry_out(verb, lambda: read(scenario, settings or ()), out, as_json, plots, latex, workers, engine)
+    # Typer reads a command's options from its signature, so those that this job lacks are taken out.
+    takes = {"scheduler": verb not in SHORT, "seconds": verb not in SHORT, "require": verb == "audit"}
+    options = [each for name, each in signature(command).parameters.items() if takes.get(name, True)]
+    command.__signature__ = Signature(options)  # type: ignore[attr-defined]
+    app.command(verb, help=summary)(command)
 
 
-def _carry_out(
-    verb: str,
-    read: Callable[[], Any],
-    out: Path | None,
-    as_json: bool,
-    plots: str,
-    latex: bool,
-    workers: int | None,
-    engine: str,
-    scheduler: str | None = None,
-) -> Result:
-    formats, engine = plot_formats(plots, "--plots"), spelled_plainly(engine)
-    if latex and not out:
-        raise ScenarioError("--latex", "writes files; add --out DIR")
-    display.check_writable(out)
-    folder, is_short = out and out.absolute(), verb in ("screen", "replay")
-    interrupts: list[int] = []
-    with chdir(Path.cwd()), display.working():  # which comes back from wherever a user's code goes
-        loaded = read()
-        if folder:
-            with display.writing("--out", folder):
-                Listing(folder, verb, inputs_of(loaded)).check_ahead(
-                    isinstance(loaded, Sweep), formats, latex
-                )
-        if is_short:
-            result: Result = getattr(verbs, verb)(loaded, workers=workers, engine=engine)
-        else:
-            with _first_interrupt_heeded(interrupts) if not isinstance(loaded, Sweep) else nullcontext():
-                result = perform(verb, loaded, workers, engine, scheduler, folder)
-    display.deliver(result, out, as_json, formats, latex)
-    if interrupts:
-        raise typer.Exit(INTERRUPTED)
-    if folder and not is_short:
-        checkpoints.remove(folder)
-    return result
+def _load(verb: str, scenario: str, settings: list[str], seconds: float | None) -> Any:
+    if seconds is not None:  # it takes the place of the steps at which an earlier result was cut short
+        settings = [*settings, f"audit.seconds={seconds}", "audit.steps=0"]
+    return SHORT[verb](scenario, settings) if verb in SHORT else load_for(verb, scenario, settings)
 
 
 @contextmanager
@@ -151,37 +135,7 @@ def _first_interrupt_heeded(heeded: list[int]) -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-_add_job("run", "Play a scenario: payoffs, welfare, revenue, regret.")
-
-
-@app.command()
-def audit(
-    scenario: Source,
-    out: Out = None,
-    as_json: Json = False,
-    settings: Settings = None,
-    workers: Workers = None,
-    engine: Engine = "auto",
-    plots: Plots = "png",
-    latex: Latex = False,
-    scheduler: Scheduler = None,
-    seconds: Seconds = None,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PROPERTY,...", help="Exit with 1 if any is violated, undecided or not applicable."
-        ),
-    ] = None,
-) -> None:
-    """Look for lies that pay: verdicts, witnesses, deviation-gain plots."""
-    required = requirements.parse(require) if require else []
-
-    def read() -> Any:
-        return requirements.including(
-            load_for("audit", scenario, _limited(settings, seconds)), required, stops=not out
-        )
-
-    result = _carry_out("audit", read, out, as_json, plots, latex, workers, engine, scheduler)
+def _exit_if_unmet(result: Result, required: list[str]) -> None:
     unmet = requirements.unmet(result.to_dict(), required)
     if failures := ", ".join(f"{name} is {how}" for name, _, how in unmet):
         advice = next((verdict["to_decide"] for _, verdict, _ in unmet if verdict["to_decide"]), None)
@@ -190,11 +144,13 @@ def audit(
         raise typer.Exit(1)
 
 
+_add_job("run", "Play a scenario: payoffs, welfare, revenue, regret.")
+_add_job("audit", "Look for lies that pay: verdicts, witnesses, deviation-gain plots.")
 _add_job("compare", "Compare the payoffs of strategies, each paired with the truth.")
 _add_job("game", "Play every profile over a set of strategies, and find the equilibria.")
 _add_job("regret", "Measure how regret, and with regret.audit=true the gain from lying, grow with T.")
-_add_short_job("screen", "Find a near-best arm, paying per reward.", load_screening)
-_add_short_job("replay", "Play a witness round by round, with the truth and with the lie.", load)
+_add_job("screen", "Find a near-best arm, paying per reward.")
+_add_job("replay", "Play a witness round by round, with the truth and with the lie.")
 
 
 @app.command()

@@ -92,7 +92,10 @@ def check_writable(out: Path | None) -> None:
 
 def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str], latex: bool) -> None:
     try:
-        _show(result, as_json)
+        if as_json:
+            sys.stdout.write(result._json)
+        else:
+            terminal.show(result.to_dict(), console())
     finally:  # output that cannot be written must not cost the files
         if out:
             with writing("--out", out):
@@ -101,10 +104,3 @@ def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str
         more = f", and {len(files) - MOST_FILES:,} more" * (len(files) > MOST_FILES)
         names = ", ".join(file.name for file in files[:MOST_FILES])
         console().print(Text(f"Wrote to {out}: {names}{more}"))
-
-
-def _show(result: Result, as_json: bool) -> None:
-    if as_json:
-        sys.stdout.write(result._json)
-        return
-    terminal.show(result.to_dict(), console())
