@@ -52,10 +52,10 @@ class Bidder:
         return uniform(self._coins, index)
 
     def scaled(self, factor: Any, private_type: float | None = None) -> Any:
-        """The bid at `factor` times the type's distance from the kind end. 1 is the truth."""
-        kind_end = self.lo if self.market == "ads" else self.hi
+        """The bid at `factor` times the type's distance from the floor, or a seller's cap. 1 is the truth."""
+        origin = self.lo if self.market == "ads" else self.hi
         truth = self.private_type if private_type is None else private_type
-        return np.clip(truth + (factor - 1) * (truth - kind_end), self.lo, self.hi)
+        return np.clip(truth + (factor - 1) * (truth - origin), self.lo, self.hi)
 
     def counterfactual(self, bids: Sequence[float] | Floats) -> Floats:
         """What each of these bids would have earned in the last auction. It is a privilege."""

@@ -12,7 +12,7 @@ from truthlab.analysis.violations import GAIN
 from truthlab.engines.graphs.choice import may_hide_state
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
-from truthlab.strategies.deviations.capacity import understating
+from truthlab.strategies.deviations import understating
 from truthlab.strategies.protocol import Deviation
 
 

@@ -10,7 +10,7 @@ from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, generator
 from truthlab.scenarios.scenario import Scenario
-from truthlab.strategies.deviations.capacity import understating
+from truthlab.strategies.deviations import understating
 
 if TYPE_CHECKING:
     from truthlab.analysis.audit.findings import Solution

@@ -25,7 +25,7 @@ from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import mechanism_plugins
 from truthlab.scenarios.play_rules import fixes_bids
 from truthlab.scenarios.scenario import Scenario
-from truthlab.strategies.deviations.rebidding import Rebidding
+from truthlab.strategies.deviations import Rebidding
 
 FIXED_FACTORS = (0.65, 0.8, 0.5, 0.9, 1.25, 0.2, 0.35, 0.97, 1.03, 2.0, 4.0)
 SWITCHES = (0.05, 0.2, 0.5, 0.8)  # as shares of the rounds

@@ -15,7 +15,7 @@ from truthlab.engines.graphs import decisions
 from truthlab.engines.graphs.choice import Graphs
 from truthlab.engines.runner import Runner
 from truthlab.scenarios.scenario import Scenario
-from truthlab.strategies.deviations.misreporting import Misreporting
+from truthlab.strategies.deviations import Misreporting
 
 # The chances of reporting a success after a failure, and after a success.
 TRUTH, NEVER, ALWAYS = (0.0, 1.0), (0.0, 0.0), (1.0, 1.0)
