@@ -10,7 +10,7 @@ from truthlab.markets.streams import Purpose, stream
 from truthlab.markets.terms import DEPARTURES, Terms
 from truthlab.scenarios import bootstrap, departures
 from truthlab.scenarios.catalogue import Catalogue
-from truthlab.scenarios.data.recorded import recorded_rewards, recorded_shortages
+from truthlab.scenarios.data.recorded import recorded_rewards, shortages
 from truthlab.scenarios.data.specs import ColumnSpec
 from truthlab.scenarios.messages import agent_key
 from truthlab.scenarios.rows import read_absences, read_table, reward_range
@@ -116,11 +116,8 @@ def _signal(spec: Spec, catalogue: Catalogue) -> Signal:
         return Signal(*shortage.uniform)
     if isinstance(shortage, float):
         return Signal(series=np.full(spec.rounds, shortage))
-    from_file = isinstance(shortage, ColumnSpec)
-    series = (
-        recorded_shortages(shortage, catalogue) if isinstance(shortage, ColumnSpec) else np.array(shortage)
-    )
-    if len(series) < spec.rounds or (len(series) > spec.rounds and not from_file):
+    series = shortages(shortage, catalogue)[1] if isinstance(shortage, ColumnSpec) else np.array(shortage)
+    if len(series) < spec.rounds or (len(series) > spec.rounds and not isinstance(shortage, ColumnSpec)):
         raise ScenarioError(
             "rewards.shortage", f"has {len(series)} values for {spec.rounds} rounds; give one each"
         )

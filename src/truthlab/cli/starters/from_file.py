@@ -19,7 +19,6 @@ from truthlab.scenarios.data import guessing, recorded, roster
 from truthlab.scenarios.data.cells import GAPS, as_heading, as_name, is_total, listing
 from truthlab.scenarios.data.data_file import REMARK
 from truthlab.scenarios.data.paths import with_full_paths
-from truthlab.scenarios.data.private_types import types_in
 from truthlab.scenarios.data.selection import selected
 from truthlab.scenarios.data.specs import FileSpec, several
 from truthlab.scenarios.messages import validated
@@ -92,7 +91,7 @@ def scenario_for(file: Path, folder: Path, settings: Sequence[str]) -> str:
     rounds = min(fewest, MOST_ROUNDS) if as_recorded else max(1000, 2 * len(names))
     reasons = _reasons(rewards, given, list(columns))
     try:
-        top = math.ceil(max(types_in(found.file, names, (0, MAX_AMOUNT)).values())) if spec.type else 1
+        top = math.ceil(max(roster.types_in(found.file, names, (0, MAX_AMOUNT)).values())) if spec.type else 1
     except ScenarioError as error:
         if "type" in given:
             raise

@@ -1,4 +1,4 @@
-"""What a job read, for its result: the rows of each file, each agent's rewards, and grounds for doubt."""
+"""What a job read, for its result: the rows of each file, each agent's rewards, and caveats."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ FEW = 10  # successes; with fewer, a small rate's standard error is a third of i
 
 def account(spec: Spec, catalogue: Catalogue) -> dict[str, Any]:
     """The key `data` of a result, if the scenario has a file."""
-    files, agents, doubts = [], [], []
+    files, agents, caveats = [], [], []
     if spec.rewards.file:
         found, layout = recorded.reading(spec, catalogue), recorded.layout_in(spec.rewards, catalogue)
         files += [found.file, *([layout.truth] if layout.truth else [])]
@@ -25,11 +25,11 @@ def account(spec: Spec, catalogue: Catalogue) -> dict[str, Any]:
             agents.append(
                 {"name": agent.name, "count": found.counts.get(name, 0), "mean": found.means.get(name)}
             )
-        doubts = list(_doubts(spec, found))
+        caveats = list(_caveats(spec, found))
         if spec.rewards.layout == "wide":  # it names no column, so a file in another layout may pass for it
             from truthlab.scenarios.data.guessing import other_layout
 
-            doubts += filter(None, [catalogue.once(layout, lambda: other_layout(spec.rewards, catalogue))])
+            caveats += filter(None, [catalogue.once(layout, lambda: other_layout(spec.rewards, catalogue))])
     if isinstance(spec.rewards.shortage, ColumnSpec):
         files.append(recorded.shortages(spec.rewards.shortage, catalogue)[0])
     if not files:
@@ -39,7 +39,7 @@ def account(spec: Spec, catalogue: Catalogue) -> dict[str, Any]:
         for file in files
         if catalogue.digests.get(file.source.name, file.sha256) != file.sha256
     )
-    notes = [*dict.fromkeys(edited), *(note for file in files for note in file.notes), *doubts]
+    notes = [*dict.fromkeys(edited), *(note for file in files for note in file.notes), *caveats]
     return {"data": {"files": list(map(_rows, files)), "agents": agents, "notes": notes}}
 
 
@@ -62,7 +62,7 @@ def _rows(file: "DataFile") -> dict[str, Any]:
     }
 
 
-def _doubts(spec: Spec, found: "Reading") -> Iterator[str]:
+def _caveats(spec: Spec, found: "Reading") -> Iterator[str]:
     from truthlab.scenarios.data.cells import MENTION, listing
 
     def some(names: list[str]) -> str:

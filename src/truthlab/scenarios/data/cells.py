@@ -33,9 +33,8 @@ class Column(NamedTuple):
     name: str
     texts: list[str]
     codes: NDArray[np.int32]
-    parsed: dict[
-        str, NDArray[np.float64]
-    ]  # the texts as numbers, by decimal mark, once they have been asked for
+    # The texts as numbers, by decimal mark, once they have been asked for.
+    parsed: dict[str, NDArray[np.float64]]
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":

@@ -35,7 +35,7 @@ def filled_from_file(spec: Spec, type_key: str, catalogue: Catalogue) -> Spec:
     found, names = reading(spec, catalogue), names_of(spec)
     changes: list[dict[str, Any]] = [{} for _ in names]
     if rewards.type:
-        from truthlab.scenarios.data.private_types import types_in
+        from truthlab.scenarios.data.roster import types_in
 
         lacking = [
             name for name, agent in zip(names, spec.agents, strict=True) if getattr(agent, type_key) is None
@@ -68,10 +68,6 @@ def recorded_rewards(spec: Spec, catalogue: Catalogue) -> tuple[list[Floats], bo
             cure = f"set rounds = {min(found.counts.values())}, or rewards.resample = true"
             raise found.file.refusal(None, f"{problem}; {cure}")
     return list(found.rewards), found.whole_rounds
-
-
-def recorded_shortages(spec: ColumnSpec, catalogue: Catalogue) -> Floats:
-    return shortages(spec, catalogue)[1]
 
 
 def shortages(spec: ColumnSpec, catalogue: Catalogue) -> tuple["DataFile", Floats]:
@@ -120,6 +116,6 @@ def _naming_the_layout(rewards: RewardsSpec, catalogue: Catalogue) -> Iterator[N
     except ScenarioError as error:
         from truthlab.scenarios.data.guessing import other_layout
 
-        if hint := other_layout(rewards, catalogue):
-            error.problem = error.problem.rstrip(".") + "." * (error.problem[-1] != "?") + f" {hint}"
+        if advice := other_layout(rewards, catalogue):
+            error.problem = error.problem.rstrip(".") + "." * (error.problem[-1] != "?") + f" {advice}"
         raise

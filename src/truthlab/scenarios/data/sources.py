@@ -197,8 +197,9 @@ class Source:
             skipinitialspace=True,
             low_memory=False,
         )
-        doubt = bool(self.path) and self.spec.quoted is None and b'"' in content
-        checked = self._checked(map(pd.DataFrame.to_numpy, blocks), place + 1, len(header), separator, doubt)
+        check_quotes = bool(self.path) and self.spec.quoted is None and b'"' in content
+        arrays = map(pd.DataFrame.to_numpy, blocks)
+        checked = self._checked(arrays, place + 1, len(header), separator, check_quotes)
         first = next(checked)
         return Sheet(list(first[0]), place + 2, itertools.chain([first[1:]], checked), separator)
 

@@ -62,8 +62,8 @@ def without_unnamed(file: DataFile, roles: Sequence[Role], listed: Collection[st
     """Rows with no agent, or with one such as "May total", if together they sum the others."""
     agents = file["agent"]
     unnamed = agents.among(GAPS.difference(listed))
-    hinted = agents.each(lambda name: name not in listed and MENTION.search(name))
-    for rows, least in ((unnamed | hinted, 4), (unnamed, 0)):
+    mentioned = agents.each(lambda name: name not in listed and MENTION.search(name))
+    for rows, least in ((unnamed | mentioned, 4), (unnamed, 0)):
         if rows.any() and _add_up(amounts(file, roles), rows, least):
             return _without(file, rows, "sums of the others")
     return file
