@@ -18,7 +18,6 @@ from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.account import digests_in
 from truthlab.scenarios.data.frames import with_frames_as_text
 from truthlab.scenarios.messages import validated
-from truthlab.scenarios.migration import migrated
 from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import Spec
@@ -99,7 +98,7 @@ def _open(
         if not isinstance(data, Mapping):
             path = _locate(label)
             data, catalogue.folder = _read(path, catalogue), path.parent
-        data = migrated(with_frames_as_text(_plain(data, catalogue)))
+        data = _migrated(with_frames_as_text(_plain(data, catalogue)))
         apply_settings(data, list(settings), catalogue)
         _place_programs(data, catalogue)
     return data, catalogue, label
@@ -173,3 +172,24 @@ def _plain(data: Any, catalogue: Catalogue) -> Any:
     if isinstance(data, np.ndarray | np.generic):
         return data.tolist()
     return catalogue.adopt(data) if inspect.isfunction(data) or hasattr(data, "allocate") else data
+
+
+def _migrated(data: Any) -> Any:
+    """Brings what an earlier release stored into today's form, so that no other code meets the old ones.
+
+    Changes `data`, a scenario's plain copy, in place. What is malformed is left for validation.
+    """
+    regret = _table(data, "regret").get("mechanisms")
+    for mechanism in [_table(data, "mechanism"), *(regret if isinstance(regret, list) else ())]:
+        if isinstance(mechanism, dict):
+            mechanism.pop("lines", None)  # a measure of cost, which sized the samples
+    if witness := _table(data, "witness"):
+        witness.setdefault("expected", False)
+        if capacity := witness.pop("capacity", None):
+            witness["lie"] = {"name": "understating", "capacity": capacity}
+    return data
+
+
+def _table(data: Any, key: str) -> dict[str, Any]:
+    found = data.get(key) if isinstance(data, dict) else None
+    return found if isinstance(found, dict) else {}
