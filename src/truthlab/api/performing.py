@@ -69,17 +69,11 @@ def _perform(
         shared = None
         if scheduler is not None:
             shared = stack.enter_context(cluster.connected(scheduler, loaded.catalogue))
-        runners = _checked_runners(verb, loaded, engine, workers)
-        checkpoint = (
-            Checkpoint(out, fingerprints.digest(job, [each.probe() for each in runners])) if out else None
-        )
-        dispatcher = SharingDispatcher(checkpoint, shared, processes)
-
-        def dispatched(runner: Runner) -> Runner:
-            runner.dispatcher = dispatcher
-            return runner
-
-        runners = Remade(dispatched, runners)
+        dispatcher = SharingDispatcher(shared, processes)
+        runners = _checked_runners(verb, loaded, engine, workers, dispatcher)
+        if out:
+            probes = [each.probe() for each in runners]
+            dispatcher.checkpoint = Checkpoint(out, fingerprints.digest(job, probes))
         if isinstance(loaded, Sweep):
             with Steps().counted():  # only for progress, since each point has a time limit of its own
                 return Result(verb, loaded, _sweep(verb, loaded, runners, dispatcher), engine)
@@ -87,7 +81,11 @@ def _perform(
 
 
 def _checked_runners(
-    verb: str, loaded: Scenario | Sweep, engine: str, workers: int | None
+    verb: str,
+    loaded: Scenario | Sweep,
+    engine: str,
+    workers: int | None,
+    dispatcher: Dispatcher | None = None,
 ) -> Sequence[Runner]:
     """A runner for each point, so that a bad one is refused before any work is done."""
     points = points_of(loaded)
@@ -96,11 +94,11 @@ def _checked_runners(
     def runner_at(index: int) -> Runner:
         number, values, scenario = points[index]
         if index in checked:
-            return Runner(scenario, engine, workers)
+            return Runner(scenario, engine, workers, dispatcher)
         with at_point(number, values):
             if verb in LIMITED:
                 _analysis(verb).check(scenario)
-            runner = Runner(scenario, engine, workers)
+            runner = Runner(scenario, engine, workers, dispatcher)
             runner.check_repeatable()
         checked.add(index)
         return runner

@@ -42,7 +42,7 @@ class Cluster:
 
     def submit(self, part: Chunk) -> Callable[[], tuple[Arrays, float]]:
         """Send a part, and return what waits for its result and the seconds that it took."""
-        order = worker.Order(self._setting(part.runner), part.task, part.arguments)
+        order = part._replace(runner=self._setting(part.runner))
         future = self._submit(worker.fulfil, self._parcel, pickle.dumps(order))
 
         def wait() -> tuple[Arrays, float]:

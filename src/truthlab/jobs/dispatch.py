@@ -28,8 +28,9 @@ SHARES = 16  # parts for each local core, so that the two that are timed first a
 
 
 class SharingDispatcher(Dispatcher):
-    def __init__(self, checkpoint: Checkpoint | None, cluster: Cluster | None, processes: Processes) -> None:
-        self.checkpoint, self.cluster, self.processes = checkpoint, cluster, processes
+    def __init__(self, cluster: Cluster | None, processes: Processes) -> None:
+        self.cluster, self.processes = cluster, processes
+        self.checkpoint: Checkpoint | None = None  # its name depends on the job's runners, which come later
 
     def cut(self, runner: Runner, plays: int) -> list[slice]:
         scenario, compiled = runner.scenario, runner.engine.compiles_plays

@@ -16,6 +16,7 @@ import numpy as np
 from truthlab.engines.dispatch import Chunk
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import all_plugins
+from truthlab.scenarios.data import paths
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.sweep import Sweep, points_of
 
@@ -34,7 +35,7 @@ def software() -> dict[str, str]:
 
 def of_job(verb: str, loaded: Scenario | Sweep) -> str:
     """Changes with the scenario, its files, anything that its plug-ins can read, and the software."""
-    files = [(str(path), _of_file(path)) for path in sorted(loaded.catalogue.files) if path.is_file()]
+    files = [(str(path), paths.digest(path)) for path in sorted(loaded.catalogue.files) if path.is_file()]
     plugins = {function: None for point in points_of(loaded) for function in all_plugins(point.scenario)}
     code = UserCode(*plugins, *loaded.catalogue.given.values())
     reached = [code.facts, [_state(each, code.names) for each in code.opaque]]
@@ -75,8 +76,3 @@ def _state(opaque: Any, names: set[str]) -> bytes:
         return pickle.dumps(opaque)
     except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
         return os.urandom(16)  # what cannot be compared counts as changed
-
-
-def _of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

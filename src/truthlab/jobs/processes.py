@@ -97,7 +97,7 @@ class Processes:
         with contextlib.suppress(*SETBACKS):
             if self._usable:
                 self._executor = self._executor or self._start()
-                order = worker.Order(self._setting(part.runner), part.task, part.arguments)
+                order = part._replace(runner=self._setting(part.runner))
                 return self._executor.submit(_fulfil, self._catalogue.folder, *self._given, order)
         return None
 
@@ -151,7 +151,7 @@ def _catalogue(folder: Path, pickled: bytes, code: str) -> Catalogue:
     return Catalogue(folder, given)
 
 
-def _fulfil(folder: Path, given: bytes, code: str, order: worker.Order) -> tuple[Arrays, float]:
+def _fulfil(folder: Path, given: bytes, code: str, order: Chunk) -> tuple[Arrays, float]:
     return worker.carry_out(order, _catalogue(folder, given, code))
 
 

@@ -5,9 +5,8 @@ import pickle
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.engines.runner import Runner
@@ -30,12 +29,6 @@ class Setting(NamedTuple):
     probe: bytes
 
 
-class Order(NamedTuple):
-    setting: Setting
-    task: Callable[..., Arrays]
-    arguments: tuple[Any, ...]
-
-
 def setting_of(runner: Runner) -> Setting:
     scenario = runner.scenario
     return Setting(pickle.dumps(scenario.spec), (*scenario.deviations.items(),), runner.asked, runner.probe())
@@ -46,10 +39,11 @@ def timed(part: Chunk) -> tuple[Arrays, float]:
     return tuple(part.do()), time.perf_counter() - began
 
 
-def carry_out(order: Order, catalogue: Catalogue) -> tuple[Arrays, float]:
+def carry_out(order: Chunk, catalogue: Catalogue) -> tuple[Arrays, float]:
+    """`order` has a `Setting` in place of its runner."""
     with _setting_up:
-        runner = _runner(catalogue, order.setting)
-    return timed(Chunk(runner, order.task, order.arguments))
+        runner = _runner(catalogue, order.runner)
+    return timed(order._replace(runner=runner))
 
 
 def fulfil(parcel: bytes, order: bytes) -> tuple[Arrays, float]:
