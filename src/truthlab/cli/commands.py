@@ -16,7 +16,7 @@ from truthlab.analysis import steps
 from truthlab.api import verbs
 from truthlab.api.performing import LIMITED, load_for, perform
 from truthlab.api.results import Result, inputs_of
-from truthlab.cli import display, listing, starters
+from truthlab.cli import display, starters
 from truthlab.errors import ScenarioError
 from truthlab.jobs import checkpoints
 from truthlab.mechanisms.parts import spelled_plainly
@@ -24,7 +24,7 @@ from truthlab.report import requirements
 from truthlab.report.formats import plot_formats
 from truthlab.report.ownership import Listing
 from truthlab.scenarios.json_schema import json_schema
-from truthlab.scenarios.loading import load, load_screening
+from truthlab.scenarios.loading import load_screening
 from truthlab.scenarios.sweep import Sweep
 
 app = typer.Typer(
@@ -56,10 +56,7 @@ Require = Annotated[
     typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated, undecided or not applicable."),
 ]
 INTERRUPTED = 130
-SHORT = {
-    "screen": load_screening,
-    "replay": load,
-}  # jobs with no parts to share out or save, and their loaders
+SHORT = ("screen", "replay")  # jobs that have no parts to share out or save
 
 
 def _add_job(verb: str, summary: str) -> None:
@@ -116,7 +113,7 @@ def _add_job(verb: str, summary: str) -> None:
 def _load(verb: str, scenario: str, settings: list[str], seconds: float | None) -> Any:
     if seconds is not None:  # it takes the place of the steps at which an earlier result was cut short
         settings = [*settings, f"audit.seconds={seconds}", "audit.steps=0"]
-    return SHORT[verb](scenario, settings) if verb in SHORT else load_for(verb, scenario, settings)
+    return load_screening(scenario, settings) if verb == "screen" else load_for(verb, scenario, settings)
 
 
 @contextmanager
@@ -175,7 +172,7 @@ def schema() -> None:
 @app.command("list")
 def list_built_ins() -> None:
     """Show the built-in rules, payments, strategies and scenarios."""
-    listing.show(display.console())
+    display.list_built_ins()
 
 
 @app.command()

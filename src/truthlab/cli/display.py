@@ -1,4 +1,4 @@
-"""Progress bars, notices and results on the terminal."""
+"""Progress bars, notices, results and the list of built-ins, on the terminal."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import uuid
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,7 +17,13 @@ from rich.text import Text
 from truthlab import progress
 from truthlab.api.results import Result
 from truthlab.errors import ScenarioError
+from truthlab.mechanisms.parts import Part
+from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.report import terminal
+from truthlab.report.text_table import table
+from truthlab.scenarios.catalogue import ENTRY_POINTS
+from truthlab.scenarios.loading import bundled
+from truthlab.strategies.registry import STRATEGIES
 
 MOST_FILES = 24
 
@@ -104,3 +111,30 @@ def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str
         more = f", and {len(files) - MOST_FILES:,} more" * (len(files) > MOST_FILES)
         names = ", ".join(file.name for file in files[:MOST_FILES])
         console().print(Text(f"Wrote to {out}: {names}{more}"))
+
+
+def list_built_ins() -> None:
+    show = console().print
+    for kind, parts in (("allocation", ALLOCATIONS), ("payment", PAYMENTS), ("strategy", STRATEGIES)):
+        rows = [(name, "\n".join(_parameters(part)), _about(part)) for name, part in parts.items()]
+        show(table((kind, "parameters", "what it does"), rows, lines=True))
+    if installed := sorted(entry_points(group=ENTRY_POINTS).names):
+        show(table(("installed plug-in",), [(name,) for name in installed]))
+    first_lines = {name: path.read_text("utf-8").partition("\n")[0] for name, path in bundled().items()}
+    notes = [(name, line.removeprefix("# ")) for name, line in first_lines.items()]
+    show(table(("scenario", "what to expect"), notes))
+
+
+def _parameters(part: type[Part]) -> Iterator[str]:
+    for name, field in part.Options.model_fields.items():
+        default = list(field.default) if isinstance(field.default, tuple) else field.default
+        yield name if field.is_required() or default is None else f"{name} = {default}"
+
+
+def _about(part: type[Part]) -> Text:
+    about = Text((part.__doc__ or "").partition("\n")[0])
+    privileges = ", ".join(getattr(part, "privileges", ()))
+    for label, note in (("Claims", part.claimed), ("Privilege", privileges), ("Source", part.source)):
+        if note:
+            about.append(f"\n{label}: {note}", style="dim")
+    return about
