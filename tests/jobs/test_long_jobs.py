@@ -21,7 +21,7 @@ from tests.helpers import cli, market
 from truthlab import ScenarioError
 from truthlab.api.performing import load_for, perform
 from truthlab.cli.commands import app
-from truthlab.jobs import checkpoints, cluster, dispatch, fingerprints, parcels
+from truthlab.jobs import checkpoints, cluster, dispatch, fingerprints, worker
 from truthlab.jobs.checkpoints import Checkpoint
 
 # A rival who is asked for its bid once in each part. It notes who asked, and dies when told to.
@@ -105,7 +105,7 @@ def dask(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     shared = ["--host", "127.0.0.1", "--scheduler-file", "scheduler.json", "--no-dashboard"]
     shared += ["--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", "."]
+    flags = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", "."]
     with contextlib.ExitStack() as stack:
 
         def start(*command, **env):
@@ -117,7 +117,7 @@ def dask(tmp_path_factory):
             return process
 
         start("scheduler", "--port", "0")
-        workers = start(*worker), start(*worker, DIES_AT="4")
+        workers = start(*flags), start(*flags, DIES_AT="4")
         client = distributed.Client(
             scheduler_file=folder / "scheduler.json", set_as_default=False, timeout=60
         )
@@ -170,14 +170,14 @@ def test_a_cluster_is_sent_every_file(project, dask, monkeypatch, verb, settings
     client, _, cluster_calls = dask
     loaded = load_for(verb, project, settings)
     expected = getattr(truthlab, verb)(loaded)._json
-    pack = parcels.pack
+    pack = worker.pack
 
     def pack_and_hide(catalogue):
         parcel = pack(catalogue)
         project.parent.rename(project.parent.with_name("elsewhere"))
         return parcel
 
-    monkeypatch.setattr(parcels, "pack", pack_and_hide)
+    monkeypatch.setattr(worker, "pack", pack_and_hide)
     monkeypatch.setattr(cluster, "SMALL_PARCEL", 0)
     cluster_calls.write_text("")
     assert getattr(truthlab, verb)(loaded, scheduler=client)._json == expected

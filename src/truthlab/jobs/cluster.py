@@ -12,7 +12,7 @@ from typing import Any
 
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.errors import ScenarioError
-from truthlab.jobs import fingerprints, parcels, worker
+from truthlab.jobs import fingerprints, worker
 from truthlab.scenarios.catalogue import Catalogue
 
 CONNECT_SECONDS = 10
@@ -33,9 +33,9 @@ class Cluster:
             if isinstance(theirs, ImportError):
                 raise ScenarioError("scheduler", f"on a worker: {theirs}; install this truthlab there")
             if isinstance(theirs, dict):
-                parcels.check_software(fingerprints.software(), theirs)
+                worker.check_software(fingerprints.software(), theirs)
         self.threads: int = max(1, sum(client.nthreads().values()))
-        self._parcel = parcels.pack(catalogue)
+        self._parcel = worker.pack(catalogue)
         if len(self._parcel) > SMALL_PARCEL:
             # As a task, it outlives the workers that hold it, which scattered data would not.
             self._parcel = self._submit(bytes, self._parcel)

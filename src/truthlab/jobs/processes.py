@@ -16,7 +16,7 @@ from typing import Any
 
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.errors import ScenarioError
-from truthlab.jobs import fingerprints, parcels, worker
+from truthlab.jobs import fingerprints, worker
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.scenarios.catalogue import Catalogue, is_mechanism
 
@@ -105,7 +105,7 @@ class Processes:
         import loky
 
         if given := self._catalogue.given:
-            self._given = parcels.by_value(given), _code_of(given)
+            self._given = worker.by_value(given), _code_of(given)
         self.threads = min(self.threads, loky.cpu_count())
         lifeline, _ = map(self._running.enter_context, multiprocessing.Pipe(duplex=False))
         # Unlike the standard library's, loky's processes do not run the user's script again.
