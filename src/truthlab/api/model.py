@@ -1,13 +1,16 @@
 """The Mesa model as users get it."""
 
+import inspect
+import io
 import numbers
+import pickle
 from typing import Any
 
 from truthlab.agents.participants import Ledger
-from truthlab.api import pickling
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
 from truthlab.markets.streams import Purpose
+from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.rule import ForeignRule
 from truthlab.model.faults import all_plugins, blamed
 from truthlab.model.market import AuctionModel, release
@@ -51,12 +54,12 @@ class MarketModel(AuctionModel):
             )
         if not all_plugins(scenario):
             return self.__dict__
-        return scenario.to_dict(), scenario.catalogue.given, pickling.dumps(self.__dict__, self, self._runner)
+        return scenario.to_dict(), scenario.catalogue.given, _dumps(self, self._runner)
 
     def __setstate__(self, state: Any) -> None:
         if isinstance(state, tuple):
             scenario, given, pickled = state
-            state = pickling.loads(pickled, self, _runner_of(load(scenario, given=given)))
+            state = _loads(pickled, self, _runner_of(load(scenario, given=given)))
         self.__dict__.update(state)
 
     def register_agent(self, agent: Any) -> None:
@@ -92,3 +95,44 @@ def _runner_of(scenario: Scenario) -> Runner:
             "budget" in scenario.terms.departures and scenario.mechanism.payment.charges_own_prices
         )
     return Runner(scenario, "mesa")
+
+
+def _dumps(model: MarketModel, runner: Runner) -> bytes:
+    """Pickles a model that holds a user's code, whose classes were made when its scenario was loaded."""
+    keys, file = {id(value): key for key, value in _rebuilt(model, runner).items()}, io.BytesIO()
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value: Any) -> str | None:
+            return keys.get(id(value))
+
+    Pickler(file).dump(model.__dict__)
+    return file.getvalue()
+
+
+def _loads(pickled: bytes, model: MarketModel, runner: Runner) -> Any:
+    """`runner` is of the same scenario, loaded again."""
+    rebuilt = _rebuilt(model, runner)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key: str) -> Any:
+            if key not in rebuilt:
+                raise pickle.UnpicklingError(f"{key} no longer exists")
+            return rebuilt[key]
+
+    return Unpickler(io.BytesIO(pickled)).load()
+
+
+def _rebuilt(model: MarketModel, runner: Runner) -> dict[str, Any]:
+    """By name, all that loading the scenario makes again, and that is therefore not stored."""
+    scenario, mechanism = runner.scenario, runner.scenario.mechanism
+    found = {"model": model, "runner": runner, "mechanism": mechanism, "rewards": scenario.rewards}
+    found |= {"rule": mechanism.rule, "payment": mechanism.payment, **scenario.catalogue.given}
+    found |= generators.GLOBAL  # a class may hold their methods, and each play keeps their states itself
+    for number, strategy in enumerate(scenario.strategies):
+        if strategy.plugin_functions:
+            found |= {f"strategy {number}": type(strategy), f"options {number}": strategy.options}
+    for module in scenario.catalogue.modules:
+        for name, value in vars(module).items():
+            if (inspect.isclass(value) or inspect.isfunction(value)) and value.__module__ == module.__name__:
+                found[f"{module.__file__}:{name}"] = value
+    return found
