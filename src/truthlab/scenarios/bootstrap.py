@@ -42,19 +42,17 @@ def of_report(spec: Spec, catalogue: Catalogue) -> Spec:
             return rng.beta(mean * count + 1, (1 - mean) * count + 1)
         if law.name == "normal":
             return rng.normal(mean, (law.sd or 0.0) / count**0.5)
-        return (
-            rng.gamma(mean * count + 1, 1 / count)
-            if law.name == "poisson"
-            else rng.gamma(count, mean / count)
-        )
+        if law.name == "poisson":
+            return rng.gamma(mean * count + 1, 1 / count)
+        return rng.gamma(count, mean / count)
 
     agents = (
-        agent.model_copy(update={"rate": float(drawn(found.means[name], found.counts[name]))})
+        agent.but(rate=float(drawn(found.means[name], found.counts[name])))
         if agent.rate == found.means.get(name)
         else agent
         for agent, name in zip(spec.agents, recorded.names_of(spec), strict=True)
     )
-    return spec.model_copy(update={"agents": tuple(agents)})
+    return spec.but(agents=tuple(agents))
 
 
 def _generator(spec: Spec) -> np.random.Generator:

@@ -63,7 +63,7 @@ def scaled(agent: AgentSpec, share: float) -> AgentSpec:
         changes["active"] = tuple(math.ceil(share * each) for each in agent.active)
     if share < 1 and agent.budget and isinstance(agent.value, float):
         changes["budget"] = min(agent.budget, float(f"{max(share * agent.budget, 1.5 * agent.value):.2g}"))
-    return agent.model_copy(update=changes)
+    return agent.but(**changes)
 
 
 def attendance(spec: Spec) -> Attendance:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Tag
 
@@ -16,6 +16,10 @@ class Section(Table):
     """A table in which the docstring under each key is what an editor says about that key."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with other values, which are not validated."""
+        return self.model_copy(update=changes)
 
 
 def as_text(value: Any) -> Any:

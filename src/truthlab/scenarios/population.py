@@ -17,7 +17,7 @@ MAX_POISSON_RATE = 500
 
 def expand(spec: Spec, catalogue: Catalogue) -> Spec:
     """The same scenario with one entry per agent, plain numbers in it, and files named in full."""
-    spec = spec.model_copy(update={"rewards": _with_full_paths(spec.rewards, catalogue)})
+    spec = spec.but(rewards=_with_full_paths(spec.rewards, catalogue))
     in_file = _unlisted_in_file(spec, catalogue)
     if sum(len(in_file) if entry.from_file else entry.count or 1 for entry in spec.agents) > MAX_AGENTS:
         raise ScenarioError("agents", f"there are more than {MAX_AGENTS}; use fewer")
@@ -40,10 +40,8 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
             }
             law = getattr(entry, type_key(spec.market))
             drawn["prior"] = law if isinstance(law, Drawn) else entry.prior
-            drawn["redraw"] = (
-                getattr(entry, type_key(spec.market)) if entry.redraw is True else entry.redraw or None
-            )
-            agents.append(entry.model_copy(update={"name": name, "count": None, "from_file": None, **drawn}))
+            drawn["redraw"] = law if entry.redraw is True else entry.redraw or None
+            agents.append(entry.but(name=name, count=None, from_file=None, **drawn))
             _check(agents[-1], spec)
 
     names = [agent.name for agent in agents]
@@ -55,17 +53,16 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
         _check_players([spec.compare.agent, *spec.compare.partners], names, "compare.agent")
     if spec.game:
         _check_players(list(spec.game.agents), names, "game.agents")
-    audit = spec.audit.model_copy(update={"agents": tuple(deviators)})
-    spec = spec.model_copy(update={"agents": tuple(agents), "audit": audit})
+    audit = spec.audit.but(agents=tuple(deviators))
+    spec = spec.but(agents=tuple(agents), audit=audit)
     return filled_from_file(spec, type_key(spec.market), catalogue)
 
 
 def _with_full_paths(rewards: RewardsSpec, catalogue: Catalogue) -> RewardsSpec:
-    changes: dict[str, Any] = {}
     if (context := rewards.context) and context.basis:
         name, _ = catalogue.function(context.basis, "rewards.context.basis")
-        changes["context"] = context.model_copy(update={"basis": name})
-    return with_full_paths(rewards, catalogue).model_copy(update=changes)
+        rewards = rewards.but(context=context.but(basis=name))
+    return with_full_paths(rewards, catalogue)
 
 
 def _unlisted_in_file(spec: Spec, catalogue: Catalogue) -> list[str]:

@@ -61,15 +61,13 @@ def with_table(spec: Spec, table: Floats, masked_slots: int, rates: Floats) -> d
     changes: dict[str, Any] = {"rows": [_write_row(row, masked_slots) for row in table[: len(agents)]]}
     changes["absent"] = [_write_row(row, 1) for row in table[end:]] or None
     if rewards.context:
-        changes["context"] = rewards.context.model_copy(update={"rows": signals})
+        changes["context"] = rewards.context.but(rows=signals)
     elif signals:
         changes["shortage"] = tuple(signals[0])
     if rewards.file:
         changes |= dict.fromkeys((*FILE_KEYS, "bootstrap"))
-        agents = tuple(
-            a.model_copy(update={"rate": rate}) for a, rate in zip(agents, rates.tolist(), strict=True)
-        )
-    return {"rounds": table.shape[1], "agents": agents, "rewards": rewards.model_copy(update=changes)}
+        agents = tuple(a.but(rate=rate) for a, rate in zip(agents, rates.tolist(), strict=True))
+    return {"rounds": table.shape[1], "agents": agents, "rewards": rewards.but(**changes)}
 
 
 def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:

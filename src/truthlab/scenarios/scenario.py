@@ -75,14 +75,11 @@ class Scenario:
         if spec.regret and spec.regret.mechanisms:
             shared = spec.mechanism.model_dump(include=MARKET_KEYS, exclude_none=True)
             own = (
-                each.model_copy(update=shared | each.model_dump(include=set(shared), exclude_none=True))
+                each.but(**shared | each.model_dump(include=set(shared), exclude_none=True))
                 for each in spec.regret.mechanisms
             )
-            others = (self.vary(mechanism=each, regret=None) for each in own)
-            regret = spec.regret.model_copy(
-                update={"mechanisms": tuple(each.spec.mechanism for each in others)}
-            )
-            self.spec = self.spec.model_copy(update={"regret": regret})
+            mechanisms = tuple(self.vary(mechanism=each, regret=None).spec.mechanism for each in own)
+            self.spec = self.spec.but(regret=spec.regret.but(mechanisms=mechanisms))
 
     def to_dict(self) -> dict[str, Any]:
         """With its drawn types, and the defaults that do not bind, filled in. `load` takes it back."""
@@ -182,7 +179,7 @@ class Scenario:
 
     def vary(self, **changes: Any) -> "Scenario":
         """A copy with other values for top-level keys. Plug-ins are not read again."""
-        return Scenario(self.spec.model_copy(update=changes), self.catalogue, self.source)
+        return Scenario(self.spec.but(**changes), self.catalogue, self.source)
 
     def deviated(self, agent: int, deviation: Deviation) -> "Scenario":
         """What is played when `agent` goes beyond a bid: it states other keys, or has another strategy."""
@@ -202,9 +199,7 @@ class Scenario:
 
     def with_agent(self, agent: int, **changes: Any) -> "Scenario":
         agents = self.spec.agents
-        return self.vary(
-            agents=(*agents[:agent], agents[agent].model_copy(update=changes), *agents[agent + 1 :])
-        )
+        return self.vary(agents=(*agents[:agent], agents[agent].but(**changes), *agents[agent + 1 :]))
 
     def with_type(self, agent: int, private_type: float) -> "Scenario":
         return self.with_agent(agent, prior=None, **{type_key(self.market.name): float(private_type)})
@@ -216,22 +211,20 @@ class Scenario:
         )
 
     def vary_audit(self, **changes: Any) -> "Scenario":
-        return self.vary(audit=self.spec.audit.model_copy(update=changes))
+        return self.vary(audit=self.spec.audit.but(**changes))
 
     def with_types(self, types: Sequence[float] | Floats) -> "Scenario":
         """A copy whose agents have these types, and bid them, unless the audit keeps their strategies."""
         key, kept = type_key(self.market.name), self.deviators if self.spec.audit.keep_strategy else ()
         agents = [
-            agent.model_copy(
-                update={key: float(own), "prior": None} | ({} if i in kept else {"strategy": TRUTHFUL})
-            )
+            agent.but(**{key: float(own), "prior": None} | ({} if i in kept else {"strategy": TRUTHFUL}))
             for i, (agent, own) in enumerate(zip(self.spec.agents, types, strict=True))
         ]
         return self.vary(agents=tuple(agents))
 
     def with_strategies(self, choices: dict[int, NamedPart]) -> "Scenario":
         agents = (
-            agent.model_copy(update={"strategy": choices.get(index, agent.strategy)})
+            agent.but(strategy=choices.get(index, agent.strategy))
             for index, agent in enumerate(self.spec.agents)
         )
         return self.alone(agents=tuple(agents))
@@ -244,12 +237,10 @@ class Scenario:
                 "compare.aliases", "cannot share a redrawn type, a capacity, a budget or resampled rewards"
             )
         fixed = self.with_table(self.table) if self.table is not None and count else self
-        aliases = (
-            fixed.spec.agents[agent].model_copy(update={"name": f"{own.name} #{n + 2}"}) for n in range(count)
-        )
+        aliases = (fixed.spec.agents[agent].but(name=f"{own.name} #{n + 2}") for n in range(count))
         held = {"rows": fixed.spec.rewards.rows, "absent": fixed.spec.rewards.absent}
-        rewards = fixed.spec.rewards.model_copy(
-            update={k: rows and [*rows, *[rows[agent]] * count] for k, rows in held.items()}
+        rewards = fixed.spec.rewards.but(
+            **{k: rows and [*rows, *[rows[agent]] * count] for k, rows in held.items()}
         )
         return fixed.alone(agents=(*fixed.spec.agents, *aliases), rewards=rewards)
 
@@ -270,9 +261,7 @@ class Scenario:
         aside = dict.fromkeys((agent for agent in alone if not self.strategies[agent].is_plain), TRUTHFUL)
         if not (aside or self.spec.auctions):
             return self
-        agents = (
-            agent.model_copy(update={"redraw": None}) for agent in self.with_strategies(aside).spec.agents
-        )
+        agents = (agent.but(redraw=None) for agent in self.with_strategies(aside).spec.agents)
         return self.alone(agents=tuple(agents), auctions=None, witness=self.spec.witness)
 
     def with_table(self, table: Floats) -> "Scenario":
@@ -284,7 +273,7 @@ class Scenario:
         Budgets and active rounds are cut to that `share` of their size.
         """
         kept = tuple(departures.scaled(self.spec.agents[agent], share) for agent in agents)
-        spec = self.spec.model_copy(update={"agents": kept})
+        spec = self.spec.but(agents=kept)
         return self.vary(**with_table(spec, table, self.terms.masked_slots, self.rewards.rates[agents]))
 
     def _strategy(self, spec: Spec, choice: NamedPart, key: str, budget: float | None) -> Strategy:
@@ -297,7 +286,7 @@ class Scenario:
 
     def _with_full_strategies(self, spec: Spec) -> Spec:
         agents = tuple(
-            agent.model_copy(update={"strategy": spelled_out(type(strategy), strategy.options)})
+            agent.but(strategy=spelled_out(type(strategy), strategy.options))
             for agent, strategy in zip(spec.agents, self.strategies, strict=True)
         )
         compare, game = spec.compare, spec.game
@@ -307,22 +296,21 @@ class Scenario:
                 raise ScenarioError(
                     key, f"a list needs {seats} strategies: the agent's, its partners' and its aliases'"
                 )
-            compare = compare.model_copy(update={"strategies": self._tried(spec, compare.strategies, key)})
+            compare = compare.but(strategies=self._tried(spec, compare.strategies, key))
         if game:
             # The truth is always one of the strategies, and comes first.
             others = [
                 each for each in self._tried(spec, game.strategies, "game.strategies") if each != TRUTHFUL
             ]
-            game = game.model_copy(update={"strategies": (TRUTHFUL, *others)})
-        return spec.model_copy(update={"agents": agents, "compare": compare, "game": game})
+            game = game.but(strategies=(TRUTHFUL, *others))
+        return spec.but(agents=agents, compare=compare, game=game)
 
     def _tried(self, spec: Spec, choices: Any, key: str) -> Any:
         """Check a strategy, or lists of them, and spell each out."""
         if isinstance(choices, tuple):
             return tuple(self._tried(spec, choice, key) for choice in choices)
-        self.tried_strategies.append(
-            strategy := self._strategy(spec, choices, key, math.inf)
-        )  # checked when seated
+        strategy = self._strategy(spec, choices, key, math.inf)  # its budget is checked once it is seated
+        self.tried_strategies.append(strategy)
         return spelled_out(type(strategy), strategy.options)
 
     def _check_audit(self) -> None:

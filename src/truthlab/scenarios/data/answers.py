@@ -24,9 +24,7 @@ def truth_file(spec: RecordedSpec, catalogue: Catalogue) -> DataFile | None:
         return None
     names = {"column": truth.column, "round": truth.round or spec.round or ""}
     try:
-        return selected(
-            truth.model_copy(update={"file": truth.file or spec.file}), "rewards.truth", names, catalogue
-        )
+        return selected(truth.but(file=truth.file or spec.file), "rewards.truth", names, catalogue)
     except ScenarioError as error:
         if error.key == "rewards.truth.round" and not truth.round:
             error.problem += " Name its column of tasks with this key."

@@ -18,7 +18,7 @@ def with_full_paths(spec: AnySpec, catalogue: Catalogue) -> AnySpec:
     }
     if spec.file and isinstance(spec.file, str):
         changes["file"] = str(catalogue.path(spec.file))
-    return spec.model_copy(update=changes)
+    return spec.but(**changes)
 
 
 def fetched(spec: FileSpec, catalogue: Catalogue) -> Path | None:

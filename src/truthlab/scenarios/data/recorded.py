@@ -32,29 +32,26 @@ def filled_from_file(spec: Spec, type_key: str, catalogue: Catalogue) -> Spec:
     rewards = spec.rewards
     if not rewards.file:
         return spec
-    found, names = reading(spec, catalogue), names_of(spec)
-    changes: list[dict[str, Any]] = [{} for _ in names]
+    found = reading(spec, catalogue)
+    agents = list(zip(names_of(spec), spec.agents, strict=True))
+    types = {}
     if rewards.type:
         from truthlab.scenarios.data.roster import types_in
 
-        lacking = [
-            name for name, agent in zip(names, spec.agents, strict=True) if getattr(agent, type_key) is None
-        ]
+        lacking = [name for name, agent in agents if getattr(agent, type_key) is None]
         types = types_in(found.file, lacking, spec.bid_range)
-        changes = [{type_key: types[name]} if name in types else {} for name in names]
-    for name, agent, change in zip(names, spec.agents, changes, strict=True):
+    filled = []
+    for name, agent in agents:
+        changes = {type_key: types[name]} if name in types else {}
         if rewards.is_report and agent.rate is None:
             if name not in found.means:
-                raise found.file.refusal(
-                    None, f"it has no trials of agent {name!r}; remove it, or give it a `rate`"
-                )
-            change["rate"] = found.means[name]
+                problem = f"it has no trials of agent {name!r}; remove it, or give it a `rate`"
+                raise found.file.refusal(None, problem)
+            changes["rate"] = found.means[name]
+        filled.append(agent.but(**changes))
     if rewards.has_single_rewards and rewards.round and not found.whole_rounds:
-        rewards = rewards.model_copy(update={"indexing": "pull"})
-    agents = tuple(
-        agent.model_copy(update=change) for agent, change in zip(spec.agents, changes, strict=True)
-    )
-    return spec.model_copy(update={"agents": agents, "rewards": rewards})
+        rewards = rewards.but(indexing="pull")
+    return spec.but(agents=tuple(filled), rewards=rewards)
 
 
 def recorded_rewards(spec: Spec, catalogue: Catalogue) -> tuple[list[Floats], bool]:
