@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Tag
 
-from truthlab.mechanisms.parts import Table
+from truthlab.mechanisms.parts import Table, spelled_plainly
 
 Plain = TypeVar("Plain")
 Other = TypeVar("Other")
@@ -30,6 +30,10 @@ def _printable(name: str) -> str:
     if not name.strip() or any(unicodedata.category(char) in ("Cc", "Cs") for char in name):
         raise ValueError("write a name that is not blank and has no control characters")
     return name
+
+
+def has_key(value: Any, *keys: str) -> bool:
+    return isinstance(value, Mapping) and any(spelled_plainly(key) in keys for key in value)
 
 
 def shape_of(value: Any) -> str:

@@ -17,6 +17,7 @@ from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.account import digests_in
 from truthlab.scenarios.data.frames import with_frames_as_text
+from truthlab.scenarios.fields import has_key
 from truthlab.scenarios.messages import validated
 from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
@@ -48,7 +49,7 @@ def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] 
 def load_sweepable(source: Source, settings: Sequence[str] = ()) -> Scenario | Sweep:
     """An auction or, if it has a `[sweep]`, all of its points."""
     data, catalogue, label = _open(source, settings)
-    if not _sweeps(data):
+    if not has_key(data, "sweep"):
         return _auction(data, catalogue, label)
     with naming(label):
         return Sweep(data, catalogue, label, lambda point: _auction(point, catalogue, label))
@@ -72,12 +73,8 @@ def _auction(data: Any, catalogue: Catalogue, label: str) -> Scenario:
         return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
 
 
-def _sweeps(data: Any) -> bool:
-    return isinstance(data, dict) and "sweep" in data
-
-
 def _refuse_sweep(data: Any, label: str) -> None:
-    if _sweeps(data):
+    if has_key(data, "sweep"):
         problem = "is only for `run`, `audit` and `compare`; remove it, or add --set sweep={}"
         raise ScenarioError("sweep", problem, label)
 
@@ -107,7 +104,7 @@ def _open(
 def _place_programs(data: Any, catalogue: Catalogue, key: str = "") -> None:
     """Give each program the folder that it starts in, in full, so that a result can be run from anywhere."""
     if isinstance(data, dict) and key.endswith("allocation"):
-        if "command" in set(map(spelled_plainly, data)) and data.get("name", "program") == "program":
+        if has_key(data, "command") and data.get("name", "program") == "program":
             data["folder"] = str(catalogue.path(str(data.get("folder", "."))))
     elif isinstance(data, dict) and key != "rewards":
         for name, item in data.items():
@@ -118,8 +115,7 @@ def _place_programs(data: Any, catalogue: Catalogue, key: str = "") -> None:
 
 
 def _only_screens(data: Any) -> bool:
-    keys = set(map(spelled_plainly, data)) if isinstance(data, dict) else set()
-    return "screen" in keys and "mechanism" not in keys
+    return has_key(data, "screen") and not has_key(data, "mechanism")
 
 
 def _locate(name: str) -> Path:

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator,
 
 from truthlab.markets.rates import Stretch
 from truthlab.markets.terms import DEPARTURES
-from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole, spelled_plainly
+from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole
 from truthlab.mechanisms.ppr import Schedule
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, RecordedSpec
-from truthlab.scenarios.fields import Name, OrList, OrTable, Section, shape_of
+from truthlab.scenarios.fields import Name, OrList, OrTable, Section, has_key, shape_of
 from truthlab.strategies.drawn import Drawn
 
 MAX_AGENTS = 10_000
@@ -40,16 +40,12 @@ STRUCTURE = (
 )
 
 
-def _has_key(value: Any, *keys: str) -> bool:
-    return isinstance(value, Mapping) and any(spelled_plainly(key) in keys for key in value)
-
-
 def _named(value: Any) -> Any:
     return value if isinstance(value, Mapping | Table) else {"name": value}
 
 
 def _rule_or_program(value: Any) -> Any:
-    is_program = _has_key(value, "command") and "name" not in value
+    is_program = has_key(value, "command") and "name" not in value
     return {"name": "program", **value} if is_program else _named(value)
 
 
@@ -135,7 +131,7 @@ class Drift(Section):
 
 
 def _rate_shape(value: Any) -> str:
-    if isinstance(value, Drift) or _has_key(value, *Drift.model_fields):
+    if isinstance(value, Drift) or has_key(value, *Drift.model_fields):
         return "<drift>"
     return "<table>" if shape_of(value) == "<table>" else "<plain>"
 
@@ -237,7 +233,7 @@ class ContextSpec(Section):
 
 
 def _shortage_shape(value: Any) -> str:
-    return "<file>" if isinstance(value, ColumnSpec) or _has_key(value, "file", "column") else shape_of(value)
+    return "<file>" if isinstance(value, ColumnSpec) or has_key(value, "file", "column") else shape_of(value)
 
 
 Shortage = Annotated[
