@@ -16,7 +16,7 @@ from typing import Any
 
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.errors import ScenarioError
-from truthlab.jobs import fingerprints, parcels, worker
+from truthlab.jobs import fingerprints, worker
 from truthlab.mechanisms.foreign.rule import is_mechanism
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.scenarios.catalogue import Catalogue
@@ -98,7 +98,7 @@ class Processes:
         with contextlib.suppress(*SETBACKS):
             if self._usable:
                 self._executor = self._executor or self._start()
-                order = worker.Order(self._setting(part.runner), part.task, part.arguments)
+                order = part._replace(runner=self._setting(part.runner))
                 return self._executor.submit(_fulfil, self._catalogue.folder, *self._given, order)
         return None
 
@@ -106,7 +106,7 @@ class Processes:
         import loky
 
         if given := self._catalogue.given:
-            self._given = parcels.by_value(given), _code_of(given)
+            self._given = worker.by_value(given), _code_of(given)
         self.threads = min(self.threads, loky.cpu_count())
         lifeline, _ = map(self._running.enter_context, multiprocessing.Pipe(duplex=False))
         # Unlike the standard library's, loky's processes do not run the user's script again.
@@ -152,7 +152,7 @@ def _catalogue(folder: Path, pickled: bytes, code: str) -> Catalogue:
     return Catalogue(folder, given)
 
 
-def _fulfil(folder: Path, given: bytes, code: str, order: worker.Order) -> tuple[Arrays, float]:
+def _fulfil(folder: Path, given: bytes, code: str, order: Chunk) -> tuple[Arrays, float]:
     return worker.carry_out(order, _catalogue(folder, given, code))
 
 

@@ -9,9 +9,8 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.attendance import Attendance
 from truthlab.markets.rates import Rates, Stretch
 from truthlab.mechanisms.auctioneer import Auctioneer
-from truthlab.scenarios.drift import Drift
 from truthlab.scenarios.messages import agent_key
-from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Drift, Spec
 
 
 def in_use(spec: Spec) -> dict[str, str]:
@@ -66,7 +65,7 @@ def scaled(agent: AgentSpec, share: float) -> AgentSpec:
         changes["active"] = tuple(math.ceil(share * each) for each in agent.active)
     if share < 1 and agent.budget and isinstance(agent.value, float):
         changes["budget"] = min(agent.budget, float(f"{max(share * agent.budget, 1.5 * agent.value):.2g}"))
-    return agent.model_copy(update=changes)
+    return agent.but(**changes)
 
 
 def attendance(spec: Spec) -> Attendance:

@@ -17,8 +17,8 @@ from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.account import digests_in
 from truthlab.scenarios.data.frames import with_frames_as_text
+from truthlab.scenarios.fields import has_key
 from truthlab.scenarios.messages import validated
-from truthlab.scenarios.migration import migrated
 from truthlab.scenarios.population import expand
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import Spec
@@ -49,7 +49,7 @@ def load(source: Source, settings: Sequence[str] = (), given: Mapping[str, Any] 
 def load_sweepable(source: Source, settings: Sequence[str] = ()) -> Scenario | Sweep:
     """An auction or, if it has a `[sweep]`, all of its points."""
     data, catalogue, label = _open(source, settings)
-    if not _sweeps(data):
+    if not has_key(data, "sweep"):
         return _auction(data, catalogue, label)
     with naming(label):
         return Sweep(data, catalogue, label, lambda point: _auction(point, catalogue, label))
@@ -73,12 +73,8 @@ def _auction(data: Any, catalogue: Catalogue, label: str) -> Scenario:
         return Scenario(expand(validated(Spec, data), catalogue), catalogue, label)
 
 
-def _sweeps(data: Any) -> bool:
-    return isinstance(data, dict) and "sweep" in data
-
-
 def _refuse_sweep(data: Any, label: str) -> None:
-    if _sweeps(data):
+    if has_key(data, "sweep"):
         problem = "is only for `run`, `audit` and `compare`; remove it, or add --set sweep={}"
         raise ScenarioError("sweep", problem, label)
 
@@ -99,7 +95,7 @@ def _open(
         if not isinstance(data, Mapping):
             path = _locate(label)
             data, catalogue.folder = _read(path, catalogue), path.parent
-        data = migrated(with_frames_as_text(_plain(data, catalogue)))
+        data = _migrated(with_frames_as_text(_plain(data, catalogue)))
         apply_settings(data, list(settings), catalogue)
         _place_programs(data, catalogue)
     return data, catalogue, label
@@ -108,7 +104,7 @@ def _open(
 def _place_programs(data: Any, catalogue: Catalogue, key: str = "") -> None:
     """Give each program the folder that it starts in, in full, so that a result can be run from anywhere."""
     if isinstance(data, dict) and key.endswith("allocation"):
-        if "command" in set(map(spelled_plainly, data)) and data.get("name", "program") == "program":
+        if has_key(data, "command") and data.get("name", "program") == "program":
             data["folder"] = str(catalogue.path(str(data.get("folder", "."))))
     elif isinstance(data, dict) and key != "rewards":
         for name, item in data.items():
@@ -119,8 +115,7 @@ def _place_programs(data: Any, catalogue: Catalogue, key: str = "") -> None:
 
 
 def _only_screens(data: Any) -> bool:
-    keys = set(map(spelled_plainly, data)) if isinstance(data, dict) else set()
-    return "screen" in keys and "mechanism" not in keys
+    return has_key(data, "screen") and not has_key(data, "mechanism")
 
 
 def _locate(name: str) -> Path:
@@ -173,3 +168,24 @@ def _plain(data: Any, catalogue: Catalogue) -> Any:
     if isinstance(data, np.ndarray | np.generic):
         return data.tolist()
     return catalogue.adopt(data) if inspect.isfunction(data) or hasattr(data, "allocate") else data
+
+
+def _migrated(data: Any) -> Any:
+    """Brings what an earlier release stored into today's form, so that no other code meets the old ones.
+
+    Changes `data`, a scenario's plain copy, in place. What is malformed is left for validation.
+    """
+    regret = _table(data, "regret").get("mechanisms")
+    for mechanism in [_table(data, "mechanism"), *(regret if isinstance(regret, list) else ())]:
+        if isinstance(mechanism, dict):
+            mechanism.pop("lines", None)  # a measure of cost, which sized the samples
+    if witness := _table(data, "witness"):
+        witness.setdefault("expected", False)
+        if capacity := witness.pop("capacity", None):
+            witness["lie"] = {"name": "understating", "capacity": capacity}
+    return data
+
+
+def _table(data: Any, key: str) -> dict[str, Any]:
+    found = data.get(key) if isinstance(data, dict) else None
+    return found if isinstance(found, dict) else {}
