@@ -71,6 +71,17 @@ def compare(runner: Runner) -> dict[str, Any]:
     payoffs = Payoffs(arms, pairs, lambda index: members if index < 2 else seats, len(members))
     payoffs.sample(lambda: [(n, field) for n in numbers for field in ([total] if is_summed else own)])
 
+    # Some entries get more samples than others. So that utilities differ by just the gains beside them,
+    # all stand on the truthful utility of the entry with the most.
+    surest = max(numbers, key=lambda n: payoffs.count((n, total)))
+    baseline = payoffs.figure((surest, "utility"))["mean"] - payoffs.figure((surest, total))["mean"]
+
+    def utility(n: int) -> dict[str, Any]:
+        found = {key: payoffs.figure((n, "utility"))[key] for key in ("mean", "stderr")}
+        if payoffs.count((n, "utility")) < payoffs.count((surest, total)):
+            found["mean"] = baseline + payoffs.figure((n, total))["mean"]
+        return found
+
     rows: list[dict[str, Any]] = []
     for n, entry in zip(numbers, entries, strict=True):
         gains = [payoffs.figure((n, field)) for field in own]
@@ -81,7 +92,11 @@ def compare(runner: Runner) -> dict[str, Any]:
             {
                 "label": label(entry),
                 "bid": only_bid(arms[n], members[0]),
-                "utility": {key: payoffs.figure((n, "utility"))[key] for key in ("mean", "stderr")},
+                "seats": [
+                    {"name": stage.names[seat], "strategy": label((choice,)), "bid": only_bid(arms[n], seat)}
+                    for seat, choice in zip(seats, entry, strict=True)
+                ],
+                "utility": utility(n),
                 "gain": gain,
                 "samples": payoffs.count((n, "utility")),
                 "members": [

@@ -65,15 +65,20 @@ def game(runner: Runner) -> dict[str, Any]:
     payoffs.sample(best_switches)
     labels = [label((choice,)) for choice in choices]
 
+    def gain_of(switch: tuple[int, int, int]) -> dict[str, Any]:
+        """As the table of payoffs gives it. Further samples of a switch only narrow its interval."""
+        (n, place, m), gain = switch, payoffs.figure(switch)
+        if payoffs.count(switch) > payoffs.count((n, place)):
+            gain["mean"] = mean = payoffs.figure((m, place))["mean"] - payoffs.figure((n, place))["mean"]
+            gain["lower"], gain["upper"] = min(gain["lower"], mean), max(gain["upper"], mean)
+        return gain | {"agent": spec.agents[place], "to": labels[profiles[m][place]]}
+
     def regret(own: list[tuple[int, int, int]]) -> dict[str, Any]:
         """The most that one player gains by switching alone, which is 0 if it does best to stay."""
         gains: list[dict[str, Any]] = [
             {"mean": 0.0, "lower": 0.0, "upper": 0.0, "approximate": False, "agent": None, "to": None}
         ]
-        gains += [
-            payoffs.figure(key) | {"agent": spec.agents[key[1]], "to": labels[profiles[key[2]][key[1]]]}
-            for key in own
-        ]
+        gains += map(gain_of, own)
         best = max(gains, key=lambda gain: gain["mean"] or 0.0)
         lower, upper = (np.array([gain[key] for gain in gains], dtype=float) for key in ("lower", "upper"))
         return {key: best[key] for key in ("mean", "agent", "to")} | {

@@ -21,10 +21,13 @@ STOPS = 50
 
 
 def run(runner: Runner) -> dict[str, Any]:
-    scenario, count, earned = runner.scenario, replications(runner), None
+    scenario, count, earned, spread = runner.scenario, replications(runner), None, None
     if scenario.is_plain():
         stops = np.unique(np.linspace(0, scenario.terms.rounds, STOPS + 1).round().astype(np.int64))[1:]
-        agents, totals = _over_time(runner, count, stops)
+        agents, totals, realised = _over_time(runner, count, stops)
+        if count > 1:
+            deviations = np.sqrt(realised.squares[0] / (count - 1))
+            spread = {total: number(deviations[TOTALS.index(total)]) for total in ("welfare", "revenue")}
     else:
         stops, earned = runner.request().stops, earn(runner, list(range(scenario.terms.agents)), count)
         agents, totals = Moments.of(earned.agents), Moments.of(earned.totals[:, None])
@@ -48,6 +51,7 @@ def run(runner: Runner) -> dict[str, Any]:
         "realizations": count,
         "agents": [{"name": name} | row for name, row in zip(scenario.names, of_agents, strict=True)],
         **over_time[-1],
+        "spread": spread,
         "over_time": [
             {"round": t} | row | regret_bounds(scenario, t)
             for t, row in zip(stops.tolist(), over_time, strict=True)
@@ -60,26 +64,31 @@ def run(runner: Runner) -> dict[str, Any]:
     }
 
 
-def _over_time(runner: Runner, count: int, stops: Ints) -> tuple[Moments, Moments]:
-    """Each agent's final columns, and the market's totals at each mark."""
-    agents = totals = None
+def _over_time(runner: Runner, count: int, stops: Ints) -> list[Moments]:
+    """Each agent's final columns, the market's totals at each mark, and its realised totals at the last."""
+    merged: list[Any] = [None] * 3
     batches = [(batch.start, batch.stop, stops) for batch in runner.batches(count, len(stops))]
     summaries = runner.each(_summary, batches, "Running", divisible=True)
-    for (start, stop, _), (of_agents, of_totals) in zip(batches, summaries, strict=True):
-        agents = Moments(stop - start, *of_agents).after(agents)
-        totals = Moments(stop - start, *of_totals).after(totals)
-    assert agents
-    assert totals
-    return agents, totals
+    for (start, stop, _), summary in zip(batches, summaries, strict=True):
+        merged = [Moments(stop - start, *new).after(old) for new, old in zip(summary, merged, strict=True)]
+    return merged
 
 
 def _summary(runner: Runner, start: int, stop: int, stops: Ints) -> Arrays:
     """The moments of one batch, which are far smaller than its ledgers."""
     scenario, draws = runner.scenario, runner.draws(Purpose.PLAY, start, stop)
-    ledgers = books.for_means(scenario, runner.on_average(draws, runner.own_bids(draws.size), stops))
-    agents = Moments.of(agent_columns(scenario, ledgers[:, -1], scenario.types))
-    totals = Moments.of(market_totals(scenario, draws, stops, ledgers, scenario.types))
-    return tuple(np.array([each.mean, each.squares, each.least, each.most]) for each in (agents, totals))
+    bids = runner.own_bids(draws.size)
+    played = runner.on_average(draws, bids, stops)
+    ledgers = books.for_means(scenario, played)
+    if scenario.mechanism.payment.coin_chance:  # weighting its sides hides the noise that a coin causes
+        played = runner.settled(draws, bids, runner.request()).ledgers
+    samples = (
+        agent_columns(scenario, ledgers[:, -1], scenario.types),
+        market_totals(scenario, draws, stops, ledgers, scenario.types),
+        market_totals(scenario, draws, stops[-1:], played[:, -1:], scenario.types),
+    )
+    moments = map(Moments.of, samples)
+    return tuple(np.array([each.mean, each.squares, each.least, each.most]) for each in moments)
 
 
 def _history(runner: Runner, earned: Earnings) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """One play in the Mesa model, written down so that a reader can check it by hand."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,18 @@ def playthrough(runner: Runner, draw: Draws, agent: int, bids: Floats, side: int
         "moved_bids": {scenario.names[i]: number(auction.bids[i]) for i in np.flatnonzero(auction.heads)},
         "capacity": scenario.spec.agents[agent].capacity,
         "rounds": notes.rounds,
+        "ran_out": notes.ran_out,
         "settlement": number(snapped(utility - notes.utility, noise)),
         "utility": number(utility),
         "won": number(won),
     }
+
+
+def note_empty_budgets(model: Any, ran_out: dict[str, int], names: Sequence[str]) -> None:
+    """Note the round by whose end an agent first had less left than it bids, or 0 if it never had enough."""
+    auction = model.auction
+    for agent in np.flatnonzero(auction.budgets - auction.spent < auction.stated_bids).tolist():
+        ran_out.setdefault(names[agent], model.round if auction.spent[agent] else 0)
 
 
 def first_difference(plays: list[dict[str, Any]]) -> int | None:
@@ -61,6 +70,7 @@ class _Notes:
     def __init__(self, scenario: Scenario, agent: int) -> None:
         self.scenario, self.agent = scenario, agent
         self.rounds: list[dict[str, Any]] = []
+        self.ran_out: dict[str, int] = {}
         self.opening_bids = np.empty(0)
         self.utility = self._reward = 0.0
 
@@ -71,6 +81,7 @@ class _Notes:
             follow(model)
         if not self.rounds:
             self.opening_bids = auction.stated_bids.copy()
+        note_empty_budgets(model, self.ran_out, scenario.names)
         own = [award for award in awards if award.agent == self.agent]
         reward = participant.ledger.reward - self._reward if participant.strategy.misreports else None
         self._reward = participant.ledger.reward

@@ -106,7 +106,7 @@ class Shrinker:
                 return [0.0]
             # A plug-in may fail on a market smaller than any that it was written for.
             with contextlib.suppress(ScenarioError):
-                if found := self._holds(cases[0]):
+                if _tells_the_same_story(cases[0], start.case) and (found := self._holds(cases[0])):
                     held = found
                     return [0.0]
             return [REFUSED]
@@ -229,6 +229,16 @@ class Shrinker:
             if look.score <= clarity:
                 return None
         return replace(look.found(), test=None)
+
+
+def _tells_the_same_story(case: Case, origin: Case) -> bool:
+    """An overbid stays an overbid, and a liar passes no rival, so that the example explains the finding."""
+    if case.subject.violation is not GAIN:
+        return True
+    before = dict(zip(origin.scenario.names, origin.scenario.types - origin.base, strict=True))
+    gaps = zip(case.scenario.names, case.scenario.types - case.base, strict=True)
+    keeps_rank = all(gap * before[name] >= 0 for name, gap in gaps)
+    return keeps_rank and (case.other - case.base) * (origin.other - origin.base) >= 0
 
 
 def _blocks(count: int) -> Iterator[slice]:
