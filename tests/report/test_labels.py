@@ -6,7 +6,7 @@ import truthlab
 from tests.helpers import market
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.report import sentences
-from truthlab.report.gambit import as_nfg
+from truthlab.report.tables import as_nfg
 
 
 def test_a_plug_ins_options_are_in_its_label_whatever_their_values(plugin):
@@ -37,6 +37,12 @@ def test_a_built_in_option_that_is_not_at_its_default_is_in_the_label(part, key)
 @pytest.mark.parametrize("rule", ["ucb1", "thompson", "kl_ucb"])
 def test_defaults_that_go_without_saying_are_left_out(rule):
     assert str(truthlab.run(market(rule, rows=["1", "1"]), engine="mesa")).startswith(f"{rule} with ")
+
+
+def test_gambit_s_labels_differ_where_names_do():
+    game = {"agents": ["a\\b", "a/b", "a%5Cb", "5%"], "strategies": ["s"]}
+    written = as_nfg(game | {"profiles": [{"payoffs": [{"mean": 0.0}] * 4}]})
+    assert '{ "a%5Cb" "a/b" "a%255Cb" "5%" }' in written
 
 
 def test_gambit_gets_ascii_labels_with_single_spaces():

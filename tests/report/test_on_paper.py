@@ -14,7 +14,7 @@ from tests.browser import LAPTOP, PHONE, browser, page  # noqa: F401
 from tests.helpers import market
 from tests.report.pages import report
 from truthlab.report import latex, plots
-from truthlab.report.blocks import Sentence
+from truthlab.report.blocks import Cell, Sentence, Tabular
 from truthlab.report.plots import names
 
 STEMS = [
@@ -22,7 +22,7 @@ STEMS = [
     "北京市朝阳区国际广告传媒股份有限公司第{:02}分公司春季推广活动移动端专用账户",
     "Рекламное агентство полного цикла, филиал {:02} & партнёры 100% #1",
     "משרד הפרסום הבינלאומי המאוחד {:02} סניף הצפון",
-    "[Zoë's] ε-greedy $x_{:02}^$ <b>{{~}} \\ Łódź",
+    "[Zoë's] ε-greedy $x_{:02}^$ <b>{{~}} \\ Łódź ą€",
 ]
 NAMES = [STEMS[n % 5].format(n) for n in range(40)]
 HALF = {"name": "shade", "factor": 0.5}
@@ -146,11 +146,54 @@ def test_the_latex_compiles_and_keeps_within_the_page(saved, kind):
 
 def test_latex_keeps_text_as_text():
     assert latex.escaped(r"a_b & 5% \input{x} -- é ε -1") == (
-        r"a\_b \& 5\% \textbackslash{}input\{x\} -{}- \'{e} $\varepsilon$ $-$1"
+        r"a\_b \& 5\% \textbackslash{}input\{x\} -{}- é $\varepsilon$ $-$1"
     )
     written = latex.document("东", [Sentence("北京_1 gains")], ["a", "北京_1"]).decode()
     assert r"\nonlatin{东}{U+4E1C}" in written
     assert r"\nonlatin{北京\_1}{agent~\#2} gains" in written
+
+
+def test_a_latex_table_can_be_pasted():
+    name, verdict = "Dąbrowski€_InternationalHoldings", Cell("not_found", tone="not_found")
+    table = Tabular(("agent", "claim", "note", "verdict"), [[name, "-", "", verdict]])
+    lines = latex.document("title", [table], [name]).decode().splitlines()
+    assert r"agent & verdict \tabularnewline" in lines
+    assert r"Dąbrowski€\_InternationalHoldings & not found \tabularnewline" in lines
+
+
+@pytest.mark.integration
+def test_pdflatex_knows_every_character_that_is_left_as_it_is(tmp_path):
+    kept = [char for char in map(chr, range(0x20, 0x2300)) if not latex.UNPRINTABLE.match(char)]
+    assert {"ą", "€", "Ω"} <= set(kept)
+    (tmp_path / "a.tex").write_bytes(
+        latex.document("title", [Sentence(" ".join(filter(str.isprintable, kept)))], [])
+    )
+    command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False
+    )
+    assert done.returncode == 0, done.stdout[-1500:]
+
+
+@pytest.mark.integration
+def test_a_number_stays_on_one_line(page):  # noqa: F811
+    # Known rates give a every round, and so 3 clicks at its bid, which is 1e-5 below its value.
+    scenario = market("known_rates", "first_price", rows=["1011", "1111"])
+    scenario["compare"] = {"agent": "a", "strategies": [{"name": "fixed", "bid": 0.79999}]}
+    page.set_content(truthlab.compare(scenario, engine="mesa")._repr_html_())
+    lines = """() => [...document.querySelectorAll('.answer, td')].flatMap(cell => {
+        const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), found = [];
+        while (texts.nextNode()) for (const each of texts.currentNode.data.matchAll(/3e-05/g)) {
+            const range = document.createRange();
+            range.setStart(texts.currentNode, each.index);
+            range.setEnd(texts.currentNode, each.index + 5);
+            found.push(range.getClientRects().length);
+        }
+        return found;
+    })"""
+    for width in range(200, 700, 10):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert set(page.evaluate(lines)) == {1}, width
 
 
 @pytest.mark.integration
@@ -168,7 +211,7 @@ def test_plots_have_distinct_names_with_no_boxes_and_nothing_clipped(saved, kind
 
 
 def test_names_that_differ_only_in_the_middle_keep_that_part():
-    for width in (18, 36):
+    for width in (18, names.NARROW, names.WIDE):
         labels = names.labels(NAMES, width)
         assert all(f"{n:02}" in labels[NAMES[n]] for n in range(0, 40, 5))
         assert len(set(labels.values())) == 40

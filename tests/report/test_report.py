@@ -145,7 +145,7 @@ def test_an_audits_answer_is_as_strong_as_its_verdicts(scenario, answer):
     [
         (
             0.5,
-            "Lying pays: a gains 0.4243 by shade(factor=0.5).",
+            "Lying pays: a gains 0.4243 when it bids 0.5.",
             "All-truthful is no equilibrium: "
             "when all others tell the truth, a gains 0.4243 by shade(factor=0.5).",
         ),

@@ -40,12 +40,15 @@ class Tabular(NamedTuple):
             rows.append([Cell(f"... {rest:,} more")])
         return [row + [Cell("")] * (len(self.headers) - len(row)) for row in rows]
 
-    def widths(self, most: int) -> tuple[list[int], list[int]]:
-        """Of each column in characters: the least at which it reads well, and the most that it can use."""
+    def widths(self, most: int, unbroken: str = rf"\S{{1,{LONG_WORD}}}") -> tuple[list[int], list[int]]:
+        """Of each column in characters: the least at which it reads well, and the most that it can use.
+
+        The pattern `unbroken` matches what has to stay on one line.
+        """
         columns = zip(map(Cell, self.headers), *self.cells(most), strict=True)
         texts = ["\n".join(f"{cell.text}\n{cell.note}" for cell in column) for column in columns]
         full = [max(map(cell_len, text.split("\n"))) for text in texts]
-        words = [min(LONG_WORD, max(map(cell_len, re.split("[ \n]", text)))) for text in texts]
+        words = [max(map(len, re.findall(unbroken, text)), default=0) for text in texts]
         return [max(word, min(line // 2, 24)) for word, line in zip(words, full, strict=True)], full
 
 

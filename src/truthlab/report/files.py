@@ -4,13 +4,12 @@ import itertools
 import json
 import shutil
 import uuid
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 
-from truthlab.report import html, latex, plots, tables, views
-from truthlab.report.gambit import as_nfg
+from truthlab.report import html, latex, plots, sentences, tables, views
 from truthlab.report.ownership import Listing, listed
+from truthlab.report.plots import names
 from truthlab.report.sentences import Data
 from truthlab.report.views import appendix
 from truthlab.report.witness_files import witness_files
@@ -32,30 +31,25 @@ def save(
     result = json.loads(result_json)
     listing = Listing(folder, result["verb"], inputs)
     drawn, images = _plots(result, formats)
-    files = {listing.page: html.page(result, images, replayed).encode(), listing.main: result_json.encode()}
+    agents = [agent["name"] for agent in sentences.results(result)[0]["scenario"].get("agents", ())]
+    page = html.page(result, images, names.key(agents) if images else [], replayed)
+    files = {listing.page: page.encode(), listing.main: result_json.encode()}
     files |= {f"{name}.csv": tables.as_csv(table) for name, table in tables.tables(result).items()}
     files |= drawn | witness_files(result, folder)
     if result["verb"] == "game":
-        files["game.nfg"] = as_nfg(result).encode()
+        files["game.nfg"] = tables.as_nfg(result).encode()
     if as_latex:
-        files |= _latex(result, replayed)
+        name = "replay.tex" if result["verb"] == "replay" else "tables.tex"
+        files[name] = latex.document(views.title(result), views.view(result), agents)
+    if as_latex and replayed:
+        title = f"The smallest witness found against {replayed['property']}"
+        files["witness.tex"] = latex.document(title, appendix.smallest(replayed), agents)
 
     listing.check_free(files)
     folder.mkdir(parents=True, exist_ok=True)
     kept = {name: keep.read_bytes() for name in listing.ours if (folder / name).resolve() == keep}
     _swap(folder, files | {listing.path.name: listed(kept | files)}, sorted(listing.ours - kept.keys()))
     return [folder / name for name in files]
-
-
-def _latex(result: Data, replayed: Data | None) -> dict[str, bytes]:
-    name = "replay.tex" if result["verb"] == "replay" else "tables.tex"
-    first = result["sweep"]["points"][0]["result"] if "sweep" in result else result
-    agents = [agent["name"] for agent in first["scenario"]["agents"]]
-    files = {name: latex.document(views.title(result), views.view(result), agents)}
-    if replayed:
-        title = f"The smallest witness found against {replayed['property']}"
-        files["witness.tex"] = latex.document(title, appendix.smallest(replayed), agents)
-    return files
 
 
 def _plots(result: Data, formats: tuple[str, ...]) -> tuple[dict[str, bytes], list[html.Image]]:
@@ -69,37 +63,30 @@ def _plots(result: Data, formats: tuple[str, ...]) -> tuple[dict[str, bytes], li
             encoded = {form: plots.encode(figure, form) for form in forms}
             files |= {f"{name}.{form}": encoded[form] for form in formats}
             if in_report:
-                images.append(html.Image(picture.title, encoded["png"], figure.get_figwidth()))
+                images.append((picture.title, encoded["png"], figure.get_figwidth()))
     return files, images
-
-
-@contextmanager
-def _scratch_in(folder: Path) -> Iterator[Path]:
-    # Not `tempfile`. On Windows it retries for hours where it may not write (CPython issue 66305),
-    # and files that are moved out of its folders stay readable by their owner alone.
-    scratch = folder / f".writing-{uuid.uuid4().hex}"
-    scratch.mkdir()
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch)
 
 
 def _swap(folder: Path, files: dict[str, bytes], stale: list[str]) -> None:
     """Write everything aside first. After that only renames are left, and those can be undone."""
-    with _scratch_in(folder) as scratch:
+    # Not `tempfile`. On Windows it retries for hours where it may not write (CPython issue 66305),
+    # and files that are moved out of its folders stay readable by their owner alone.
+    scratch = folder / f".writing-{uuid.uuid4().hex}"
+    scratch.mkdir()
+    old = [name for name in dict.fromkeys([*files, *stale]) if (folder / name).is_file()]
+    moves = [(folder / name, scratch / f"old-{name}") for name in old]
+    moves += [(scratch / name, folder / name) for name in files]
+    begun = []
+    try:
         for name, content in files.items():
-            Path(scratch, name).write_bytes(content)
-        old = [name for name in dict.fromkeys([*files, *stale]) if (folder / name).is_file()]
-        moves = [(folder / name, Path(scratch, f"old-{name}")) for name in old]
-        moves += [(Path(scratch, name), folder / name) for name in files]
-        begun = []
-        try:
-            for source, target in moves:
-                begun.append((source, target))
-                source.replace(target)
-        except BaseException:
-            for source, target in reversed(begun):
-                if not source.exists():
-                    target.replace(source)
-            raise
+            (scratch / name).write_bytes(content)
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        raise
+    finally:
+        shutil.rmtree(scratch)

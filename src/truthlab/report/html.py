@@ -1,35 +1,31 @@
 """Results as HTML: a page that needs no other file, or a fragment for a notebook."""
 
 import base64
-from functools import cache
-from typing import NamedTuple
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import jinja2
+from markupsafe import Markup
 from rich.cells import cell_len
 
-from truthlab.report import views
-from truthlab.report.blocks import LONG_WORD, Tabular
-from truthlab.report.direction import isolating
+from truthlab.report import sentences, views
+from truthlab.report.blocks import LONG_WORD, Block, Tabular
 from truthlab.report.sentences import Data
 from truthlab.report.views import appendix
 
 MOST_ROWS = 500
 MOST_NOTEBOOK_ROWS = 45
 ROOMS = (*range(14, 66, 3), 1000)
+RIGHT_TO_LEFT = frozenset({"R", "AL", "AN", "RLE", "RLO", "RLI"})
+EXPONENT = r"\d[\d.]{0,16}e[-+]\d{1,3}"  # a browser would break the line after its sign
+Image = tuple[str, bytes, float]  # a title, a PNG, and its width in inches
 
 
-class Image(NamedTuple):
-    title: str
-    png: bytes
-    inches: float  # wide
-
-    @property
-    def address(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self.png).decode()
-
-
-def page(result: Data, images: list[Image], replayed: Data | None) -> str:
-    closing = [*appendix.witness(result, replayed), *appendix.words(result), *appendix.reproduction(result)]
+def page(result: Data, images: list[Image], key: list[Block], replayed: Data | None) -> str:
+    """`key` explains the labels in the `images`."""
+    closing = [*key, *appendix.view(result, replayed)]
     return _render("page.html", result, images=images, closing=closing, most_rows=MOST_ROWS)
 
 
@@ -39,7 +35,27 @@ def fragment(result: Data) -> str:
 
 def _render(name: str, result: Data, **more: object) -> str:
     shown = {"verb": result["verb"], "title": views.title(result), "blocks": views.view(result)}
-    return _templates().get_template(name).render(shown | more, text=isolating(result))
+    return _TEMPLATES.get_template(name).render(shown | more, text=_escaper(result), rooms=ROOMS)
+
+
+def _escaper(result: Data) -> Callable[[str], Markup]:
+    """It also keeps each number on one line, and each right-to-left name from reordering its sentence."""
+    texts = _texts([each["scenario"] for each in (result, *sentences.results(result))])
+    names = {text for text in texts if RIGHT_TO_LEFT.intersection(map(unicodedata.bidirectional, text))}
+    pattern = re.compile(f"({'|'.join([*map(re.escape, sorted(names, key=len, reverse=True)), EXPONENT])})")
+
+    def isolated(part: str) -> Markup:
+        return Markup("<bdi>%s</bdi>" if part in names else '<bdi class="number">%s</bdi>') % part
+
+    return lambda text: Markup().join(isolated(x) if n % 2 else x for n, x in enumerate(pattern.split(text)))
+
+
+def _texts(data: Any) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _texts(item)
+    elif isinstance(data, str) and not data.isascii():
+        yield data
 
 
 def _room(table: Tabular, most_rows: int) -> int:
@@ -48,21 +64,14 @@ def _room(table: Tabular, most_rows: int) -> int:
     return next((step for step in ROOMS if step >= needed), ROOMS[-1])
 
 
-def _has_long_word(text: str) -> bool:
-    return any(cell_len(word) > LONG_WORD for word in text.split())
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("truthlab.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["kind"] = lambda block: type(block).__name__
-    templates.filters["room"] = _room
-    templates.tests["long"] = _has_long_word
-    templates.globals["rooms"] = ROOMS
-    return templates
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("truthlab.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+_TEMPLATES.filters["room"] = _room
+_TEMPLATES.filters["base64"] = lambda content: base64.b64encode(content).decode()
+_TEMPLATES.tests["long"] = lambda text: any(cell_len(word) > LONG_WORD for word in text.split())

@@ -1,158 +1,114 @@
 """Tables and sentences as LaTeX that needs only the packages of a base installation."""
 
-import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from truthlab.report.blocks import LONG_WORD, Block, Cell, Heading, Sentence, Tabular
+from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 
 MOST_ROWS = 500
 PAGE_ROWS = 30  # lines of a plain tabular, which unlike a longtable fits in a float
 LINE = 110  # characters of a table, at its size
 MARGIN = 3  # between columns
 PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
 \usepackage{array,longtable}
 % pdfLaTeX lacks most scripts. With an engine and a font that have them, print #1 in place of #2.
 \providecommand{\nonlatin}[2]{#2}
-\setlength{\parindent}{0pt}
+\renewcommand{\_}{\textunderscore\hspace{0pt}} % so that a long name can break there
 \setlength{\parskip}{1ex}
 \begin{document}
 \raggedright
 """
-SYMBOLS = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{char: f"{{{char}}}" for char in "[]*"},  # which a row's end would take for its own
-    **{char: f"${char}$" for char in "<>|"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\texttt{\char18}",
-    "-": "-{}",  # no dashes out of two
-    "±": r"$\pm$",
-    "\N{MULTIPLICATION SIGN}": r"$\times$",
-    "\N{MINUS SIGN}": "$-$",
-    "\N{NO-BREAK SPACE}": "~",
-}
+COLUMN = r">{\raggedright\exhyphenpenalty=10000\hspace{0pt}}p{\dimexpr%.3f\linewidth-2\tabcolsep}"
+UNBROKEN = r"[A-Za-z]{16}|[^\s_]{1,50}"  # TeX hyphenates a long run of letters
+# The letters and signs that pdfLaTeX reads as they are typed.
+LATIN = r"\x00-\x7f¡-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț€…™\u2013\u2014\u2018\u2019\u201c\u201d"
 GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma "
     "sigma tau upsilon varphi chi psi omega"
 )
-SYMBOLS |= {chr(0x3B1 + place): f"$\\{name}$" for place, name in enumerate(GREEK.split())}
-SYMBOLS |= {
-    unicodedata.lookup(f"GREEK CAPITAL LETTER {name.replace('Lambda', 'Lamda')}"): f"$\\{name}$"
-    for name in ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega")
+SYMBOLS = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # which a row's end would take for its own
+    **{chr(0x3B1 + place): f"$\\{name}$" for place, name in enumerate(GREEK.split())},
+    **{char: f"$\\{GREEK.split()[ord(char) - 0x391].title()}$" for char in "ΓΔΘΛΞΠΣΨΩ"},
+    "Φ": r"$\Phi$",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "\N{MINUS SIGN}": "$-$",
 }
-SYMBOLS |= {char: char for char in "ßæÆœŒøØłŁ…\u2013\u2014\u2018\u2019\u201c\u201d"}
-ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+UNPRINTABLE = re.compile(f"[^{LATIN}{re.escape(''.join(SYMBOLS))}]+")
 
 
 def document(title: str, blocks: Iterable[Block], agents: Sequence[str]) -> bytes:
     """An agent whose name pdfLaTeX cannot print goes by its place among `agents`."""
-    places = {name: n for n, name in enumerate(agents, 1) if "\\nonlatin" in escaped(name)}
-    unprintable = re.compile("|".join(map(re.escape, sorted(places, key=len, reverse=True))) or "(?!)")
+    places = {name: n for n, name in enumerate(agents, 1) if r"\nonlatin" in escaped(name)}
+    names = re.compile(f"({'|'.join(map(re.escape, sorted(places, key=len, reverse=True))) or '(?!)'})")
 
-    def by_place(text: str) -> str:
-        return unprintable.sub(lambda name: f"agent\N{NO-BREAK SPACE}#{places[name[0]]}", text)
+    def write(text: str) -> str:
+        return "".join(
+            rf"\nonlatin{{{_symbols(part)}}}{{agent~\#{places[part]}}}" if part in places else escaped(part)
+            for part in names.split(text)
+        )
 
-    def with_name(place: re.Match[str]) -> str:
-        name = "".join(_character(char) or char for char in "".join(agents[int(place[1]) - 1 :][:1]))
-        return f"\\nonlatin{{{name}}}{{{place[0]}}}"
-
-    body = [f"\\section*{{{_breakable(by_place(title))}}}"]
-    body += [part for block in blocks for part in _block(_reworded(block, by_place))]
-    text = re.sub(r"agent~\\#(\d+)", with_name, "\n\n".join(body))
-    return f"{PREAMBLE}{text}\n\\end{{document}}\n".encode()
-
-
-def _reworded(block: Block, reword: Callable[[str], str]) -> Block:
-    if not isinstance(block, Tabular):
-        return block._replace(text=reword(block.text))
-    rows = [[Cell(reword(cell.text), reword(cell.note)) for cell in row] for row in block.cells(MOST_ROWS)]
-    return Tabular(list(map(reword, block.headers)), rows)
+    body = [rf"\section*{{{write(title)}}}"]
+    for block in blocks:
+        if isinstance(block, Heading):
+            body.append(rf"\subsection*{{{write(block.text)}}}")
+        elif isinstance(block, Sentence):
+            text = write(block.text)
+            body.append(rf"\textbf{{{text}}}\nopagebreak" if block.tone == "caption" else text)
+        elif isinstance(block, Tabular):
+            body += _tables(block, write)
+    return (PREAMBLE + "\n\n".join(body) + "\n\\end{document}\n").encode()
 
 
 def escaped(text: str) -> str:
+    def by_code(run: re.Match[str]) -> str:
+        return rf"\nonlatin{{{run[0]}}}{{{' '.join(f'U+{ord(char):04X}' for char in run[0])}}}"
+
     text = re.sub(r"(?:^|(?<=[\s(=]))-(?=\d| \S)", "\N{MINUS SIGN}", unicodedata.normalize("NFC", text))
-    written = []
-    for known, run in itertools.groupby(text, lambda char: _character(char) is not None):
-        chars = "".join(run)
-        codes = " ".join(f"U+{ord(char):04X}" for char in chars)
-        written.append(
-            "".join(map(str, map(_character, chars))) if known else f"\\nonlatin{{{chars}}}{{{codes}}}"
-        )
-    return re.sub(r"-\{\}(?!-)", "-", "".join(written)).replace("$<$- ", r"$\leftarrow$ ")
+    return UNPRINTABLE.sub(by_code, _symbols(text)).replace("<- ", r"$\leftarrow$ ")
 
 
-def _character(char: str) -> str | None:
-    if char in SYMBOLS or char.isascii():
-        return SYMBOLS.get(char, char)
-    letter, *marks = list(unicodedata.normalize("NFD", char))
-    accented = letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS
-    return f"\\{ACCENTS[marks[0]]}{{{letter}}}" if accented else None
+def _symbols(text: str) -> str:
+    """A doubled sign is parted, or TeX would set it as a dash or a quotation mark."""
+    return re.sub(r"([-<>,'])(?=\1)", r"\1{}", text.translate(str.maketrans(SYMBOLS)))
 
 
-def _breakable(text: str) -> str:
-    """Escaped, with places at which a line can break within each long word."""
-    pieces = [""]
-    for word in re.split(r"( )", text):
-        is_long = len(word) > LONG_WORD and "\N{NO-BREAK SPACE}" not in word
-        first, *rest = re.findall(r".{0,11}[_(]|.{1,12}", word) if is_long else [word]
-        pieces[-1:] = [pieces[-1] + first, *rest]
-    return r"\penalty500{}".join(map(escaped, pieces))
-
-
-def _block(block: Block) -> Iterator[str]:
-    if isinstance(block, Heading):
-        yield f"\\subsection*{{{_breakable(block.text)}}}"
-    elif isinstance(block, Sentence):
-        text = _breakable(block.text)
-        yield f"\\textbf{{{text}}}\\nopagebreak" if block.tone == "caption" else text
-    elif isinstance(block, Tabular):
-        yield from (_table(block, columns) for columns in _parts(block))
-
-
-def _parts(table: Tabular) -> list[list[int]]:
-    """The columns of each part of a table. One that is too wide for a page repeats its first in each."""
-    least, parts = [width + MARGIN for width in table.widths(len(table.rows))[0]], [[0]]
+def _tables(table: Tabular, write: Callable[[str], str]) -> Iterator[str]:
+    """Without empty columns. One that is too wide for a page comes in parts, each with its first column."""
+    rows = [[Cell(header) for header in table.headers], *table.cells(MOST_ROWS)]
+    least, most = ([width + MARGIN for width in each] for each in table.widths(MOST_ROWS, UNBROKEN))
+    parts = [[0]]
     for place in range(1, len(least)):
-        if sum(least[each] for each in parts[-1]) + least[place] > LINE:
-            parts.append([0])
-        parts[-1].append(place)
-    return parts
-
-
-def _table(table: Tabular, columns: Sequence[int]) -> str:
-    head, body = [Cell(header) for header in table.headers], table.cells(len(table.rows))
-    head, *body = ([row[place] for place in columns] for row in (head, *body))
-    least, most = ([widths[place] + MARGIN for place in columns] for widths in table.widths(len(table.rows)))
-    lines = sum(max(len(_lines(cell)) for cell in row) for row in body)
-    wraps = sum(most) > LINE or lines > len(body)
-    layout = "l" * len(columns)
-    if wraps:
-        spare = min(1.0, (LINE - sum(least)) / max(1, sum(most) - sum(least)))
-        widths = [low + spare * (high - low) for low, high in zip(least, most, strict=True)]
-        shares = (int(1000 * width / LINE) / 1000 for width in widths)
-        layout = "".join(rf">{{\raggedright}}p{{\dimexpr{share}\linewidth-2\tabcolsep}}" for share in shares)
-        lines *= 2
-    kind = "tabular" if lines <= PAGE_ROWS else "longtable"
-    rows = [" & ".join(_cell(cell, wraps) for cell in row) + r" \tabularnewline" for row in (head, *body)]
-    top = [r"\hline", rows[0], r"\hline" + r"\endhead" * (kind == "longtable")]
-    start = rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{{kind}}}{{{layout}}}"
-    return "\n".join([start, *top, *rows[1:], r"\hline", rf"\end{{{kind}}}}}"])
+        if any(row[place].text.strip("-") or row[place].note for row in rows[1:]):
+            if sum(least[each] for each in parts[-1]) + least[place] > LINE:
+                parts.append([0])
+            parts[-1].append(place)
+    for part in parts:
+        cells = [[[*map(write, _lines(row[place]))] for place in part] for row in rows]
+        yield _table(cells, [least[place] for place in part], [most[place] for place in part])
 
 
 def _lines(cell: Cell) -> list[str]:
-    return [line for line in (*cell.text.split("\n"), cell.note) if line] or [""]
+    text = cell.text.replace("_", " ") if cell.text == cell.tone else cell.text  # a verdict, in words
+    return [line for line in (*text.split("\n"), cell.note) if line] or [""]
 
 
-def _cell(cell: Cell, wraps: bool) -> str:
-    return r" \newline ".join(map(_breakable if wraps else escaped, _lines(cell)))
+def _table(rows: list[list[list[str]]], least: list[int], most: list[int]) -> str:
+    """`rows` has the lines of each cell, and starts with the headers."""
+    layout, lines = "l" * len(least), sum(max(map(len, row)) for row in rows)
+    if sum(most) > LINE or lines > len(rows):
+        spare = min(1.0, (LINE - 1 - sum(least)) / max(1, sum(most) - sum(least)))
+        widths = (low + spare * (high - low) for low, high in zip(least, most, strict=True))
+        layout, lines = "".join(COLUMN % (width / LINE) for width in widths), 2 * lines
+    kind = "tabular" if lines <= PAGE_ROWS else "longtable"
+    head, *body = (" & ".join(map(r" \newline ".join, row)) + r" \tabularnewline" for row in rows)
+    top = [r"\hline", head, r"\hline" + r"\endhead" * (kind == "longtable")]
+    start = rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{{kind}}}{{{layout}}}"
+    return "\n".join([start, *top, *body, r"\hline", rf"\end{{{kind}}}}}"])

@@ -25,6 +25,7 @@ def parse(required: str | Iterable[str]) -> list[str]:
 def including(loaded: Scenario | Sweep, names: list[str], stops: bool = False) -> Scenario | Sweep:
     """The scenario, or every point, asking for all of `names`. If it `stops`, it does so once one fails."""
     scenarios = [point.scenario for point in points_of(loaded)]
+    is_tolerant = any(each.spec.audit.tolerance is not None for each in scenarios)
     changes = {"stop_at": tuple(names)} if stops and names else {}
     for key, known, asked in (
         ("structure", STRUCTURE, [each.spec.audit.structure for each in scenarios]),
@@ -32,18 +33,12 @@ def including(loaded: Scenario | Sweep, names: list[str], stops: bool = False) -
     ):
         needed = set(names).intersection(known)
         # A tolerance is met for monotonicity only if that is asked for by name.
-        by_name = "stochastic_monotone" in needed and any(
-            s.spec.audit.tolerance is not None for s in scenarios
-        )
-        if by_name or not all(map(needed.issubset, asked)):
+        if (is_tolerant and "stochastic_monotone" in needed) or not all(map(needed.issubset, asked)):
             changes[key] = tuple(name for name in known if name in needed.union(*asked))
     if isinstance(loaded, Scenario):
         return loaded.vary_audit(**changes)
-    return (
-        load_sweepable(loaded, [f"audit.{key}={list(each)}" for key, each in changes.items()])
-        if changes
-        else loaded
-    )
+    settings = [f"audit.{key}={list(each)}" for key, each in changes.items()]
+    return load_sweepable(loaded, settings) if settings else loaded
 
 
 def usual(loaded: Scenario | Sweep) -> list[str]:

@@ -1,5 +1,6 @@
 """Verdicts and numbers in plain words."""
 
+import math
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,11 @@ def kind(result: Data) -> str:
     return "sweep" if "sweep" in result else str(result["verb"])
 
 
+def results(result: Data) -> list[Data]:
+    """Those of a sweep's points, or else the result itself."""
+    return [point["result"] for point in result["sweep"]["points"]] if "sweep" in result else [result]
+
+
 def figure(value: float | None) -> str:
     if value is None:
         return "-"
@@ -52,6 +58,13 @@ def _two_digits(value: float) -> str:
 def bid(value: float) -> str:
     """In full, because a narrow violation can hang on the last digits."""
     return f"{value:.15g}"
+
+
+def brief(value: float, other: float = math.inf) -> str:
+    """A bid for a headline: a long one is rounded, but never so far that it looks like `other`."""
+    digits = next((n for n in range(4, 15) if value == other or f"{value:.{n}g}" != f"{other:.{n}g}"), 15)
+    rounded = bid(float(f"{value:.{digits}g}"))
+    return bid(value) if len(bid(value)) <= len(rounded) + 2 else f"about {rounded}"
 
 
 def counted(count: int | str, noun: str) -> str:
@@ -99,12 +112,12 @@ def point_labels(sweep: Data) -> list[str]:
     return [str(label) for label in sweep["scenario"]["sweep"].get("label", ())]
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
+def percent(share: float, digits: int = 4) -> str:
+    return f"{100 * share:.{digits}g}%"
 
 
 def confidence(scenario: Data) -> str:
-    return percent(scenario["audit"]["confidence"])
+    return percent(scenario["audit"]["confidence"], 6)
 
 
 def mechanism(scenario: Data) -> str:
@@ -121,7 +134,7 @@ def rules(parts: Data) -> str:
         options = {key: value for key, value in rule.items() if key not in ("command", "folder")}
         rule = options | {"name": " ".join(PurePath(word).name for word in rule["command"])}
     amounts = (key for key in DEPARTURES if isinstance(parts.get(key), int | float))
-    keys = "".join(f" and a {key} of {bid(parts[key])}" for key in amounts)
+    keys = "".join(f" and a {key} of {brief(parts[key])}" for key in amounts)
     payment = "its own prices" if parts["payment"]["name"] == "own_price" else part(parts["payment"])
     return f"{part(rule)} with {payment}{keys}" + ", ties by lot" * (parts.get("ties") == "random")
 
@@ -129,8 +142,7 @@ def rules(parts: Data) -> str:
 def swept_mechanisms(sweep: Data) -> str:
     """A sweep's mechanisms, each without what the sweep varies of it."""
     kinds: dict[tuple[Any, ...], Data] = {}
-    for each in sweep["sweep"]["points"]:
-        own = each["result"]["scenario"]["mechanism"]
+    for own in (each["scenario"]["mechanism"] for each in results(sweep)):
         rule = own["allocation"]
         key = own.get("label"), rule["name"], str(rule.get("command")), own["payment"]["name"]
         kinds[key] = _shared(kinds.get(key, own), own)
@@ -165,15 +177,6 @@ def amount_word(scenario: Data) -> str:
     if scenario["audit"]["monotone_in"] == "allocations":
         return "allocations"
     return {"ads": "clicks", "crowd": "tasks", "grid": "units of load"}[scenario["market"]]
-
-
-def breach_word(name: str) -> str:
-    """What a verdict's `gain` measures."""
-    return "mean " * subject(name).on_average + subject(name).violation.noun
-
-
-def claim(verdict: Data) -> str:
-    return {True: "holds", False: "can fail", None: "-"}[verdict["claim"]]
 
 
 def scope(verdict: Data) -> str:
@@ -216,7 +219,7 @@ def finding(name: str, verdict: Data) -> str:
     if verdict["status"] == "undecided":
         return str(verdict["to_decide"]["reason"])
     if found is None:
-        sure = f"with {percent(covered.get('confidence', 0))} confidence"
+        sure = f"with {percent(covered.get('confidence', 0), 6)} confidence"
         if verdict["bound"] is not None:
             tried = "lie" if "lies" in covered else "bid"
             noun = subject(name).violation.noun
@@ -225,7 +228,7 @@ def finding(name: str, verdict: Data) -> str:
             what = {"ex_post_ic": "the bids tried pay", "ex_post_ir": "the truth loses"}.get(
                 name, "the bids tried show a drop"
             )
-            return f"{sure}, {what} on at most {100 * covered['share_bound']:.2g}% of realizations"
+            return f"{sure}, {what} on at most {percent(covered['share_bound'], 2)} of realizations"
         return ""
     if "detail" in found:
         return str(found["detail"])
@@ -237,6 +240,20 @@ def finding(name: str, verdict: Data) -> str:
         where += ", averaged over the coins" * (not found["on_average"])
         where += f" (at least {figure(found['lower'])}, from {counted(found['samples'], 'fresh sample')})"
     return f"{what} {where}" + ", at a true type that the scenario does not state" * (not found["stated"])
+
+
+def in_words(found: Data) -> str:
+    """The lie of a finding or a replay. An exact policy's own description says only that it is the best."""
+    policy = found["policy"]
+    if not policy or not (rounds := [row["round"] for row in policy["rounds"] if row["lies"]]):
+        return str(found["lie"])
+    actions = {row["action"] for row in policy["table"] or ()}
+    what = {"bid": "changes its bid", "report": "misreports its reward"}[policy["of"]]
+    if len(actions) == 1:
+        what = f"{policy['of']}s {brief(*actions)}"
+    always = all(row["lies"] in (0, 1) for row in policy["rounds"])
+    when = f"round{'s' * (len(rounds) > 1)} {listed(list(map(str, rounds)))}"
+    return f"{what} in {when}" + " after certain histories of winners and rewards" * (not always)
 
 
 def best_lie(name: str, verdict: Data) -> str:
@@ -251,28 +268,6 @@ def is_lower_bound(name: str, verdict: Data) -> bool:
     return (
         not (subject(name).on_average or verdict["finding"]["samples"]) and "confidence" in verdict["scope"]
     )
-
-
-def replayed(result: Data) -> str:
-    """What a replay shows."""
-    gain, name, who = result["gain"], result["property"], result["agent"]
-    parting = result["first_difference"]
-    parts = f"The plays part in round {parting}." if parting else "The winners are the same throughout."
-    if gain is None:
-        return parts
-    size = figure(gain["mean"])
-    if name == "ex_post_ir":
-        return f"With the truth, {who} loses {size}."
-    what = f"With the lie, {who} gains {size}"
-    if "monotone" in name:
-        what = f"With the worse bid, {who} wins {size} more {amount_word(result['scenario'])}"
-    if not gain["averaged"]:
-        return f"{what}. {parts}"
-    what += " on average" + " over the coins" * ("rows" in result["scenario"]["rewards"])
-    if gain["samples"]:
-        limits = f"{figure(gain['lower'])} to {figure(gain['upper'])}"
-        what += f" ({limits}, from {counted(gain['samples'], 'sample')})"
-    return what + "."
 
 
 def against_truth(gain: float, utility: float, whose: str = "the truthful utility") -> str:

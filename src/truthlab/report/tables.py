@@ -1,19 +1,16 @@
-"""Results as tidy tables."""
+"""Results as tables for other programs: data frames, CSV, and games for Gambit."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 
 from truthlab.report import sentences
 from truthlab.report.sentences import TOTALS, Data
 
-_LISTS = {
-    "run": ("agents", "over_time", "trace", "bids", "budgets"),
-    "audit": ("gains", "steps"),
-    "compare": ("strategies",),
-    "screen": ("iterations",),
-}
 _SWEEP_NAMES = {"name": "agent", "label": "strategy"}
 
 
@@ -23,45 +20,61 @@ def tables(result: Data) -> dict[str, pd.DataFrame]:
 
 
 def _rows(result: Data) -> dict[str, list[Data]]:
-    if "sweep" in result:
-        return {"sweep": list(_points(result))}
-    rows = {key: result[key] for key in _LISTS.get(result["verb"], ())}
-    if result["verb"] == "audit":
-        rows = {"verdicts": [_verdict(*item) for item in result["verdicts"].items()], **rows}
-    if result["verb"] == "compare":
-        rows["members"] = [
-            {"label": row["label"], **member} for row in rows["strategies"] for member in row["members"]
-        ]
-        rows["strategies"] = [{k: v for k, v in row.items() if k != "members"} for row in rows["strategies"]]
-    if result["verb"] == "game":
-        rows["game"] = [
-            {
-                "profile": number,
-                "agent": agent,
-                "strategy": strategy,
-                "payoff": payoff,
-                "regret": row["regret"],
-            }
-            for number, row in enumerate(result["profiles"], 1)
-            for agent, strategy, payoff in zip(
-                result["agents"], row["strategies"], row["payoffs"], strict=True
-            )
-        ]
-    if result["verb"] == "regret":
-        series = [(sentences.mechanism(each), each["horizons"]) for each in result["series"]]
-        rows["growth"] = [{"mechanism": label, **row} for label, horizons in series for row in horizons]
-    if result["verb"] == "replay":
-        rows["replay"] = list(_awards(result))
-    return rows
+    match sentences.kind(result):
+        case "run":
+            return {key: result[key] for key in ("agents", "over_time", "trace", "bids", "budgets")}
+        case "audit":
+            verdicts = [_verdict(*item) for item in result["verdicts"].items()]
+            return {"verdicts": verdicts, "gains": result["gains"], "steps": result["steps"]}
+        case "compare":
+            rows = result["strategies"]
+            flat = [{key: row[key] for key in row if key not in ("members", "seats")} for row in rows]
+            members = [{"label": row["label"], **member} for row in rows for member in row["members"]]
+            return {"strategies": flat, "members": members}
+        case "game":
+            return {"game": list(_payoffs(result))}
+        case "regret":
+            series = [(sentences.mechanism(each), each["horizons"]) for each in result["series"]]
+            return {"growth": [{"mechanism": label, **row} for label, rows in series for row in rows]}
+        case "screen":
+            return {"iterations": result["iterations"]}
+        case "replay":
+            return {"replay": list(_awards(result))}
+    return {"sweep": list(_points(result))}
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    return str(table.map(_never_a_formula).to_csv(index=False, lineterminator="\n")).encode()
+    def never_a_formula(cell: Any) -> Any:
+        return "'" + cell if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+
+    return str(table.map(never_a_formula).to_csv(index=False, lineterminator="\n")).encode()
 
 
-def _never_a_formula(cell: Any) -> Any:
-    starts_like_one = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" + cell if starts_like_one else cell
+def as_nfg(result: Data) -> str:
+    """Gambit's payoff format, in which the first player's strategy changes fastest."""
+
+    def listed(names: list[str]) -> str:
+        return "{ " + " ".join(map(_label, names)) + " }"
+
+    players, strategies = result["agents"], result["strategies"]
+    means = np.array([[payoff["mean"] for payoff in row["payoffs"]] for row in result["profiles"]])
+    order = np.arange(len(means)).reshape([len(strategies)] * len(players)).ravel(order="F")
+    lines = [" ".join(np.format_float_positional(x, trim="0") for x in row) for row in means[order]]
+    head = f'NFG 1 R "truthlab" {listed(players)} {{ {" ".join([listed(strategies)] * len(players))} }}'
+    return "\n".join([head, "", *lines, ""])
+
+
+def _label(name: str) -> str:
+    """Gambit takes printable ASCII, with single spaces within. Percent-encoding keeps other names apart."""
+    plain = re.sub(r"[^ -~]|^ | $|(?<= ) |\\|%(?=[\dA-F]{2})", lambda found: quote(found[0]), name)
+    return '"' + plain.replace('"', '\\"') + '"'
+
+
+def _payoffs(result: Data) -> Iterator[Data]:
+    for number, row in enumerate(result["profiles"], 1):
+        for agent, strategy, payoff in zip(result["agents"], row["strategies"], row["payoffs"], strict=True):
+            own = {"agent": agent, "strategy": strategy, "payoff": payoff}
+            yield {"profile": number, **own, "regret": row["regret"]}
 
 
 def _points(result: Data) -> Iterator[Data]:
@@ -74,6 +87,7 @@ def _points(result: Data) -> Iterator[Data]:
             value = point["values"][key]
             head[key] = sentences.swept(value) if isinstance(value, dict | list) else value
         totals = {key: own[key] for key in TOTALS} | own["measures"] if own["verb"] == "run" else {}
+        totals |= {f"{key}_spread": each for key, each in (own.get("spread") or {}).items()}
         for row in next(iter(_rows(own).values())):
             yield head | {_SWEEP_NAMES.get(key, key): cell for key, cell in row.items()} | totals
 

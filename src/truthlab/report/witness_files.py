@@ -38,36 +38,30 @@ def scenario_toml(scenario: Data) -> str:
 def as_toml(witness: Data, folder: Path | None = None) -> str:
     """Plug-ins are named relative to `folder`, so that a project can be moved with its witnesses."""
 
+    def relative(path: str) -> str:
+        if folder is None or Path(path).anchor != folder.resolve().anchor:
+            return path
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+
     def moved(value: Any) -> Any:
         file, _, function = str(value).rpartition(":")
-        if folder is None or not names_function(value) or Path(file).anchor != folder.resolve().anchor:
-            return value
-        return f"{Path(os.path.relpath(file, folder.resolve())).as_posix()}:{function}"
+        return f"{relative(file)}:{function}" if names_function(value) else value
 
     def short(choice: Any) -> Any:
         if not isinstance(choice, dict):
             return choice
-        if (
-            "command" in choice
-            and folder
-            and Path(choice.get("folder", "")).anchor == folder.resolve().anchor
-        ):
-            choice = choice | {"folder": Path(os.path.relpath(choice["folder"], folder.resolve())).as_posix()}
+        if "command" in choice and "folder" in choice:
+            choice = choice | {"folder": relative(choice["folder"])}
         choice = {key: moved(value) for key, value in choice.items() if (key, value) != ("slots", [1.0])}
         return choice["name"] if list(choice) == ["name"] else choice
 
-    rewards = witness["rewards"] | {"distribution": short(witness["rewards"]["distribution"])}
-    if "context" in rewards:
-        rewards["context"] = short(rewards["context"])
     scenario = witness | {
         "mechanism": {key: short(choice) for key, choice in witness["mechanism"].items()},
         "agents": [agent | {"strategy": short(agent["strategy"])} for agent in witness["agents"]],
-        "rewards": rewards,
+        "rewards": {key: short(choice) for key, choice in witness["rewards"].items()},
         "audit": {key: value for key, value in witness["audit"].items() if value},
     }
-    if "witness" not in witness:
-        return "# Rewards that an audit made up, on which the mechanism failed. Run it.\n" + tomli_w.dumps(
-            scenario
-        )
-    heading = f"# A witness against {witness['witness']['property']}. Audit it, or replay it.\n"
-    return heading + tomli_w.dumps(scenario)
+    heading = "Rewards that an audit made up, on which the mechanism failed. Run it."
+    if "witness" in witness:
+        heading = f"A witness against {witness['witness']['property']}. Audit it, or replay it."
+    return f"# {heading}\n{tomli_w.dumps(scenario)}"

@@ -9,17 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from truthlab.errors import ScenarioError, suggest
-from truthlab.report.plots import deviation, payoffs, regret, replay, screening, strategic, sweep, trace
+from truthlab.report import views
+from truthlab.report.plots import by_round, deviation, heat_maps, rankings, regret, replay, screening, sweep
 from truthlab.report.plots.names import give_fonts
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import as_typed
 from truthlab.report.sentences import Data, kind
 
 PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
-    "run": [trace.pictures, strategic.of_run, regret.over_time, payoffs.of_agents],
+    "run": [by_round.trace, by_round.bids, regret.over_time, rankings.of_run],
     "audit": [deviation.pictures],
-    "compare": [payoffs.of_strategies],
-    "game": [strategic.of_game],
+    "compare": [rankings.of_strategies],
+    "game": [heat_maps.of_game],
     "regret": [regret.against_horizon],
     "screen": [screening.pictures],
     "replay": [replay.pictures],
@@ -31,7 +32,9 @@ METADATA: dict[str, Data] = {"png": {}, "svg": {"Date": None}, "pdf": {"Creation
 
 
 def pictures(result: Data) -> list[Picture]:
-    return [picture for each in PICTURES[kind(result)] for picture in each(result) if picture.panels]
+    """Each title ends with the market, since a plot travels without its report."""
+    found = (picture for each in PICTURES[kind(result)] for picture in each(result) if picture.panels)
+    return [picture._replace(title=f"{picture.title}. {views.title(result)}") for picture in found]
 
 
 def encode(figure: Figure, form: str) -> bytes:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -13,26 +12,40 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from rich.cells import cell_len
 
+from truthlab.report.blocks import Block, Tabular
+
 OWN_FONT = "DejaVu Sans"  # which comes with Matplotlib
+NARROW, WIDE = 22, 40  # characters of a label
 
 
-def labels(names: Iterable[str], width: int = 36) -> dict[str, str]:
+def labels(names: Iterable[str], width: int = WIDE) -> dict[str, str]:
     """A label for each name, and no two alike. Where nothing else helps, it has the name's place."""
     places = {name: place for place, name in enumerate(dict.fromkeys(names), 1)}
-    found = {name: short(name, width) if _can_be_drawn(name) else f"#{n}" for name, n in places.items()}
+    found = {name: short(name, width) if all(map(_font_of, name)) else f"#{n}" for name, n in places.items()}
     for alike in _alike(found):
         parting = len(os.path.commonprefix(alike))  # noqa: RUF071
-        found |= {name: _around(name, parting, width) for name in alike if _can_be_drawn(name)}
+        found |= {name: _around(name, parting, width) for name in alike if all(map(_font_of, name))}
     for alike in _alike(found):
         found |= {name: f"{short(found[name], width - 4)} #{places[name]}" for name in alike}
     return found
 
 
-def of_agents(scenario: dict[str, list[dict[str, str]]], width: int = 36) -> dict[str, str]:
+def of_agents(scenario: dict[str, list[dict[str, str]]], width: int = WIDE) -> dict[str, str]:
     return labels((agent["name"] for agent in scenario["agents"]), width)
 
 
-def short(name: str, width: int = 36) -> str:
+def key(agents: list[str]) -> list[Block]:
+    """Whom the numbers in labels stand for."""
+    both = labels(agents, NARROW), labels(agents, WIDE)
+    rows = [
+        [f"#{n}", name]
+        for n, name in enumerate(agents, 1)
+        if any(each[name] != name and each[name].endswith(f"#{n}") for each in both)
+    ]
+    return [Tabular(("number in the plots", "agent"), rows)] if rows else []
+
+
+def short(name: str, width: int = WIDE) -> str:
     """Cut in the middle, since names that start alike tend to differ at the end."""
     if cell_len(name) <= width:
         return name
@@ -60,14 +73,10 @@ def _around(name: str, place: int, width: int) -> str:
 
 
 def _alike(found: dict[str, str]) -> list[list[str]]:
-    groups = defaultdict(list)
+    groups: dict[str, list[str]] = {}
     for name, label in found.items():
-        groups[label].append(name)
+        groups.setdefault(label, []).append(name)
     return [names for names in groups.values() if len(names) > 1]
-
-
-def _can_be_drawn(name: str) -> bool:
-    return all(map(_font_of, name))
 
 
 @cache

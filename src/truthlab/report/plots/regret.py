@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from truthlab.markets.arrays import Floats
 from truthlab.report import sentences
 from truthlab.report.plots.picture import Picture
-from truthlab.report.plots.style import BLUE, GREY, SERIES, column, log_if_wide
+from truthlab.report.plots.style import BLUE, GREY, HOLLOW, SERIES, ZERO, column, estimates, log_if_wide
 from truthlab.report.sentences import Data
 
 KINDS = {"regret": "welfare regret", "revenue_regret": "revenue regret"}
@@ -23,17 +23,15 @@ def over_time(result: Data) -> Iterator[Picture]:
     if result["regret"]["mean"] is None or result["bids"]:  # adaptive play is measured at its end only
         return
     draws = {key: partial(_so_far, result["over_time"], key) for key in KINDS}
-    yield Picture("regret", f"Regret over time. {sentences.setting(result['scenario'])}", draws)
+    yield Picture("regret", "Regret over time", draws)
 
 
 def against_horizon(result: Data) -> Iterator[Picture]:
-    scenario, series = result["scenario"], result["series"]
-    title = f"Regret against the horizon, ± 2 standard errors: {scenario['market']}, "
-    title += sentences.counted(len(scenario["agents"]), "agent")
+    series = result["series"]
     draws = {key: partial(_growth, series, key) for key in ("regret", "per_log", "revenue_regret")}
-    yield Picture("growth", title, draws, size=(11.1, 4.0 + 0.25 * len(series)))
+    yield Picture("growth", "Means, ± 2 standard errors", draws, size=(11.1, 4.0 + 0.25 * len(series)))
     if "gain" in series[0]["exponent"]:
-        title = "The best lie's mean gain, ± 2 standard errors. Hollow marks prove no violation."
+        title = f"The best lie's mean gain, ± 2 standard errors. {HOLLOW}"
         draws = {"gain": partial(_gains, series, False), "against_regret": partial(_gains, series, True)}
         yield Picture("manipulability", title, draws, size=(9.0, 4.0 + 0.25 * len(series)))
 
@@ -42,20 +40,18 @@ def _gains(series: list[Data], against_regret: bool, axes: Axes) -> None:
     for each, style in zip(series, itertools.cycle(SERIES)):
         rows = each["horizons"]
         x = column(rows, "regret", "mean") if against_regret else column(rows, "rounds")
-        mean, error = column(rows, "gain", "mean"), 2 * np.nan_to_num(column(rows, "gain", "stderr"))
+        mean, error = estimates(rows, "gain")
         faces = [style["color"] if row["status"] == "violated" else "white" for row in rows]
         axes.plot(x, mean, label=_label(each, "gain"), markersize=4, **style)
         axes.vlines(x, mean - error, mean + error, color=style["color"], linewidth=0.9)
-        axes.scatter(
-            x, mean, 30, facecolors=faces, edgecolors=style["color"], marker=style["marker"], zorder=3
-        )
+        axes.scatter(x, mean, 30, faces, edgecolors=style["color"], marker=style["marker"], zorder=3)
     rows = [row for each in series for row in each["horizons"]]
     # An unproven gain is about 0, of either sign, and has no say in the scale.
     proven = [row["gain"]["mean"] if row["status"] == "violated" else 0.0 for row in rows]
     log_if_wide(axes, "y", np.array(proven), DECADE)
     log_if_wide(axes, "x", np.hstack([line.get_xdata() for line in axes.lines]), DECADE)
     if axes.get_yscale() != "log":
-        axes.axhline(0, color="black", linewidth=0.7)
+        axes.axhline(0, **ZERO)
     axes.set(xlabel="welfare regret" if against_regret else "rounds T", ylabel="mean gain")
 
 
@@ -85,12 +81,7 @@ def _growth(series: list[Data], panel: str, axes: Axes) -> None:
         _with_band(axes, rounds, rows, key, per, label=_label(each, "regret"), **style)
         if panel == "regret":
             rule = each["mechanism"].get("label") or sentences.part(each["mechanism"]["allocation"])
-            marked = {
-                "color": style["color"],
-                "marker": style["marker"],
-                "markersize": 4,
-                "fillstyle": "none",
-            }
+            marked = style | {"markersize": 4, "fillstyle": "none"}
             _bound(axes, rounds, rows, "upper_bound", label=f"upper bound of {rule}", **marked)
     if panel == "regret":
         _bound(axes, rounds, rows, "lai_robbins", color="black", label=LAI_ROBBINS)
@@ -101,12 +92,12 @@ def _growth(series: list[Data], panel: str, axes: Axes) -> None:
 
 
 def _with_band(axes: Axes, x: Floats, rows: list[Data], key: str, per: Any = 1.0, **style: Any) -> None:
-    mean, error = column(rows, key, "mean") / per, 2 * np.nan_to_num(column(rows, key, "stderr")) / per
+    mean, error = np.array(estimates(rows, key)) / per
     axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.25, linewidth=0)
     axes.plot(x, mean, **{"marker": "o" if len(x) == 1 else "", "markersize": 4, **style})
 
 
 def _bound(axes: Axes, x: Floats, rows: list[Data], key: str, **style: Any) -> None:
     if rows[-1][key]:
-        dashes = ":" if key == "lai_robbins" else (0, (6, 3))
-        axes.plot(x, column(rows, key), linestyle=dashes, linewidth=1, **style)
+        style |= {"linestyle": ":" if key == "lai_robbins" else (0, (6, 3)), "linewidth": 1}
+        axes.plot(x, column(rows, key), **style)

@@ -1,5 +1,6 @@
 """Two plays of one witness: the agent's utility so far, and who won each round."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,6 +13,7 @@ from truthlab.report.plots import names
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import BLUE, GREY, VERMILION, column, heading
 from truthlab.report.sentences import Data
+from truthlab.report.views.replay import headline
 
 MOST_NAMES = 15
 LINES = ((BLUE, "-", "D"), (VERMILION, "--", "s"))
@@ -25,10 +27,9 @@ def pictures(result: Data) -> Iterator[Picture]:
     for play, (colour, *_) in zip(plays, LINES, strict=False):
         draws[play["label"].replace(" ", "_")] = partial(_winners, result, play, colour)
     label = names.of_agents(result["scenario"])[result["agent"]]
-    title = f"{sentences.setting(result['scenario'])}. {sentences.replayed(result | {'agent': label})}"
-    title += " One draw is shown." * bool(result["outcomes"])
-    height = 1.2 + (1 + len(plays)) * (1.7 if len(plays[0]["bids"]) <= 8 else 2.5)
-    yield Picture("replay", title, draws, columns=1, size=(7.4, height), share="x")
+    title = headline(result | {"agent": label}) + " One draw is shown." * bool(result["outcomes"])
+    height = 1.4 + (1 + len(plays)) * (1.7 if len(plays[0]["bids"]) <= 8 else 2.8)
+    yield Picture("replay", title.removesuffix("."), draws, columns=1, size=(7.4, height), share="x")
 
 
 def _utility(result: Data, axes: Axes) -> None:
@@ -43,27 +44,34 @@ def _utility(result: Data, axes: Axes) -> None:
 
 
 def _winners(result: Data, play: Data, colour: str, axes: Axes) -> None:
-    agent = result["agent"]
-    seats = {name: seat for seat, name in enumerate(play["bids"])}
-    awards = [
-        (row["round"], seats[winner], reward != 0)
-        for row in play["rounds"]
-        for winner, reward in zip(row["winners"], row["rewards"], strict=True)
-    ]
-    rounds, winners, rewarded = np.array(awards).reshape(-1, 3).T
-    size = 50 if len(play["rounds"]) <= 40 and len(seats) <= MOST_NAMES else 8
+    agent, labels = result["agent"], names.of_agents(result["scenario"], names.NARROW)
+    # Among many, the agent and the main winners of both plays get a row each, and the others share the last.
+    wins = Counter(name for each in result["plays"] for row in each["rounds"] for name in row["winners"])
+    main = set(sorted(play["bids"], key=lambda name: (name != agent, -wins[name]))[:MOST_NAMES])
+    seats = {name: seat for seat, name in enumerate(name for name in play["bids"] if name in main)}
+    ticks = [labels[name] for name in seats] + ["all others"] * (len(seats) < len(play["bids"]))
+    awards = []
+    for row in play["rounds"]:
+        for winner, told in zip(row["winners"], row["rewards"], strict=True):
+            real = row["real_reward"] if winner == agent and row["real_reward"] is not None else told
+            awards.append((row["round"], seats.get(winner, len(seats)), real != 0, real != told))
+    rounds, winners, rewarded, misreported = np.array(awards).reshape(-1, 4).T
+    size = 50 if len(play["rounds"]) <= 40 and len(seats) < MOST_NAMES else 8
     faces = np.where(rewarded, colour, "none").tolist()
     axes.axhspan(seats[agent] - 0.5, seats[agent] + 0.5, color="0.92", linewidth=0)
     axes.scatter(rounds, winners, s=size, facecolors=faces, edgecolors=colour, linewidths=size**0.5 / 6)
-    for face, label in ((GREY, "won, with a reward"), ("white", "won, without")):
+    for face, label in ((GREY, "won, with a real reward"), ("white", "won, without")):
         axes.plot([], [], "o", color=GREY, markerfacecolor=face, label=label)
-    # Among many, name the agent and evenly spaced others.
-    named = list(seats)[seats[agent] % (step := 1 + (len(seats) - 1) // MOST_NAMES) :: step]
-    labels = names.of_agents(result["scenario"], 24)
-    axes.set_yticks([seats[name] for name in named], [labels[name] for name in named], parse_math=False)
-    axes.set(ylabel="winner", ylim=(len(seats) - 0.5, -0.5))
-    bids = {row["bid"] for row in play["rounds"]}
-    doing = f"bids {sentences.bid(*bids)}" if len(bids) == 1 else "changes its bid"
+    other = result["plays"][0 if play is result["plays"][-1] else -1]
+    doing = f"bids {sentences.brief(play['bids'][agent], other['bids'][agent])}"
+    doing = doing if len({row["bid"] for row in play["rounds"]}) == 1 else "changes its bid"
+    if len(false := rounds[misreported > 0]):
+        axes.plot(false, np.full(len(false), seats[agent] - 0.3), "kx", markersize=4, label="false report")
+        doing += f" and misreports {sentences.counted(len(false), 'reward')}"
+    for name, end in play.get("ran_out", {}).items():
+        axes.plot(end + 0.5, seats.get(name, np.nan), "k|", markersize=14, label="its budget runs out")
+    axes.set_yticks(range(len(ticks)), ticks, parse_math=False)
+    axes.set(ylabel="winner", ylim=(len(ticks) - 0.5, -0.5))
     heading(axes, f"{play['label']}: {labels[agent]} {doing}")
     _rounds(result, axes)
 

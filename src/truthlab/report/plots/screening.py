@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import BLUE, GREY, column
 from truthlab.report.sentences import Data
-from truthlab.report.views.screening import label, setting
+from truthlab.report.views.screening import label
 
 MOST_TICKS = 12
 
 
 def pictures(result: Data) -> Iterator[Picture]:
     if rows := result["iterations"]:
-        title = setting(result) + ("" if result["guaranteed"] else ". No guarantee, as scale is below 1")
+        title = "Weight and cost" + ", with no guarantee as scale is below 1" * (not result["guaranteed"])
         yield Picture("screening", title, {key: partial(_bars, rows, key) for key in ("weight", "cost")})
 
 

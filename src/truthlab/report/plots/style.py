@@ -17,21 +17,17 @@ from truthlab.markets.arrays import Floats
 from truthlab.report.sentences import Data
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
+COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+VERMILION, BLUE, GREEN = COLOURS[:3]
 GREY = "#555555"
 SERIES: list[Data] = [
     {"color": colour, "marker": marker, "linestyle": dashes}
-    for colour, marker, dashes in zip(
-        (VERMILION, BLUE, GREEN, PURPLE, ORANGE, SKY), "os^Dv*", ("-", "--", "-.") * 2, strict=True
-    )
+    for colour, marker, dashes in zip(COLOURS, "os^Dv*", ("-", "--", "-.") * 2, strict=True)
 ]
+TRUTH: Data = {"color": "black", "linestyle": ":", "linewidth": 1.2}
+ZERO: Data = {"color": "black", "linewidth": 0.7}
+SLANTED: Data = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+HOLLOW = "A hollow mark means that no violation was confirmed there"
 
 
 def panels(
@@ -62,16 +58,9 @@ def legend_below(figure: Figure, width: float | None = None) -> None:
         longest = 0.8 + 0.07 * max(map(cell_len, entries))
         columns = max(1, int(figure.get_figwidth() / (width or longest)))
         columns = math.ceil(len(entries) / math.ceil(len(entries) / columns))  # rows of even length
-        as_typed(
-            figure.legend(
-                entries.values(),
-                [_wrapped(label, 12 * figure.get_figwidth()) for label in entries],
-                loc="outside lower center",
-                ncols=columns,
-                frameon=False,
-                fontsize=9,
-            )
-        )
+        labels = [_wrapped(label, 12 * figure.get_figwidth()) for label in entries]
+        look: Data = {"loc": "outside lower center", "ncols": columns, "frameon": False, "fontsize": 9}
+        as_typed(figure.legend(entries.values(), labels, **look))
 
 
 def _wrapped(text: str, width: float) -> str:
@@ -103,6 +92,11 @@ def log_if_wide(axes: Axes, name: str, values: Floats, ratio: float = 100) -> No
             axis.set_major_formatter("{x:,.12g}")
             axis.set_minor_formatter(NullFormatter())
     axes.autoscale_view()  # margins that were made for a linear scale would clip the ends
+
+
+def estimates(rows: list[Data], *keys: str) -> tuple[Floats, Floats]:
+    """The means at a path of keys, and twice their standard errors."""
+    return column(rows, *keys, "mean"), 2 * np.nan_to_num(column(rows, *keys, "stderr"))
 
 
 def column(rows: Iterable[Data], *keys: str) -> Floats:

@@ -13,8 +13,9 @@ from truthlab.markets.arrays import Floats
 from truthlab.report import sentences
 from truthlab.report.plots import names
 from truthlab.report.plots.picture import PANELS_A_PAGE, Picture
-from truthlab.report.plots.style import BLUE, GREY, SERIES, heading, log_if_wide
-from truthlab.report.sentences import Data
+from truthlab.report.plots.style import BLUE, GREY, HOLLOW, SERIES, SLANTED, heading, log_if_wide
+from truthlab.report.sentences import Data, subject
+from truthlab.report.views.sweep import totals
 
 MOST_KEYS = 6
 MOST_TICKS = 8
@@ -22,97 +23,75 @@ MOST_NAMES = 24
 
 
 class Mark(NamedTuple):
-    """One figure at one point."""
+    """One figure at one point, with the title and the axis label of its panel."""
 
-    values: Data
-    mean: float | None
-    lower: float | None = None
-    upper: float | None = None
-    hollow: bool = False
-
-
-class Measure(NamedTuple):
     title: str
     label: str
-    marks: list[Mark]
+    mean: float | None
+    lower: float | None
+    upper: float | None
+    hollow: bool = False
 
 
 def pictures(result: Data) -> Iterator[Picture]:
     keys, points = result["sweep"]["keys"], result["sweep"]["points"]
-    title, measure = {"run": _RUN, "audit": _AUDIT, "compare": _COMPARE}[result["verb"]]
+    title, marks_of = {
+        "run": ("Payoffs against {}. Bars are ± 2 standard errors", _payoffs),
+        "audit": ("The largest violation found, against {}, ± 2 standard errors. " + HOLLOW, _violations),
+        "compare": ("Gain over the truth against {}. Bars are each point's confidence interval", _gains),
+    }[result["verb"]]
     varied = [key for key in keys if len({sentences.swept(p["values"][key]) for p in points}) > 1] or keys[:1]
     plotted = varied[:MOST_KEYS]
     if labels := sentences.point_labels(result):
         points = [p | {"values": p["values"] | {"label": labels[n]}} for n, p in enumerate(points)]
         replaces = len(varied) == 1 and not _are_numbers([p["values"][varied[0]] for p in points])
         plotted = ["label"] if replaces else [*plotted, "label"]
-    measures = dict(list(measure(points).items())[:PANELS_A_PAGE])
+    panels = defaultdict(list)
+    for point in points:
+        for name, mark in marks_of(point["result"]):
+            panels[name].append((point["values"], mark))
+    shown = [name for name in panels if any(mark.mean is not None for _, mark in panels[name])]
     for number, key in enumerate(plotted, 1):
         others = [other for other in varied if key not in (other, "label")]
-        draws = {name: partial(_panel, each, key, others) for name, each in measures.items()}
-        own = f"{title.format(key=key)} {sentences.swept_mechanisms(result)}"
-        yield Picture("sweep" if number == 1 else f"sweep-{number}", own, draws)
+        draws = {name: partial(_panel, name, panels[name], key, others) for name in shown[:PANELS_A_PAGE]}
+        yield Picture("sweep" if number == 1 else f"sweep-{number}", title.format(key), draws)
 
 
-def _payoffs(points: list[Data]) -> dict[str, Measure]:
-    measures: dict[str, Measure] = {}
-    for point in points:
-        run, labels = point["result"], names.of_agents(point["result"]["scenario"])
-        figures = {key: (key, "mean", run[key]) for key in ("welfare", "revenue", "regret")}
-        for agent in run["agents"][:PANELS_A_PAGE]:
-            figures[f"utility:{agent['name']}"] = labels[agent["name"]], "mean utility", agent["utility"]
-        for key, (title, label, est) in figures.items():
-            if (mean := est["mean"]) is not None:
-                error = 2 * (est["stderr"] or 0)
-                mark = Mark(point["values"], mean, mean - error, mean + error)
-                measures.setdefault(key, Measure(title, label, [])).marks.append(mark)
-    return measures
+def _mark(title: str, label: str, mean: float | None, stderr: float | None, hollow: bool = False) -> Mark:
+    lower, upper = (None if mean is None else mean + errors * (stderr or 0) for errors in (-2, 2))
+    return Mark(title, label, mean, lower, upper, hollow)
 
 
-def _breaches(points: list[Data]) -> dict[str, Measure]:
-    measures = {}
-    for name in dict.fromkeys(name for point in points for name in point["result"]["verdicts"]):
-        marks = []
-        for point in points:
-            if verdict := point["result"]["verdicts"].get(name):
-                gain, error = verdict["gain"], 2 * (verdict["stderr"] or 0)
-                low, high = (None, None) if gain is None else (gain - error, gain + error)
-                marks.append(Mark(point["values"], gain, low, high, verdict["status"] != "violated"))
-        if any(mark.mean is not None for mark in marks):
-            measures[name] = Measure(name, f"largest {sentences.breach_word(name)}", marks)
-    return measures
+def _payoffs(run: Data) -> Iterator[tuple[str, Mark]]:
+    for key in ("welfare", "revenue", "regret", "revenue_spread"):
+        label = "standard deviation between plays" if key == "revenue_spread" else "mean"
+        yield key, _mark(key.replace("_", " "), label, **totals(run)[key])
+    labels = names.of_agents(run["scenario"])
+    for agent in run["agents"][:PANELS_A_PAGE]:
+        yield f"utility:{agent['name']}", _mark(labels[agent["name"]], "mean utility", **agent["utility"])
 
 
-def _gains(points: list[Data]) -> dict[str, Measure]:
+def _violations(audit: Data) -> Iterator[tuple[str, Mark]]:
+    for name, verdict in audit["verdicts"].items():
+        label = f"largest {'mean ' * subject(name).on_average}{subject(name).violation.noun}"
+        yield name, _mark(name, label, verdict["gain"], verdict["stderr"], verdict["status"] != "violated")
+
+
+def _gains(comparison: Data) -> Iterator[tuple[str, Mark]]:
     """By place in the list, since a sweep over a strategy's option changes its label."""
-    places = defaultdict(list)
-    for point in points:
-        for place, row in enumerate(point["result"]["strategies"], 1):
-            places[place].append((point["values"], row))
-    measures = {}
-    for place, rows in places.items():
-        labels = {row["label"] for _, row in rows}
-        title = labels.pop() if len(labels) == 1 else f"strategy {place}"
-        marks = [Mark(values, *(row["gain"][k] for k in ("mean", "lower", "upper"))) for values, row in rows]
-        if title != "truthful" or len(places) == 1:  # whose gain is 0 by definition
-            measures[str(place)] = Measure(names.short(title), "gain over the truth", marks)
-    return measures
+    for place, row in enumerate(comparison["strategies"], 1):
+        if row["label"] != "truthful" or len(comparison["strategies"]) == 1:  # its gain is 0 by definition
+            gain = (row["gain"][key] for key in ("mean", "lower", "upper"))
+            yield str(place), Mark(names.short(row["label"]), "gain over the truth", *gain)
 
 
-_RUN = "Payoffs against {key}. Bars are ± 2 standard errors.", _payoffs
-_AUDIT = (
-    "The largest violation found, against {key}, ± 2 standard errors. Hollow marks prove none.",
-    _breaches,
-)
-_COMPARE = "Gain over the truth against {key}. Bars are each point's confidence limits.", _gains
-
-
-def _panel(measure: Measure, key: str, others: list[str], axes: Axes) -> None:
-    x, numeric = _lay_out(axes, [mark.values[key] for mark in measure.marks])
-    y, lower, upper, hollow = np.array([mark[1:] for mark in measure.marks], dtype=float).T
+def _panel(name: str, points: list[tuple[Data, Mark]], key: str, others: list[str], axes: Axes) -> None:
+    values, marks = zip(*points, strict=True)
+    x, numeric = _lay_out(axes, [each[key] for each in values])
+    y, lower, upper, hollow = np.array([mark[2:] for mark in marks], dtype=float).T
     lines = defaultdict(list)
     for index in np.argsort(x, kind="stable"):
-        lines[sentences.point({other: measure.marks[index].values[other] for other in others})].append(index)
+        lines[sentences.point({other: values[index][other] for other in others})].append(index)
 
     def dots(where: Any, rows: Any, colour: str, **style: Any) -> None:
         faces = np.where(hollow[rows], "white", colour).tolist()
@@ -134,9 +113,9 @@ def _panel(measure: Measure, key: str, others: list[str], axes: Axes) -> None:
             dots(where, rows, look["color"], s=24, marker=look["marker"])
     if not (y < 0).any():  # noise about 0 spans any number of decades
         log_if_wide(axes, "y", y)
-    heading(axes, measure.title)
+    heading(axes, marks[0].title if len({mark.title for mark in marks}) == 1 else f"strategy {name}")
     axes.set_xlabel(names.short(key), parse_math=False)
-    axes.set_ylabel(measure.label)
+    axes.set_ylabel(marks[0].label)
 
 
 def _are_numbers(values: list[Any]) -> bool:
@@ -161,9 +140,7 @@ def _lay_out(axes: Axes, values: list[Any]) -> tuple[Floats, bool]:
     texts = [sentences.swept(value) for value in values]
     places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     named = list(places)[:: 1 + (len(places) - 1) // MOST_NAMES]
-    slant: Data = (
-        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(named)) > 30 else {}
-    )
+    slant = SLANTED if len("".join(named)) > 30 else {}
     labels = names.labels(places, 30)
     axes.set_xticks([places[text] for text in named], [labels[t] for t in named], parse_math=False, **slant)
     axes.set_xlim(-0.5, len(places) - 0.5)

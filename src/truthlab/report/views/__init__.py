@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Sentence
 from truthlab.report.sentences import Data
-from truthlab.report.views import audit, data, payoffs, regret, replay, screening, strategic, sweep
+from truthlab.report.views import audit, data, regret, replay, run, screening, strategic, sweep
 
 VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
-    "run": payoffs.run,
+    "run": run.view,
     "regret": regret.view,
     "audit": audit.view,
     "compare": strategic.comparison,

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from truthlab.analysis.violations import beside
 from truthlab.report import sentences
 from truthlab.report.blocks import Sentence
-from truthlab.report.sentences import Data, counted, figure, subject
+from truthlab.report.sentences import Data, brief, counted, figure, subject
 
 OF_BIDS = ("stochastic_ic", "ex_post_ic")
 BOTH_HOLD = (
@@ -28,12 +27,8 @@ def answer(result: Data) -> Iterator[Sentence]:
     order = sorted(judged, key=lambda name: (_rank(name, judged[name]), name != "stochastic_ic"))
     if both := _only_ex_post(judged, order):
         yield Sentence(both, "answer")
-    said = [
-        text
-        for place, name in enumerate(order)
-        for text in _of_property(name, judged[name], result, judged, first=place == 0 and not both)
-    ]
-    said = list(dict.fromkeys(said))
+    texts = (_of_property(name, result, judged, first=name == order[0] and not both) for name in order)
+    said = dict.fromkeys(text for each in texts for text in each)
     yield from (Sentence(text, "" if place or both else "answer") for place, text in enumerate(said))
     if both:
         yield Sentence(BOTH_HOLD)
@@ -48,14 +43,10 @@ def answer(result: Data) -> Iterator[Sentence]:
         yield Sentence(f"{note}: {fault['problem']}. With --out, fault.toml has that market.", "warning")
     violated = [name for name, verdict in verdicts.items() if verdict["status"] == "violated"]
     if others := [name for name in violated if name not in of_lies]:
-        named = (
-            f"{name} (that {subject(name).meaning})" if subject(name).meaning else name for name in others
-        )
+        named = (f"{name} (that {subject(name).meaning})".removesuffix(" (that )") for name in others)
         yield Sentence(f"{'Violated' if others == violated else 'Also violated'}: {', '.join(named)}.")
     if refuted := [name for name in violated if verdicts[name]["claim"]]:
-        yield Sentence(
-            f"This contradicts what is claimed for the mechanism: {', '.join(refuted)}.", "warning"
-        )
+        yield Sentence(f"This contradicts the mechanism's claims: {', '.join(refuted)}.", "warning")
 
 
 def _only_ex_post(judged: Data, order: list[str]) -> str | None:
@@ -69,22 +60,19 @@ def _only_ex_post(judged: Data, order: list[str]) -> str | None:
     return f"Lying can pay on some rewards, but {none} on average."
 
 
-def _rank(name: str, verdict: Data) -> float:
+def _rank(name: str, verdict: Data) -> tuple[int, bool]:
+    on_average = subject(name).on_average
     if verdict["status"] == "violated":
-        return 0 if subject(name).on_average else 1
+        return 0, not on_average
     if verdict["within_tolerance"]:
-        return 3
-    return (
-        (2 if subject(name).on_average else 2.5)
-        if verdict["status"] == "undecided"
-        else 4 + subject(name).on_average
-    )
+        return 2, False
+    return (1, not on_average) if verdict["status"] == "undecided" else (3, on_average)
 
 
-def _of_property(name: str, verdict: Data, result: Data, judged: Data, first: bool) -> Iterator[str]:
-    on_average, scope = subject(name).on_average, sentences.scope(verdict)
+def _of_property(name: str, result: Data, judged: Data, first: bool) -> Iterator[str]:
+    verdict, on_average, scope = judged[name], subject(name).on_average, sentences.scope(judged[name])
     topic = "Ex post" if not on_average else "On average" if name in OF_BIDS else f"For {name}"
-    # Beside other kinds of lie, the survey's are told apart as fixed bids.
+    # Beside other kinds of lie, those of the grid are told apart as fixed bids.
     none = "no fixed bid" if name in OF_BIDS and judged.keys() - OF_BIDS else "no lie"
     if verdict["status"] == "violated":
         if first or name != "ex_post_ic" or judged.get("stochastic_ic", {}).get("status") != "violated":
@@ -111,17 +99,11 @@ def _decision(verdict: Data, scenario: Data) -> Iterator[str]:
     """How the verdict stands to the tolerance, or what would settle it."""
     tolerance, advice = scenario["audit"].get("tolerance"), verdict["to_decide"]
     if (within := verdict["within_tolerance"]) is not None:
-        amount = (
-            f"{tolerance} of the agent's truthful utility"
-            if isinstance(tolerance, str)
-            else figure(tolerance)
-        )
+        is_share = isinstance(tolerance, str)
+        amount = f"{tolerance} of the agent's truthful utility" if is_share else figure(tolerance)
         sure = f", with {sentences.confidence(scenario)} confidence" * ("confidence" in verdict["scope"])
-        yield (
-            f"No lie tried gains more than {amount} on average{sure}."
-            if within
-            else f"That is beyond the tolerance of {amount}."
-        )
+        beyond = f"That is beyond the tolerance of {amount}."
+        yield f"No lie tried gains more than {amount} on average{sure}." if within else beyond
     elif advice:
         if verdict["status"] != "undecided":
             yield f"The tolerance is undecided: {advice['reason']}."
@@ -130,25 +112,20 @@ def _decision(verdict: Data, scenario: Data) -> Iterator[str]:
 
 def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     found, covered, scenario = verdict["finding"], verdict["scope"], result["scenario"]
-    word, fixed = (
-        sentences.type_word(scenario),
-        found["table"] == "fixed",
-    )
+    word, fixed = sentences.type_word(scenario), found["table"] == "fixed"
     where = "on average" if found["on_average"] else "on these rewards" if fixed else ON[found["table"]]
     capacity = f" with a capacity of {found['capacity']}" if found["capacity"] else ""
-    how = (
-        f"if it {found['lie']}," if found["policy"] else f"by bidding {sentences.bid(found['bid'])}{capacity}"
-    )
+    lie, truth = brief(found["bid"], found["type"]), brief(found["type"], found["bid"])
+    how = f"if it {sentences.in_words(found)}," if found["policy"] else f"by bidding {lie}{capacity}"
     opening = "Lying pays" if subject(name).on_average else "Lying can pay"
     opening += ", though within the tolerance" * bool(verdict["within_tolerance"])
     opening = opening if name in OF_BIDS else f"{opening} ({name})"
     opening = opening if first or name != "ex_post_ic" else "Ex post"
     size = "at least " * sentences.is_lower_bound(name, verdict) + figure(verdict["gain"])
     if found["stated"]:
-        truth = f"when its true {word} is {beside(found['type'], found['bid'])}"
-        yield f"{opening}: {found['agent']} gains {size} {where} {how} {truth}."
+        yield f"{opening}: {found['agent']} gains {size} {where} {how} when its true {word} is {truth}."
     else:
-        truth = f"if its true {word} were {sentences.bid(found['type'])}"
+        truth = f"if its true {word} were {truth}"
         yield f"{opening} at another {word}: {found['agent']} would gain {size} {where} {how} {truth}."
 
     # The truthful utilities in the result are those of the scenario's own profile.
@@ -157,9 +134,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     if found["stated"] and not found["own_profile"]:
         yield f"This is not at the scenario's own {word}s, but at others that the audit tried."
     elif first and utility is not None:
-        yield sentences.against_truth(
-            verdict["gain"], utility, f"its {'mean ' * (not fixed)}truthful utility"
-        )
+        whose = "its truthful utility" if fixed else "its mean truthful utility"
+        yield sentences.against_truth(verdict["gain"], utility, whose)
 
     if found["samples"]:
         level = "approximately " * bool(covered.get("approximate")) + sentences.confidence(scenario)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Code, Heading, Sentence
 from truthlab.report.sentences import Data
-from truthlab.report.views.replay import Replay
+from truthlab.report.views.replay import Replay, headline
 from truthlab.report.witness_files import as_toml, scenario_toml
 
 LONGEST_SCENARIO = 200_000  # characters
@@ -29,12 +31,23 @@ def witnessed(result: Data) -> str | None:
     return next((name for key in ("smallest", "witness") for name in verdicts if verdicts[name][key]), None)
 
 
-def witness(result: Data, replayed: Data | None) -> Iterator[Block]:
-    if (name := witnessed(result)) is None:
-        return
+def view(result: Data, replayed: Data | None) -> Iterator[Block]:
+    if name := witnessed(result):
+        yield from _witness(result, name, replayed)
+    if result["verb"] == "audit":
+        yield Heading("Words")
+        yield from (Sentence(f"{word}: {meaning}", "aside") for word, meaning in WORDS.items())
+    yield from _reproduction(result)
+
+
+def _witness(result: Data, name: str, replayed: Data | None) -> Iterator[Block]:
     verdict = result["verdicts"][name]
     scenario, suffix = (verdict["smallest"], "-smallest") if verdict["smallest"] else (verdict["witness"], "")
     yield Heading(f"{'The smallest witness found' if suffix else 'A witness'} against {name}")
+    average = result["verdicts"].get("stochastic_ic", {}).get("finding")
+    if name == "ex_post_ic" and average and _story(average) != _story(verdict["finding"]):
+        other = f"The lie that pays on average is {_story(average)}, and is in witness-stochastic_ic.toml."
+        yield Sentence(f"This example is {_story(verdict['finding'])}. {other}", "warning")
     if replayed:
         yield from smallest(replayed)
         yield Heading("The witness as a file")
@@ -46,19 +59,18 @@ def witness(result: Data, replayed: Data | None) -> Iterator[Block]:
     yield from [Code(text)] * fits
 
 
+def _story(found: Data) -> str:
+    kind = {1: "an overbid", -1: "an underbid"}.get(np.sign(found["bid"] - found["type"]), "a false capacity")
+    return f"{kind} by {found['agent']}"
+
+
 def smallest(replayed: Data) -> Iterator[Block]:
-    yield Sentence(sentences.replayed(replayed), "caption")
+    yield Sentence(headline(replayed), "caption")
     yield Sentence(f"The market is {sentences.setting(replayed['scenario'])}.")
     yield from Replay(replayed).blocks()
 
 
-def words(result: Data) -> Iterator[Block]:
-    if result["verb"] == "audit":
-        yield Heading("Words")
-        yield from (Sentence(f"{word}: {meaning}", "aside") for word, meaning in WORDS.items())
-
-
-def reproduction(result: Data) -> Iterator[Block]:
+def _reproduction(result: Data) -> Iterator[Block]:
     verb, text = result["verb"], scenario_toml(result["scenario"])
     files = "Any plug-ins and data files that it names have to be in place."
     yield Heading("How to reproduce this")

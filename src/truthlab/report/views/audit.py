@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
-from truthlab.report.sentences import Data, figure, subject
+from truthlab.report.sentences import Data, counted, figure, subject
 from truthlab.report.views.answer import answer
-from truthlab.report.views.policy import policy
-from truthlab.report.views.strategic import assumptions
+from truthlab.report.views.notes import assumptions, policy, status
 
-TOLERANCE = {True: "within tolerance", False: "beyond tolerance", None: ""}
+CLAIMS = {True: "holds", False: "can fail", None: "-"}
 TERMS = (
     "A claim is what the literature expects, if anything. A profile is everyone's true types, and a "
     "realization a table of rewards. Searched cases are tables and bids made up to break a property, "
@@ -23,8 +22,8 @@ def view(result: Data) -> Iterator[Block]:
     rows = [
         [
             Cell(name, subject(name).meaning),
-            Cell(sentences.claim(verdict)),
-            Cell(verdict["status"], TOLERANCE[verdict["within_tolerance"]], verdict["status"]),
+            Cell(CLAIMS[verdict["claim"]]),
+            status(verdict),
             Cell(sentences.finding(name, verdict), sentences.scope(verdict)),
         ]
         for name, verdict in result["verdicts"].items()
@@ -33,16 +32,13 @@ def view(result: Data) -> Iterator[Block]:
     yield Tabular(("property", "claim", "verdict", "finding and scope"), rows, prose=True)
     yield Sentence(TERMS, "aside")
     if (rounds := result["influential_rounds"]) is not None:
-        flipped, total = (
-            result["verdicts"]["exploration_separated"]["scope"]["rounds_flipped"],
-            result["scenario"]["rounds"],
-        )
+        flipped = result["verdicts"]["exploration_separated"]["scope"]["rounds_flipped"]
+        total = result["scenario"]["rounds"]
         among = f", in a sample of {flipped} of the {total:,}" * (flipped < total)
         yield Sentence(f"Influential rounds{among}: {', '.join(map(str, rounds)) or 'none'}.")
 
     for name, verdict in result["verdicts"].items():
-        if shown := (verdict["finding"] or {}).get("policy"):
-            yield from policy(shown, verdict["finding"]["agent"], name)
+        yield from policy(verdict["finding"] or {}, name)
     if not result["gains"]:
         return
     best = best_lies(result)
@@ -56,13 +52,10 @@ def view(result: Data) -> Iterator[Block]:
     yield Heading("Each agent's best bid")
     yield Tabular((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):
-        yield Sentence(
-            f"With simultaneous {sentences.confidence(result['scenario'])} confidence intervals.", "aside"
-        )
+        level = sentences.confidence(result["scenario"])
+        yield Sentence(f"Lower and upper are the ends of simultaneous {level} confidence intervals.", "aside")
     if missing := len(result["agents"]) - len(best):
-        yield Sentence(
-            f"The audit stopped before it reached {sentences.counted(missing, 'further agent')}.", "aside"
-        )
+        yield Sentence(f"The audit stopped before it reached {counted(missing, 'further agent')}.", "aside")
 
 
 def ranked(result: Data, best: dict[str, Data]) -> list[Data]:
@@ -76,18 +69,14 @@ def best_lies(result: Data) -> dict[str, Data]:
     truths, lie = {agent["name"]: agent["type"] for agent in result["agents"]}, named_lie(result)
 
     def rank(row: Data) -> tuple[float, ...]:
-        is_named = bool(
-            lie and row["lower"] > 0 and all(row[key] == lie[key] for key in ("agent", "bid", "lower"))
-        )
+        is_named = all(row[key] == lie.get(key) for key in ("agent", "bid", "lower")) and row["lower"] > 0
         return is_named, row["mean"], row.get("capacity", 0), -abs(row["bid"] - truths[row["agent"]])
 
     return {row["agent"]: row for row in sorted(result["gains"], key=rank)}
 
 
-def named_lie(result: Data, name: str = "stochastic_ic") -> Data | None:
-    """The lie of a verdict with its gain, if it is at the scenario's own types."""
+def named_lie(result: Data, name: str = "stochastic_ic") -> Data:
+    """The lie of a verdict with its gain, if it is at the scenario's own types, and otherwise nothing."""
     verdict = result["verdicts"].get(name)
     lie = verdict and (verdict["finding"] or verdict["best_lie"])
-    return (
-        {**lie, "gain": verdict["gain"], "stderr": verdict["stderr"]} if lie and lie["own_profile"] else None
-    )
+    return {**lie, "gain": verdict["gain"], "stderr": verdict["stderr"]} if lie and lie["own_profile"] else {}

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from truthlab.report.blocks import Block, Heading, Sentence, Tabular
-from truthlab.report.sentences import Data, counted, figure
+from truthlab.report.sentences import Data, counted, figure, results
 
 
 def view(result: Data) -> Iterator[Block]:
-    results = [point["result"] for point in result["sweep"]["points"]] if "sweep" in result else [result]
-    if not (accounts := [each["data"] for each in results if "data" in each]):
+    if not (accounts := [each["data"] for each in results(result) if "data" in each]):
         return
     yield Heading("What was read")
     for text in dict.fromkeys(_rows(file) for account in accounts for file in account["files"]):
@@ -20,10 +19,7 @@ def view(result: Data) -> Iterator[Block]:
     if any(account["agents"] != agents for account in accounts):
         yield Sentence("Each point's counts and means are in result.json.", "aside")
     elif agents:
-        rows = [
-            [agent["name"], f"{agent['count']:,}", "-" if agent["mean"] is None else figure(agent["mean"])]
-            for agent in agents
-        ]
+        rows = [[agent["name"], f"{agent['count']:,}", figure(agent["mean"])] for agent in agents]
         yield Tabular(("agent", "observations", "mean reward"), rows)
 
 

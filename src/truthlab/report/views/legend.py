@@ -34,12 +34,15 @@ def market(result: Data) -> Iterator[str]:
         yield f"This market was shrunk from the one audited: {changes}. Its rewards may differ too. {size}."
 
 
+def budget_end(agent: str, round: int) -> str:
+    return f"the budget of {agent} " + (f"runs out in round {round:,}" if round else "never covers its bid")
+
+
 def _changes(scenario: Data, origin: Data) -> Iterator[str]:
     agents, word, lie = scenario["agents"], sentences.type_word(scenario), scenario["audit"]["bids"][0]
     if scenario["rounds"] != origin["rounds"]:
-        cut = ", with budgets and active rounds cut to suit" * any(
-            {"budget", "active"} & {*a} for a in agents
-        )
+        is_timed = any("budget" in agent or "active" in agent for agent in agents)
+        cut = ", with budgets and active rounds cut to suit" * is_timed
         yield f"{counted(scenario['rounds'], 'round')} in place of {origin['rounds']:,}{cut}"
     if len(agents) != origin["agents"]:
         yield f"{counted(len(agents), 'agent')} in place of {origin['agents']:,}"
@@ -66,7 +69,7 @@ def outcomes(result: Data) -> Iterator[str]:
     if gain["expected"]:
         yield (
             "These count each reward at its true mean, which gives the same average with less noise. "
-            "The rounds below count rewards as they fell."
+            "The rounds below count the realised rewards."
         )
 
 
@@ -74,8 +77,7 @@ def score(standing: Data, scenario: Data, number: Callable[[float], str]) -> str
     estimate, size = number(standing["estimate"]), number(standing["score"])
     if not _is_usual(standing, scenario):
         return f"{standing['agent']}: estimate {estimate}, score {size}"
-    terms = {"bid": number(standing["bid"]), "estimate": estimate, "worth": _worth(scenario)}
-    return f"{standing['agent']}: {SCORES[scenario['market']].format(**terms)} = {size}"
+    return f"{standing['agent']}: {_formula(SCORES, scenario, number(standing['bid']), estimate)} = {size}"
 
 
 def rounds(result: Data, plays: list[Data], of_amounts: bool) -> Iterator[str]:
@@ -84,12 +86,12 @@ def rounds(result: Data, plays: list[Data], of_amounts: bool) -> Iterator[str]:
     standings = [each for row in rows for each in row["standings"] or ()]
     usual = bool(standings) and all(_is_usual(each, scenario) for each in standings)
     if usual:
-        formula = SCORES[scenario["market"]].format(bid="bid", estimate="estimate", worth=_worth(scenario))
+        formula = _formula(SCORES, scenario)
         yield f"A score is {formula}, with the mechanism's estimate of the agent's rate. The best scores win."
     if not standings and not all(row["exploring"] for row in rows):
         yield "No scores are shown: this mechanism does not rank by an estimate that it makes known."
     if any(row["exploring"] for row in rows):
-        yield "In a round marked as opening, the mechanism explores: it picks winners whatever they bid."
+        yield "In a round marked as exploration, the mechanism picks winners whatever they bid."
     yield from _prices(scenario, usual, any(row["exploring"] for row in rows))
     if any(any(row["fees"]) for row in rows):
         yield "A fee is paid for winning the round, whatever the reward."
@@ -111,7 +113,7 @@ def rounds(result: Data, plays: list[Data], of_amounts: bool) -> Iterator[str]:
 def _prices(scenario: Data, by_scores: bool, explores: bool) -> Iterator[str]:
     payment, terms = scenario["mechanism"]["payment"]["name"], _market(scenario)
     price, end = f"The price is for each {sentences.unit_word(scenario)}", bid(terms.kind_end)
-    tying = TYING_BIDS[scenario["market"]].format(worth=_worth(scenario))
+    tying = _formula(TYING_BIDS, scenario)
     within = f"kept between {bid(terms.lowest)} and {bid(terms.highest)}"
     critical = f"the worst bid that would still have won{f', which is {tying}, {within}' * by_scores}"
     rules = {
@@ -123,7 +125,7 @@ def _prices(scenario: Data, by_scores: bool, explores: bool) -> Iterator[str]:
     if payment not in rules:
         yield f"{price}, and is set by the mechanism's own code."
         return
-    opening = f" In the opening it is {end}." * (explores and payment not in ("resampling", "myerson"))
+    opening = f" In exploration it is {end}." * (explores and payment not in ("resampling", "myerson"))
     yield f"{price}. It is {rules[payment]}.{opening}"
 
 
@@ -131,10 +133,7 @@ def _settlement(scenario: Data) -> str:
     payment, end = scenario["mechanism"]["payment"], bid(_market(scenario).kind_end)
     unit, start = sentences.unit_word(scenario), "The settlement is paid after the last round"
     if payment["name"] == "resampling":
-        gap, mu = (
-            f"its bid - {end}" if scenario["market"] == "ads" else f"{end} - its bid",
-            bid(payment["mu"]),
-        )
+        gap, mu = f"its bid - {end}" if scenario["market"] == "ads" else f"{end} - its bid", payment["mu"]
         return (
             f"{start}. With chance {mu}, a coin moves an agent's bid towards {end}, for ranking only. "
             f"That agent then gets a rebate of its {unit}s {TIMES} ({gap}) / {mu}."
@@ -157,5 +156,6 @@ def _market(scenario: Data) -> Market:
     return Market(scenario["market"], lo, hi, scenario.get("reward_value", 0.0), reserve)
 
 
-def _worth(scenario: Data) -> str:
-    return bid(scenario.get("reward_value", 0.0))
+def _formula(forms: dict[str, str], scenario: Data, stated: str = "bid", estimate: str = "estimate") -> str:
+    worth = bid(scenario.get("reward_value", 0.0))
+    return forms[scenario["market"]].format(bid=stated, estimate=estimate, worth=worth)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, estimate, figure
-from truthlab.report.views.audit import TOLERANCE
-from truthlab.report.views.payoffs import ERRORS
+from truthlab.report.views.notes import ERRORS, status
 
 
 def view(result: Data) -> Iterator[Block]:
@@ -15,20 +14,19 @@ def view(result: Data) -> Iterator[Block]:
     yield Sentence(_regrets(everyone, horizon), "answer")
     if audited:
         yield Sentence(_lies(everyone), "answer")
+    else:
+        yield Sentence("This job did not audit truthfulness. Set regret.audit = true to see if a lie pays.")
     yield Sentence("An exponent is that of T in a fitted power law. It describes the horizons played alone.")
     yield ERRORS
 
     rows: list[list[str | Cell]] = []
     for series in everyone:
-        last, exponent = series["horizons"][-1], series["exponent"]
-        lying: list[str | Cell] = [estimate(last["gain"]), _fit(series), _verdict(last)] if audited else []
-        rows.append(
-            [sentences.mechanism(series), estimate(last["regret"]), estimate(exponent["regret"]), *lying]
-        )
+        last, exponent = series["horizons"][-1], series["exponent"]["regret"]
+        lying: list[str | Cell] = [estimate(last["gain"]), _fit(series), status(last)] if audited else []
+        rows.append([sentences.mechanism(series), estimate(last["regret"]), estimate(exponent), *lying])
     yield Heading(f"Regret{' and manipulability' * audited} at {horizon}")
-    yield Tabular(
-        ("mechanism", "regret", "its exponent", *("mean gain", "its exponent", "verdict") * audited), rows
-    )
+    of_lies = ("mean gain", "its exponent", "verdict") * audited
+    yield Tabular(("mechanism", "regret", "its exponent", *of_lies), rows)
     if audited:
         yield Sentence(
             "The mean gain is that of the best bid found, on samples that had no part in choosing it. Its "
@@ -45,11 +43,8 @@ def _regrets(everyone: list[Data], horizon: str) -> str:
     known = (series for series in everyone if series["horizons"][-1]["regret"]["mean"] is not None)
     finals = sorted(known, key=lambda series: series["horizons"][-1]["regret"]["mean"])
     if len(finals) > 1:
-        both = (finals[0], finals[-1])
-        ends = " to ".join(
-            f"{estimate(s['horizons'][-1]['regret'])} ({sentences.mechanism(s)})" for s in both
-        )
-        return f"At {horizon}, mean regret runs from {ends}."
+        said = [f"{estimate(s['horizons'][-1]['regret'])} ({sentences.mechanism(s)})" for s in finals]
+        return f"At {horizon}, mean regret runs from {said[0]} to {said[-1]}."
     series = everyone[0]
     exponent, size = series["exponent"]["regret"], estimate(series["horizons"][-1]["regret"])
     fit = "" if exponent["mean"] is None else f", and its fitted exponent in T is {estimate(exponent)}"
@@ -57,16 +52,12 @@ def _regrets(everyone: list[Data], horizon: str) -> str:
 
 
 def _lies(everyone: list[Data]) -> str:
-    def names(convicted: bool) -> str:
-        found = (
-            s for s in everyone if any(row["status"] == "violated" for row in s["horizons"]) == convicted
-        )
-        return sentences.listed([sentences.mechanism(series) for series in found], 20)
-
-    if not names(True):
+    paying = [each for each in everyone if any(row["status"] == "violated" for row in each["horizons"])]
+    if not paying:
         return "No lie was shown to pay on average, at any horizon."
-    others = f" None was shown to under {names(False)}." * bool(names(False))
-    return f"A lie pays on average under {names(True)}.{others}"
+    rest = [each for each in everyone if each not in paying]
+    some, others = (sentences.listed([*map(sentences.mechanism, group)], 20) for group in (paying, rest))
+    return f"A lie pays on average under {some}." + f" None was shown to under {others}." * bool(others)
 
 
 def _fit(series: Data) -> Cell:
@@ -75,23 +66,15 @@ def _fit(series: Data) -> Cell:
     return Cell(estimate(exponent), f"from {len(fitted)} of {len(series['horizons'])} horizons" * some)
 
 
-def _verdict(row: Data) -> Cell:
-    return Cell(row["status"], TOLERANCE[row["within_tolerance"]], row["status"])
-
-
 def _by_horizon(horizons: list[Data], audited: bool) -> Tabular:
     bounds = {"lai_robbins": "Lai-Robbins lower bound", "upper_bound": "upper bound"}
     bounds = {key: name for key, name in bounds.items() if any(row[key] for row in horizons)}
     rows: list[list[str | Cell]] = []
     for row in horizons:
-        lie = f"{row['agent']} bids {figure(row['bid'])}" if row.get("agent") else "-"
-        rows.append(
-            [
-                *(f"{row['rounds']:,}", estimate(row["regret"]), estimate(row["revenue_regret"])),
-                *(figure(row[key]) for key in bounds),
-            ]
-        )
+        regrets = [estimate(row[key]) for key in ("regret", "revenue_regret")]
+        rows.append([f"{row['rounds']:,}", *regrets, *(figure(row[key]) for key in bounds)])
         if audited:
-            rows[-1] += [lie, estimate(row["gain"]), _verdict(row)]
+            lie = f"{row['agent']} bids {figure(row['bid'])}" if row["agent"] else "-"
+            rows[-1] += [lie, estimate(row["gain"]), status(row)]
     lying = ("best lie", "mean gain", "verdict") * audited
     return Tabular(("rounds", "regret", "revenue regret", *bounds.values(), *lying), rows)

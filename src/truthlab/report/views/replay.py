@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
-from truthlab.report.sentences import Data, figure, subject
+from truthlab.report.sentences import Data, counted, figure, subject
 from truthlab.report.views import legend
-from truthlab.report.views.policy import policy
+from truthlab.report.views.notes import policy
 
 MOST_ROUNDS = 40
 MOST_BIDS = 6
@@ -15,18 +15,40 @@ Row = list[str | Cell]
 
 
 def view(result: Data) -> Iterator[Block]:
-    yield Sentence(sentences.replayed(result), "answer")
+    yield Sentence(headline(result), "answer")
     if result["lie"]:
-        yield Sentence(f"When it lies, {result['agent']} {result['lie']}.")
+        yield Sentence(f"When it lies, {result['agent']} {sentences.in_words(result)}.")
     yield from Replay(result).blocks()
-    if result["policy"]:
-        yield from policy(result["policy"], result["agent"], result["property"])
+    yield from policy(result, result["property"])
+
+
+def headline(result: Data) -> str:
+    gain, name, who, scenario = result["gain"], result["property"], result["agent"], result["scenario"]
+    parting = result["first_difference"]
+    parts = f"The plays part in round {parting}." if parting else "The winners are the same throughout."
+    if gain is None:
+        return parts
+    size = figure(gain["mean"])
+    what = f"With the lie, {who} gains {size}"
+    if "monotone" in name:
+        what = f"With the worse bid, {who} wins {size} more {sentences.amount_word(scenario)}"
+    if not gain["averaged"]:
+        what = f"With the truth, {who} loses {size}." if name == "ex_post_ir" else f"{what}. {parts}"
+        return f"{what} That is on this one table of rewards, and not on average."
+    interval = f"confidence interval {figure(gain['lower'])} to {figure(gain['upper'])}"
+    interval = f" ({interval}, from {counted(gain['samples'], 'sample')})" if gain["samples"] else ""
+    rewards = scenario["rewards"]
+    if "rows" in rewards or ("file" in rewards and not rewards.get("resample")):
+        mean = f"That is a mean over the coins alone{interval}, and says nothing of other rewards."
+        return f"On this one table of rewards, w{what[1:]}. {mean}"
+    return f"{what} on average{interval}."
 
 
 class Replay:
     def __init__(self, result: Data) -> None:
         self.result, self.scenario, self.agent = result, result["scenario"], result["agent"]
-        self.of_amounts = subject(result["property"]).violation.noun == "drop"
+        self.noun = subject(result["property"]).violation.noun
+        self.of_amounts = self.noun == "drop"
         self.what = f"{sentences.amount_word(self.scenario)} won" if self.of_amounts else "utility"
         # Enough decimals for totals of any size to give the gain to four digits.
         gain = abs((result["gain"] or {}).get("mean") or 1.0)
@@ -85,14 +107,12 @@ class Replay:
             yield Sentence(f"{'At first' if rebid else 'Throughout'}, {_bids(steady, bids[0])}.")
         for play in plays:
             yield Sentence(self._caption(play, varied), "caption")
+            if ends := [legend.budget_end(*item) for item in play.get("ran_out", {}).items()]:
+                yield Sentence(f"In this play, {sentences.listed(ends)}.")
             yield self._rounds(play, plays, parting)
         if len(plays) == 2 and self.result["gain"]:
             first, second = (play["won" if self.of_amounts else "utility"] for play in plays)
-            name = (
-                f"The {subject(self.result['property']).violation.noun}"
-                if is_gain
-                else "On this draw the difference"
-            )
+            name = f"The {self.noun}" if is_gain else "On this draw the difference"
             less = f"({self._number(first)})" if first < 0 else self._number(first)
             yield Sentence(f"{name} is {self._number(second)} - {less} = {self._number(second - first)}.")
 
@@ -124,11 +144,8 @@ class Replay:
             return [label, *[""] * (len(kept) - 1), *("" if x is None else self._number(x) for x in figures)]
 
         def skipped(start: int, stop: int) -> list[Row]:
-            return (
-                [summary(f"{start + 1:,} to {stop:,}", self._sums(rounds, start, stop))]
-                if start < stop
-                else []
-            )
+            label = f"{start + 1:,} to {stop:,}"
+            return [summary(label, self._sums(rounds, start, stop))] if start < stop else []
 
         first = max(0, min((parting or _first_gap(plays)) - 5, len(rounds) - MOST_ROUNDS))
         last = min(len(rounds), first + MOST_ROUNDS)
@@ -146,7 +163,7 @@ class Replay:
         return Tabular([*(described[place] for place in kept), *sums, f"{self.what} so far"], rows)
 
     def _described(self, row: Data, parting: int) -> Row:
-        notes = ["opening"] * row["exploring"] + [f"{self.agent} is absent"] * (not row["present"])
+        notes = ["exploration"] * row["exploring"] + [f"{self.agent} is absent"] * (not row["present"])
         t, note = f"{row['round']:,}", ", ".join(notes)
         rewards = [
             f"reported {figure(reward)}, really {figure(row['real_reward'])}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truthlab.report.blocks import Block, Heading, Sentence, Tabular
-from truthlab.report.sentences import Data, counted, estimate, figure
+from truthlab.report.sentences import Data, counted, estimate, figure, percent
 
 
 def setting(result: Data) -> str:
@@ -15,7 +15,7 @@ def setting(result: Data) -> str:
 
 def view(result: Data) -> Iterator[Block]:
     screen, runs = result["scenario"]["screen"], counted(result["scenario"]["realizations"], "realization")
-    share, success = _percent(result["chosen_share"]), _percent(result["success"]["mean"])
+    share, success = percent(result["chosen_share"]), percent(result["success"]["mean"])
     yield Sentence(f"The arm most often chosen is {result['chosen']}, in {share} of {runs}.", "answer")
     yield Sentence(
         f"In {success} of them the choice was within {screen['epsilon']:g} of the best rate, "
@@ -28,7 +28,7 @@ def view(result: Data) -> Iterator[Block]:
 
     columns = ("pulls", "arms_left", "weight_left", "weight_removed", "cost")
     rows = [
-        [label(row), _percent(row["reached"])]
+        [label(row), percent(row["reached"])]
         + ["endless" if row[key] is None else figure(row[key]) for key in columns]
         for row in result["iterations"]
     ]
@@ -40,7 +40,3 @@ def view(result: Data) -> Iterator[Block]:
 
 def label(row: Data) -> str:
     return "final" if row["stage"] == "selection" else str(row["iteration"])
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.4g}%"

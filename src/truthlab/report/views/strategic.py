@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, estimate, figure
-
-
-def assumptions(result: Data) -> Iterator[Block]:
-    if notes := result["outside_assumptions"]:
-        yield Sentence(f"Outside the assumptions of the survey's guarantees: {'; '.join(notes)}.", "warning")
+from truthlab.report.views.notes import assumptions
 
 
 def best_shown(result: Data) -> Data | None:
@@ -25,13 +21,16 @@ def ranked(result: Data) -> list[Data]:
 def comparison(result: Data) -> Iterator[Block]:
     scenario, rows = result["scenario"], ranked(result)
     members = [member["name"] for member in rows[0]["members"]]
-    who = " + ".join(members if len(members) <= 4 else [*members[:3], f"{len(members) - 3} more"])
+    who = sentences.listed(members, 4)
     summed = len(members) == 1 or scenario["compare"]["side_payments"]
     sure = f"With {'approximately ' * result['approximate']}{sentences.confidence(scenario)} confidence"
+    sampled = any(row["gain"]["lower"] != row["gain"]["upper"] for row in rows)
     if best := best_shown(result):
         gain = best["gain"]
-        gainer = who if summed else f"the worst-off of {who}"
-        yield Sentence(f"Lying pays: {gainer} gains {figure(gain['mean'])} by {best['label']}.", "answer")
+        gainer = f"{who} together gain" if summed else f"the worst-off of {who} gains"
+        gainer = gainer if members[1:] else f"{who} gains"
+        yield Sentence(f"Lying pays: {gainer} {figure(gain['mean'])} when {_moves(best)}.", "answer")
+        yield Sentence(f"In the tables, that strategy is {best['label']}.")
         if summed:
             yield Sentence(sentences.against_truth(gain["mean"], best["utility"]["mean"] - gain["mean"]))
         if gain["lower"] != gain["upper"]:
@@ -41,10 +40,8 @@ def comparison(result: Data) -> Iterator[Block]:
     else:
         yield Sentence(f"None of these strategies was shown to beat the truth for {who}.", "answer")
         uppers = [row["gain"]["upper"] for row in rows]
-        sampled = any(row["gain"]["lower"] != row["gain"]["upper"] for row in rows)
-        bound = (
-            f"{sure}, none gains more than {figure(max(uppers))}. " if sampled and None not in uppers else ""
-        )
+        is_bounded = sampled and None not in uppers
+        bound = f"{sure}, none gains more than {figure(max(uppers))}. " if is_bounded else ""
         top = max(rows, key=lambda row: row["gain"]["mean"] or 0)
         if (top["gain"]["mean"] or 0) > 0:
             lead = f"{top['label']} gained {estimate(top['gain'])} in this sample"
@@ -64,17 +61,26 @@ def comparison(result: Data) -> Iterator[Block]:
     if len(members) > 1:
         own = [[row["label"], *(estimate(member["gain"]) for member in row["members"])] for row in rows]
         yield Tabular(("strategy", *(f"gain of {name}" for name in members)), own)
-        yield Sentence(
-            f"The gain is that of {'all members together' if summed else 'the worst-off member'}.", "aside"
-        )
-    limits = f"{'approximate ' * result['approximate']}simultaneous {sentences.confidence(scenario)} limits"
-    note = f"Gains are over the truth, with {limits}. A rank is 1 + the number shown to be better."
-    yield Sentence(note, "aside")
+        whose = "all members together" if summed else "the worst-off member"
+        yield Sentence(f"The gain is that of {whose}.", "aside")
+    level = f"{'approximate ' * result['approximate']}simultaneous {sentences.confidence(scenario)}"
+    note = "Gains are over the truth" + f", with {level} confidence intervals" * sampled
+    yield Sentence(f"{note}. Strategies share a rank unless one was shown to be better.", "aside")
+
+
+def _moves(row: Data) -> str:
+    def move(seat: Data) -> str:
+        if seat["strategy"] == "truthful":
+            return "tells the truth"
+        return f"plays {seat['strategy']}" if seat["bid"] is None else f"bids {sentences.brief(seat['bid'])}"
+
+    seats = row["seats"]
+    return sentences.listed([f"{seat['name'] if seats[1:] else 'it'} {move(seat)}" for seat in seats], 4)
 
 
 def game(result: Data) -> Iterator[Block]:
     agents, rows = result["agents"], result["profiles"]
-    regret = rows[0]["regret"]
+    regret, status = rows[0]["regret"], result["truthful_equilibrium"]
     switch = f"{regret['agent']} gains {figure(regret['mean'])} by {regret['to']}"
     findings = {
         "violated": f"All-truthful is no equilibrium: when all others tell the truth, {switch}.",
@@ -82,23 +88,19 @@ def game(result: Data) -> Iterator[Block]:
         "verified": "All-truthful is an equilibrium: none of these strategies beats the truth.",
         "not_found": "All-truthful may be an equilibrium: no strategy here was shown to beat the truth.",
     }
-    yield Sentence(findings[result["truthful_equilibrium"]], "answer")
-    if (
-        result["truthful_equilibrium"] in ("not_found", "undecided")
-        and regret["agent"]
-        and not result["doubt"]
-    ):
+    yield Sentence(findings[status], "answer")
+    if status in ("not_found", "undecided") and regret["agent"] and not result["doubt"]:
         yield Sentence(f"In this sample {switch}, which more realizations may confirm or dispel.")
     if regret["lower"] != regret["upper"] and not result["doubt"]:
         level = "approximately " * regret["approximate"] + sentences.confidence(result["scenario"])
         limits = f"{figure(regret['lower'])} and {figure(regret['upper'])}"
         yield Sentence(f"With {level} confidence, the most that one player gains lies between {limits}.")
-        yield Sentence("All limits hold together, and for these strategies alone.", "aside")
+        yield Sentence("All confidence intervals hold together, and for these strategies alone.", "aside")
     yield from assumptions(result)
 
     def mixture(chances: list[float]) -> str:
         pairs = zip(result["strategies"], chances, strict=True)
-        return ", ".join(f"{label} {100 * chance:.3g}%" for label, chance in pairs if chance)
+        return ", ".join(f"{label} {sentences.percent(chance, 3)}" for label, chance in pairs if chance)
 
     kinds = "Equilibria" if result["mixed_equilibria_sought"] else "Pure equilibria"
     yield Heading(f"{kinds} of the table of mean payoffs")
@@ -106,11 +108,8 @@ def game(result: Data) -> Iterator[Block]:
     none = "None is pure. A mixed one exists, as in every finite game: give game.nfg, from --out, to Gambit."
     yield Tabular(agents, mixes) if mixes else Sentence(none)
     cells = [
-        [
-            *row["strategies"],
-            *map(estimate, row["payoffs"]),
-            *(figure(row["regret"][key]) for key in ("mean", "lower", "upper")),
-        ]
+        [*row["strategies"], *map(estimate, row["payoffs"])]
+        + [figure(row["regret"][key]) for key in ("mean", "lower", "upper")]
         for row in rows
     ]
     yield Heading("Every profile")

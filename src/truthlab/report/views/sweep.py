@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import TOTALS, Data, counted, estimate, figure
-from truthlab.report.views.audit import TOLERANCE
-from truthlab.report.views.strategic import assumptions, best_shown
+from truthlab.report.views.notes import assumptions, status
+from truthlab.report.views.strategic import best_shown
 
 Row = dict[str, str | Cell]
 
@@ -20,35 +20,35 @@ def view(result: Data) -> Iterator[Block]:
     yield from answer(results)
     if result["verb"] != "run":
         yield Sentence("Confidence holds for each point alone, and not for all of them together.", "aside")
-    notes = (note for each in results.values() for note in each.get("outside_assumptions", ()))
-    yield from assumptions({"outside_assumptions": list(dict.fromkeys(notes))})
+    yield from assumptions(*results.values())
 
-    summaries = [summary(each) for each in results.values()]
-    headers = list(dict.fromkeys(header for row in summaries for header in row))
-    rows = [
-        [
-            str(number),
-            *labels[number - 1 : number],
-            *(sentences.swept(point["values"][key]) for key in keys),
-            *(row.get(header, "-") for header in headers),
-        ]
-        for number, (point, row) in enumerate(zip(points, summaries, strict=True), 1)
-    ]
+    rows: list[Row] = []
+    for n, point in enumerate(points):
+        head = {"point": str(n + 1)} | ({"label": labels[n]} if labels else {})
+        values = {key: sentences.swept(point["values"][key]) for key in keys}
+        figures = {key.replace("_", " "): cell for key, cell in summary(point["result"]).items()}
+        rows.append({**head, **values, **figures})
+    headers = list(dict.fromkeys(header for row in rows for header in row))
     yield Heading("Every point")
-    yield Tabular(
-        ("point", *["label"] * bool(labels), *keys, *(header.replace("_", " ") for header in headers)), rows
-    )
+    yield Tabular(headers, [[row.get(header, "-") for header in headers] for row in rows])
+
+
+def totals(run: Data) -> dict[str, Data]:
+    """A run's estimates, and the standard deviation of its revenue between plays."""
+    spread = {"mean": (run.get("spread") or {}).get("revenue"), "stderr": None}
+    return {key: run[key] for key in TOTALS} | {"revenue_spread": spread}
 
 
 def _ranges(results: dict[str, Data]) -> Iterator[Sentence]:
-    for key in ("welfare", "revenue", "regret"):
-        means = {where: each[key]["mean"] for where, each in results.items() if each[key]["mean"] is not None}
-        if not means:
-            continue
-        low, high = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
-        ends = [f"{estimate(results[where][key])} at {where}" for where in (low, high)]
-        span = f"is {figure(means[low])} at every point" if low == high else f"runs from {' to '.join(ends)}"
-        yield Sentence(f"Mean {key} {span}.", "answer" if key == "welfare" else "")
+    names = {key: f"Mean {key}" for key in ("welfare", "revenue", "regret")}
+    names["revenue_spread"] = "The spread of revenue, which is its standard deviation between plays,"
+    for key, name in names.items():
+        figures = {where: totals(each)[key] for where, each in results.items()}
+        if known := {where: each for where, each in figures.items() if each["mean"] is not None}:
+            low, high = (end(known, key=lambda where: known[where]["mean"]) for end in (min, max))
+            span = f"runs from {estimate(known[low])} at {low} to {estimate(known[high])} at {high}"
+            span = f"is {figure(known[low]['mean'])} at every point" if low == high else span
+            yield Sentence(f"{name} {span}.", "answer" if key == "welfare" else "")
 
 
 def _violations(results: dict[str, Data]) -> Iterator[Sentence]:
@@ -67,9 +67,8 @@ def _violations(results: dict[str, Data]) -> Iterator[Sentence]:
     yield tally
     statuses = ({verdict["status"] for verdict in each["verdicts"].values()} for each in results.values())
     if undecided := sum("undecided" in each for each in statuses):
-        yield Sentence(
-            f"Some verdict is undecided at {counted(undecided, 'point')}; result.json says why.", "warning"
-        )
+        points = counted(undecided, "point")
+        yield Sentence(f"Some verdict is undecided at {points}; result.json says why.", "warning")
     for name, verdicts in violated.items():
         where, worst = max(verdicts.items(), key=lambda item: item[1]["gain"] or 0)
         count = counted(len(verdicts), "point")
@@ -93,7 +92,7 @@ def _tally(paying: int, points: int) -> Sentence:
 
 
 def _totals(result: Data) -> Row:
-    return {key: estimate(result[key]) for key in TOTALS}
+    return {key: estimate(each) for key, each in totals(result).items()}
 
 
 def _verdicts(result: Data) -> Row:
@@ -101,16 +100,15 @@ def _verdicts(result: Data) -> Row:
         size = estimate({"mean": verdict["gain"], "stderr": verdict["stderr"]})
         size = f"by {size}" if verdict["status"] == "violated" else f"measured {size}"
         shown = verdict["gain"] and (verdict["status"] == "violated" or verdict["best_lie"])
-        notes = (size if shown else "", TOLERANCE[verdict["within_tolerance"]])
-        return Cell(verdict["status"], ", ".join(filter(None, notes)), verdict["status"])
+        return status(verdict, size if shown else "")
 
     return {name: cell(verdict) for name, verdict in result["verdicts"].items()}
 
 
 def _best(result: Data) -> Row:
     best = max(result["strategies"], key=lambda row: row["gain"]["mean"] or 0)
-    limits: Row = {key: figure(best["gain"][key]) for key in ("lower", "upper")}
-    return {"best strategy": best["label"], "gain": estimate(best["gain"]), **limits}
+    ends: Row = {key: figure(best["gain"][key]) for key in ("lower", "upper")}
+    return {"best strategy": best["label"], "gain": estimate(best["gain"]), **ends}
 
 
 _RUN, _AUDIT, _COMPARE = (_ranges, _totals), (_violations, _verdicts), (_paying, _best)
