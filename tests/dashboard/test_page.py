@@ -11,7 +11,16 @@ from playwright.sync_api import expect
 
 import truthlab
 from tests.browser import LAPTOP, PHONE, browser  # noqa: F401
-from tests.dashboard.markets import CLASS, FIRST_PRICE, PROGRAM_MARKET, ROWS, with_agent, witness
+from tests.dashboard.markets import (
+    CLASS,
+    FIRST_PRICE,
+    PROGRAM_MARKET,
+    ROWS,
+    finished,
+    viewing,
+    with_agent,
+    witness,
+)
 from tests.helpers import market
 from truthlab.report.sentences import figure
 
@@ -51,6 +60,7 @@ def url(tmp_path_factory):
     scenarios = {
         "mine": with_agent(FIRST_PRICE, 0, name=ODD_NAME),
         "long": with_agent(market("ucb1", rounds=1000), 0, name=LONG_NAME),
+        "wide": market("ucb1", types=(30, 20), bid_range=[5, 45]),
         "class": market("highest.py:it", rows=ROWS),
         "program": PROGRAM_MARKET,
         "fragile": market("fragile.py:it", rows=ROWS),
@@ -190,6 +200,48 @@ def test_a_play_leaves_alone_what_is_being_typed_and_can_be_paused(tab):
     expect(headline).not_to_contain_text("1,000 of 1,000")
 
 
+def test_what_is_typed_during_a_play_is_played_in_full(tab):
+    tab.open("long")
+    tab.press("Play")
+    tab.shows("After round")
+    for label, typed in (("Bid", "0.25"), ("Realization", "25")):
+        field = tab.page.get_by_role("textbox", name=label)
+        field.select_text()
+        field.press_sequentially(typed)
+        field.press("Enter")
+    tab.press("To the end")
+    twins = finished(viewing(market("ucb1", rounds=1000), bid="0.25", realization="25"))
+    tab.shows(f" loses {figure(-twins.now().gain)} by bidding 0.25 ")
+    tab.shows("After round 1,000 of")
+
+
+def test_the_slider_rests_at_the_bid(tab):
+    thumb = tab.page.get_by_role("slider")
+    tab.open("class")
+    tab.shows("by bidding 0.64")
+    tab.bid("0.6437")
+    expect(thumb).to_have_attribute("aria-valuenow", "0.6437")
+    tab.open("wide")
+    tab.shows("by bidding 24 in place of 30")
+    expect(thumb).to_have_attribute("aria-valuenow", "24")
+
+
+def test_a_long_name_fits_a_phone_s_menu(tab):
+    tab.page.set_viewport_size(PHONE)
+    tab.open("long")
+    tab.page.locator(".v-select", has=tab.page.get_by_text("Who lies", exact=True)).click()
+    option = tab.page.get_by_role("option", name=LONG_NAME)
+    option.hover()  # which waits until the menu has opened
+    box = option.bounding_box()
+    assert 0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"]
+    assert option.get_by_text(LONG_NAME).evaluate("text => text.scrollWidth <= text.clientWidth")
+    option.click()
+
+
+def test_the_theme_button_has_a_label(tab):
+    expect(tab.page.get_by_role("button", name="Theme")).to_be_visible()
+
+
 def test_a_rule_with_coins_of_its_own_shows_the_refusal_and_no_gain(tab):
     tab.open("random")
     tab.shows("the same play went two ways")
@@ -226,11 +278,13 @@ def test_it_plays_a_class_and_a_program(tab, name, gain):
 
 def test_it_plays_a_market_with_a_reserve_a_budget_and_a_latecomer(tab):
     tab.open("keys")
-    tab.shows("In this market there is a reserve price; budgets can run out; agents arrive late")
+    tab.shows("The reserve price is 0.4. The budget of a is 1.3.")
+    tab.shows("In this market agents arrive late")
     tab.bid("0.5")
     tab.press("To the end")
     # The budget of 1.3 pays for one click at 0.8, or for two at 0.5, the second in round 3.
     tab.shows("After round 4 of 4, a gains 0.6 by")
+    tab.shows("it ran out in round 1 with the truth, and ran out in round 3 with the lie.")
     assert (tab.row("Allocations"), tab.row("Budget left")) == (["1", "3"], ["0.5", "0.3"])
 
 

@@ -1,5 +1,7 @@
 """The two markets give the right numbers, and the right words for them."""
 
+import math
+
 import pytest
 
 from tests.dashboard.markets import FIRST_PRICE, ROWS, finished, viewing, with_agent, witness
@@ -117,6 +119,27 @@ def test_a_bid_below_the_reserve_wins_nothing_and_is_said_to():
     assert gains(twins)[-1] == pytest.approx(-3 * (0.8 - 0.7))
     assert ledger(twins)["Latest winners"] == ["a", "nobody"]
     assert "The bid misses the reserve of 0.7." in words.notes(viewer.offer, twins)
+
+
+def test_the_amounts_of_a_reserve_and_a_budget_are_named_with_the_round_in_which_it_ran_out():
+    # The budget of 1.3 pays for one click at 0.8, or for two at 0.5, the second in round 3.
+    scenario = with_agent(FIRST_PRICE, 0, budget=1.3)
+    viewer = viewing(scenario | {"mechanism": scenario["mechanism"] | {"reserve": 0.4}}, bid="0.5")
+    said = "The budget of a is 1.3: it ran out in round 1 with the truth, and {} with the lie."
+    assert list(words.notes(viewer.offer, viewer.twins)) == [
+        "The reserve price is 0.4.",
+        "The budget of a is 1.3.",
+    ]
+    viewer.step()
+    assert said.format("has not run out") in words.notes(viewer.offer, viewer.twins)
+    assert said.format("ran out in round 3") in words.notes(viewer.offer, finished(viewer))
+
+
+def test_a_latecomer_has_no_estimate_until_the_rule_makes_one():
+    # b comes in round 4, which explores it. Its estimate in round 5 is its one reward, a true 0.
+    twins = finished(viewing(with_agent(market("greedy", rows=["11111", "00000"]), 1, active=[4, 5])))
+    estimates = [moment.estimates[0, 1] for moment in twins.moments()]
+    assert estimates == pytest.approx([*[math.nan] * 5, 0], nan_ok=True)
 
 
 def test_a_kept_strategy_is_told_the_lie():

@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from truthlab.analysis import properties
 from truthlab.analysis.plays import Lie
-from truthlab.dashboard import witnesses
+from truthlab.analysis.replay import replay
+from truthlab.analysis.violations import GAIN
 from truthlab.dashboard.twins import Twins, check_plugins, runner_for
 from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
@@ -21,6 +23,7 @@ from truthlab.scenarios.schema import MARKET_KEYS, MAX_REALIZATIONS, MechanismSp
 
 FIRST_LIE = 0.8  # a factor for `Bidder.scaled`
 MAX_HINDSIGHT = 10**9  # of `cost`: what a viewer can be asked to wait for
+SOLVED_AS_POLICIES = ("dynamic_ic", "feedback_ic")  # an exact witness of these holds only the market
 
 
 class Choice(NamedTuple):
@@ -71,13 +74,29 @@ class Offer:
             self._payments[allocation] = {_label(payment.name): payment for payment in fitting}
         return self._payments[allocation]
 
+    @property
+    def witnesses_a_lie(self) -> bool:
+        """Whether it is a witness of what one lie gains over the truth."""
+        witness, bids = self.scenario.spec.witness, self.scenario.spec.audit.bids
+        if not witness or witness.profiles or properties.named(witness.property).violation is not GAIN:
+            return False
+        return isinstance(bids, tuple) and len(bids) == len(self.scenario.deviators) == 1
+
     @cached_property
     def witnessed_gain(self) -> float | None:
-        return witnesses.average_gain(self.scenario)
+        """As `replay` reports it, for a witness whose gain no single play shows."""
+        scenario = self.scenario
+        if not self.witnesses_a_lie or scenario.is_certain() or not scenario.can_be_replayed():
+            return None
+        gain = replay(runner_for(scenario, 2 * scenario.realizations))["gain"]
+        return float(gain["mean"]) if gain["averaged"] else None
 
     def check(self) -> None:
         """Refuse a scenario that cannot be played as it is written."""
-        witnesses.check_playable(self.scenario)
+        spec = self.scenario.spec
+        if spec.witness and spec.witness.property in SOLVED_AS_POLICIES and spec.audit.method == "exact":
+            problem = "its lie is an exact policy, with a move for every history, which the page cannot play"
+            raise ScenarioError("witness", f"{problem}; use `truthlab replay` on this file")
         _check_fit(self.scenario)
         self.twins(self.opening)
         _ = self.witnessed_gain  # now, since it can take seconds, or meet a fault
@@ -153,7 +172,10 @@ def _one_auction(scenario: Scenario, made_truthful: list[int]) -> Scenario:
 
 def _check_fit(scenario: Scenario) -> None:
     """What the page asks of a mechanism, beyond what loading does."""
-    witnesses.check_lie_fits(scenario)
+    if (deviation := scenario.witnessed_deviation()) and scenario.spec.witness:
+        scenario.deviated(scenario.deviators[0], deviation)  # which raises if the lie cannot be told
+        if reason := properties.named(scenario.spec.witness.property).family.why_not(scenario):
+            raise ScenarioError("witness.lie", f"cannot be played, since {reason}; choose another mechanism")
     payment, rounds = scenario.mechanism.payment, scenario.terms.rounds
     if payment.needs_hindsight and cost(scenario) > MAX_HINDSIGHT:
         problem = f"{payment.name} is too slow to watch for {rounds:,} rounds"

@@ -41,7 +41,7 @@ def Dashboard(menu: dict[str, Offer]) -> None:
     solara.Title(TITLE)
     solara.Style(STYLE)
     Ticker(frame=frame if viewer.is_moving else 0, event_tick=lambda _: act(Viewer.advance))
-    _tag("header", _tag("h1", TITLE), solara.lab.ThemeToggle())
+    _tag("header", _tag("h1", TITLE), _tag("label", "Theme", solara.lab.ThemeToggle()))
     _choices(viewer, act)
     _buttons(viewer, act)
     _result(viewer)
@@ -51,18 +51,25 @@ def Dashboard(menu: dict[str, Offer]) -> None:
 def Field(label: str, text: str, on_text: Callable[[str], None]) -> None:
     draft = solara.use_reactive(text)  # or each frame of a play would undo what is being typed
     field = solara.v.TextField(label=label, v_model=draft.value, on_v_model=draft.set)
-    solara.v.use_event(field, "keyup.enter", lambda *_: on_text(draft.value))
-    solara.v.use_event(field, "focusout", lambda *_: on_text(draft.value))
+    # The event brings the whole text. The draft can be keystrokes behind while the markets are stepping.
+    solara.v.use_event(field, "change", lambda _widget, _event, typed: on_text(typed))
 
 
 @solara.component
-def Slider(lo: float, hi: float, bid: float, on_bid: Callable[[float], None]) -> None:
-    draft, step = solara.use_reactive(bid if lo <= bid <= hi else lo), float(f"{(hi - lo) / 100:.12g}")
+def Slider(lo: float, hi: float, bid: float, on_bid: Callable[[str], None]) -> None:
+    bid, step = min(bid, hi) if bid > lo else lo, (hi - lo) / 100
+
+    def notch(place: float) -> float:
+        return float(f"{lo + step * round((place - lo) / step):.12g}")
+
+    # The thumb can rest only on a step, so a typed bid between two notches gets finer ones.
+    fine = float(f"{step if notch(bid) == bid else step / 1e4:.12g}")
+    draft = solara.use_reactive(bid)
     slider = solara.v.Slider(
-        label="Bid", v_model=draft.value, on_v_model=draft.set, min=lo, max=hi, step=step, thumb_label=True
+        label="Bid", v_model=draft.value, on_v_model=draft.set, min=lo, max=hi, step=fine, thumb_label=True
     )
     # On release only: each new bid replays both markets.
-    solara.v.use_event(slider, "change", lambda _widget, _event, new: on_bid(new))
+    solara.v.use_event(slider, "change", lambda _widget, _event, new: on_bid(str(notch(new))))
 
 
 @solara.component
@@ -93,7 +100,8 @@ def _choices(viewer: Viewer, act: Act) -> None:
         solara.Select("Payment", list(offer.payments(choice.allocation)), choice.payment, changing("payment"))
         Field("Bid", choice.bid, changing("bid"))
         Field("Realization", choice.realization, changing("realization"))
-        Slider(market.lo, market.hi, number(choice.bid), changing("bid"))
+        # A slider that is used again clamps the next scenario's bid to the last one's range.
+        Slider(market.lo, market.hi, number(choice.bid), changing("bid")).key(f"slider {viewer.name}")
 
 
 def _buttons(viewer: Viewer, act: Act) -> None:

@@ -1,7 +1,7 @@
 """The two markets so far, as small plots. They hold no names, which a browser sets better."""
 
 import io
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,36 +11,31 @@ from truthlab.dashboard.twins import Twins
 from truthlab.dashboard.words import MARKETS, name, without_noise
 from truthlab.markets.arrays import Floats
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
-from truthlab.report.plots.style import SERIES
+from truthlab.report.plots.style import SERIES, TRUTH
 
 INK = "#000000"  # Matplotlib's, which gives way to the colour of the page's text
 LINES = [
     {"color": each["color"], "linestyle": each["linestyle"], "linewidth": 1.2 if place else 2.2}
     for place, each in enumerate(SERIES)
 ]
-BASELINE = {"color": INK, "linestyle": ":", "linewidth": 1.0}
 
 
-class Plots(NamedTuple):
-    agents: list[int]  # whom `LINES` stand for
-    pictures: dict[str, str]  # SVG, by title
-
-
-def draw(twins: Twins) -> Plots:
+def draw(twins: Twins) -> tuple[list[int], dict[str, str]]:
+    """The agents whom `LINES` stand for, and each plot as SVG under its title."""
     moments = twins.moments()
     rounds, ledgers, estimates, _ = map(np.array, zip(*moments, strict=True))
     agents, liar = _shown(twins, ledgers[-1]), name(twins.scenario.names[twins.liar])
     gains = without_noise(twins, [moment.gain for moment in moments])
     paid = f"Paid {'by' if twins.scenario.market.sign > 0 else 'to'} {liar}, dotted for the truth"
     pictures = {
-        f"Gain of {liar} from the lie": _picture(rounds, np.c_[0 * gains, gains], [BASELINE, LINES[0]]),
-        paid: _picture(rounds, ledgers[:, :, twins.liar, PAYMENT], [BASELINE, LINES[0]]),
+        f"Gain of {liar} from the lie": _picture(rounds, np.c_[0 * gains, gains], [TRUTH, LINES[0]]),
+        paid: _picture(rounds, ledgers[:, :, twins.liar, PAYMENT], [TRUTH, LINES[0]]),
     }
     for title, values in (("allocations", ledgers[..., ALLOCATIONS]), _estimates(estimates, ledgers)):
         both = values[..., agents]
         for market, label in enumerate(MARKETS):
             pictures[f"{label}: {title}"] = _picture(rounds, both[:, market], LINES, to_fit=both)
-    return Plots(agents, pictures)
+    return agents, pictures
 
 
 def _picture(rounds: Floats, lines: Floats, styles: list[Any], to_fit: Floats | None = None) -> str:
@@ -66,8 +61,7 @@ def _shown(twins: Twins, ledgers: Floats) -> list[int]:
 
 def _estimates(estimates: Floats, ledgers: Floats) -> tuple[str, Floats]:
     """The rule's own estimates, once it has made any."""
-    made = np.nan_to_num(estimates).any(axis=2, keepdims=True)
-    if made.any():
-        return "the rule's estimates", np.where(made, estimates, np.nan)
+    if np.isfinite(estimates).any():
+        return "the rule's estimates", estimates
     allocations = ledgers[..., ALLOCATIONS]
     return "mean reward so far", ledgers[..., REWARD] / np.where(allocations > 0, allocations, np.nan)

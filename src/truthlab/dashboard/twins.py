@@ -7,6 +7,7 @@ import numpy as np
 
 from truthlab.agents.participants import Ledger
 from truthlab.analysis.plays import Lie
+from truthlab.analysis.playthrough import note_empty_budgets
 from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
@@ -25,7 +26,7 @@ class Moment(NamedTuple):
 
     round: int
     ledgers: Floats  # (market, agent, column)
-    estimates: Floats  # (market, agent); 0 while the rule has made none, and NaN for the absent
+    estimates: Floats  # (market, agent); NaN for the absent, and until the rule has made one
     utilities: Floats  # (market,), the liar's
 
     @property
@@ -46,6 +47,8 @@ class Twins:
         self.bids = np.array([self.scenario.types[liar], lie.bid])
         self.round, self.running = 0, True
         self.markets = guarded(self.scenario, self._open, lambda: 0)
+        self.ran_out: list[dict[str, int]] = [{}, {}]  # in each market, the round in which each budget did
+        self._scored = np.zeros((2, self.scenario.terms.agents), bool)
         self._history = [self.now()]
 
     def step(self) -> None:
@@ -53,9 +56,13 @@ class Twins:
             return
         self.round += 1
         rounds = self.scenario.terms.rounds
-        for market in self.markets:
+        for market, ran_out, scored in zip(self.markets, self.ran_out, self._scored, strict=True):
             with blamed(self.scenario, lambda: self.round):
                 market.step()
+            note_empty_budgets(market, ran_out, self.scenario.names)
+            # An estimate starts at 0, and exploration leaves it there.
+            is_ranked = market.auction.estimates.any() and not any(each.exploring for each in market.awards)
+            scored |= (market.auction.estimates != 0) | (market.auction.present & is_ranked)
         if self.round == rounds and self.scenario.mechanism.payment.needs_hindsight:
             self._settle_in_hindsight()
         if self.round % math.ceil(rounds / MOMENTS) == 0:
@@ -63,10 +70,11 @@ class Twins:
         self.running = self.round < rounds
 
     def now(self) -> Moment:
+        is_known = self._scored & [market.auction.present for market in self.markets]
         return Moment(
             self.round,
             np.array([market.ledgers() for market in self.markets]),
-            np.array([np.where(m.auction.present, m.auction.estimates, np.nan) for m in self.markets]),
+            np.where(is_known, [market.auction.estimates for market in self.markets], np.nan),
             np.array([market.participants[self.liar].utility for market in self.markets]),
         )
 

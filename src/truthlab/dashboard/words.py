@@ -1,19 +1,18 @@
 """The two markets so far, in words and numbers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from truthlab.analysis.rounding import snapped, utility_noise
-from truthlab.dashboard import witnesses
 from truthlab.dashboard.menu import Choice, Offer
 from truthlab.dashboard.twins import Twins
 from truthlab.markets.arrays import Floats
 from truthlab.markets.terms import DEPARTURES
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
-from truthlab.report.sentences import bid, figure, percent
+from truthlab.report.sentences import brief, figure, listed, percent
 from truthlab.scenarios.population import type_key
 
 MARKETS = ("Truth", "Lie")
@@ -31,14 +30,11 @@ def headline(twins: Twins) -> str:
 def standing(offer: Offer, choice: Choice, twins: Twins) -> str:
     """How far the headline goes."""
     scenario, witness = twins.scenario, offer.scenario.spec.witness
-    coins = (
-        "one draw of the coins"
-        if any(each.scenario.tosses_coins(twins.liar) for each in twins.runners)
-        else ""
-    )
-    this = f"one realization, with {coins}" if coins else "one realization"
-    this = f"This is {coins if coins and scenario.table is not None else this}"
-    if witness and not witnesses.is_of_a_lie(offer.scenario):
+    this = "This is one realization"
+    if any(each.scenario.tosses_coins(twins.liar) for each in twins.runners):
+        coins = "one draw of the coins"
+        this = f"{this}, with {coins}" if scenario.table is None else f"This is {coins}"
+    if witness and not offer.witnesses_a_lie:
         return f"{this}, with a lie of your own. What this witness proves is shown by truthlab replay."
     if choice._replace(realization="1") == offer.opening and offer.witnessed_gain is not None:
         return f"{this}. On average the witness's lie {_outcome(offer.witnessed_gain)} by the last round."
@@ -50,15 +46,18 @@ def notes(offer: Offer, twins: Twins) -> Iterator[str]:
     scenario, payment, market = twins.scenario, twins.scenario.mechanism.payment, twins.scenario.market
     if payment.coin_chance:
         yield (
-            f"The payment hangs on a coin that comes up in {percent(payment.coin_chance)} of plays, "
+            f"The payment hangs on a coin that comes up in {percent(payment.coin_chance, 6)} of plays, "
             "so a lie can pay in most plays and still lose on average."
         )
     if payment.settles and twins.running:
         yield "Payments are settled after the last round, and the gain may change then."
-    if departures := [DEPARTURES[key] for key in scenario.terms.departures]:
-        yield f"In this market {'; '.join(departures)}."
+    if features := [DEPARTURES[key] for key in scenario.terms.departures if key not in ("reserve", "budget")]:
+        yield f"In this market {'; '.join(features)}."
     if not market.admits(twins.bids[1]):
         yield f"The bid misses the reserve of {figure(market.kind_end)}."
+    elif market.has_reserve:
+        yield f"The reserve price is {figure(market.kind_end)}."
+    yield from _budgets(twins)
     if truthful := [scenario.names[agent] for agent in offer.made_truthful if agent != twins.liar]:
         yield f"Here those who would learn between auctions or look ahead bid the truth: {_listed(truthful)}."
 
@@ -95,11 +94,29 @@ def without_noise(twins: Twins, money: ArrayLike) -> Floats:
     return snapped(np.asarray(money), utility_noise(scenario, ledgers, scenario.types[twins.liar]).sum())
 
 
+def _budgets(twins: Twins) -> Iterator[str]:
+    """Among many, the liar's and those that have run out come first."""
+    names, (truth, lie) = twins.scenario.names, twins.ran_out
+    budgets = {names[i]: each for i, each in enumerate(twins.scenario.terms.budgets) if each < math.inf}
+    order = sorted(budgets, key=lambda each: (each != names[twins.liar], each not in truth | lie))
+    for agent in order[:NAMES_LISTED]:
+        ends = (_end(each.get(agent)) for each in (truth, lie))
+        said = ": it {} with the truth, and {} with the lie".format(*ends) * (agent in truth | lie)
+        yield f"The budget of {name(agent)} is {figure(budgets[agent])}{said}."
+    if rest := order[NAMES_LISTED:]:
+        yield f"There are budgets also for {_listed(rest)}."
+
+
+def _end(round: int | None) -> str:
+    if round is None:
+        return "has not run out"
+    return f"ran out in round {round:,}" if round else "never covered the bid"
+
+
 def _by_lying(twins: Twins) -> str:
     scenario, (truth, stated) = twins.scenario, twins.bids
     word, lie = type_key(scenario.market.name), twins.deviation
-    # A drawn type has 15 digits, which matter only where the lie is that close to it.
-    swap = f"{bid(stated)} in place of {bid(truth) if figure(truth) == figure(stated) else figure(truth)}"
+    swap = f"{brief(stated, truth)} in place of {brief(truth, stated)}"
     if not lie:
         told = f"telling its strategy a {word} of" if scenario.tells_strategy else "bidding"
         return f"by {told} {swap}"
@@ -111,6 +128,5 @@ def _outcome(gain: float) -> str:
     return f"{'gains' if gain > 0 else 'loses'} {figure(abs(gain))}" if gain else "gains nothing"
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - NAMES_LISTED
-    return ", ".join(map(name, names[:NAMES_LISTED])) + f" and {more:,} more" * (more > 0)
+def _listed(names: list[str]) -> str:
+    return listed(list(map(name, names)), NAMES_LISTED)
