@@ -90,11 +90,11 @@ def test_the_plot_of_false_reports_tells_real_rewards_from_reported_ones():
 
 
 def test_a_sweep_shows_the_spread_that_a_rare_rebate_causes():
-    # Alone, a pays 0.8 for its click, and with chance mu gets 0.8 / mu back.
-    chances = [0.1, 0.5]
-    scenario = market("known_rates", "resampling", types=(0.8, 0), rows=["1", "0"], realizations=600)
+    # Alone, a pays 0.8 for its click, and with chance mu gets 0.8 / mu back, which 20 plays would mostly miss.
+    chances = [0.001, 0.5]
+    scenario = market("known_rates", "resampling", types=(0.8, 0), rows=["1", "0"], realizations=20)
     result = truthlab.run(scenario | {"sweep": {"mechanism.payment.mu": chances}}, engine="mesa", workers=1)
-    expected = pytest.approx([0.8 / mu * math.sqrt(mu * (1 - mu)) for mu in chances], rel=0.15)
+    expected = pytest.approx([0.8 / mu * math.sqrt(mu * (1 - mu) * 20 / 19) for mu in chances], rel=1e-3)
     assert [float(row["revenue spread"]) for row in shown(result).tables()[0]] == expected
     assert list(result.frame()["revenue_spread"][::2]) == expected
     assert list(panel(result, "sweep:revenue_spread").lines[0].get_ydata()) == expected
@@ -151,7 +151,7 @@ def test_a_game_s_regrets_follow_from_its_payoffs():
 
 def test_an_exact_policy_is_put_in_words():
     said = opening(truthlab.audit("rebidding", workers=1))[0]
-    assert "if it bids 0 in round 3 after certain histories of winners and rewards," in said
+    assert 'if it bids 0 in round 3 after the winners and rewards "a 1, b 1",' in said
 
 
 def test_a_coalition_s_lie_is_put_in_words():

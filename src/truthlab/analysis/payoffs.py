@@ -9,12 +9,15 @@ from truthlab.analysis.bounds import regret_bounds
 from truthlab.analysis.measures import measure
 from truthlab.analysis.platform import platform
 from truthlab.analysis.profiles import Earnings, earn, history_times, replications
+from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import Moments, number, reported
 from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
+from truthlab.engines.coins import over_coins
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
-from truthlab.markets.arrays import Ints
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
+from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, Request
 from truthlab.scenarios.scenario import TRUTHFUL
 
 STOPS = 50
@@ -25,9 +28,7 @@ def run(runner: Runner) -> dict[str, Any]:
     if scenario.is_plain():
         stops = np.unique(np.linspace(0, scenario.terms.rounds, STOPS + 1).round().astype(np.int64))[1:]
         agents, totals, realised = _over_time(runner, count, stops)
-        if count > 1:
-            deviations = np.sqrt(realised.squares[0] / (count - 1))
-            spread = {total: number(deviations[TOTALS.index(total)]) for total in ("welfare", "revenue")}
+        spread = _spread(realised.mean, count) if count > 1 else None
     else:
         stops, earned = runner.request().stops, earn(runner, list(range(scenario.terms.agents)), count)
         agents, totals = Moments.of(earned.agents), Moments.of(earned.totals[:, None])
@@ -65,7 +66,7 @@ def run(runner: Runner) -> dict[str, Any]:
 
 
 def _over_time(runner: Runner, count: int, stops: Ints) -> list[Moments]:
-    """Each agent's final columns, the market's totals at each mark, and its realised totals at the last."""
+    """Each agent's final columns, the market's totals at each mark, and what `_spread` needs."""
     merged: list[Any] = [None] * 3
     batches = [(batch.start, batch.stop, stops) for batch in runner.batches(count, len(stops))]
     summaries = runner.each(_summary, batches, "Running", divisible=True)
@@ -78,17 +79,32 @@ def _summary(runner: Runner, start: int, stop: int, stops: Ints) -> Arrays:
     """The moments of one batch, which are far smaller than its ledgers."""
     scenario, draws = runner.scenario, runner.draws(Purpose.PLAY, start, stop)
     bids = runner.own_bids(draws.size)
-    played = runner.on_average(draws, bids, stops)
-    ledgers = books.for_means(scenario, played)
-    if scenario.mechanism.payment.coin_chance:  # weighting its sides hides the noise that a coin causes
-        played = runner.settled(draws, bids, runner.request()).ledgers
+    market, shape = scenario.market, (draws.size, len(stops), scenario.terms.agents, -1)
+
+    def played(rows: Ints, agent: int, side: int) -> Floats:
+        """Squares are weighted over a declared coin too, since its rare side makes most of the variance."""
+        ledgers = runner.settled(draws.take(rows), bids[rows], Request(stops, agent, side)).ledgers
+        allocations, reward, payment = (ledgers[:, -1, :, each] for each in (ALLOCATIONS, REWARD, PAYMENT))
+        by_agent = market.welfare(scenario.types, allocations, reward), market.revenue(reward, payment)
+        totals = np.sum(by_agent, axis=-1).T
+        return np.hstack([totals, totals**2, ledgers.reshape(len(rows), -1)])
+
+    realised, flat = np.hsplit(over_coins(scenario, draws.coins, played), [4])
+    ledgers = books.for_means(scenario, flat.reshape(shape))
     samples = (
         agent_columns(scenario, ledgers[:, -1], scenario.types),
         market_totals(scenario, draws, stops, ledgers, scenario.types),
-        market_totals(scenario, draws, stops[-1:], played[:, -1:], scenario.types),
+        realised,
     )
     moments = map(Moments.of, samples)
     return tuple(np.array([each.mean, each.squares, each.least, each.most]) for each in moments)
+
+
+def _spread(realised: Floats, count: int) -> dict[str, float | None]:
+    """The standard deviations of welfare and revenue between plays, from their means and mean squares."""
+    means, squares = realised.reshape(2, 2)
+    variances = snapped(squares - means**2, 1e-12 * squares).clip(0) * count / (count - 1)
+    return dict(zip(("welfare", "revenue"), map(number, np.sqrt(variances)), strict=True))
 
 
 def _history(runner: Runner, earned: Earnings) -> list[dict[str, Any]]:
