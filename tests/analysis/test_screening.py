@@ -16,7 +16,7 @@ from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.ppr import Batch, Schedule
-from truthlab.report.plots.screening import pictures
+from truthlab.report.plots.by_round import screening as pictures
 from truthlab.report.views.screening import view
 from truthlab.scenarios.loading import bundled
 from truthlab.scenarios.screening import Screening

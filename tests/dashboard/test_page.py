@@ -211,7 +211,7 @@ def test_what_is_typed_during_a_play_is_played_in_full(tab):
         field.press("Enter")
     tab.press("To the end")
     twins = finished(viewing(market("ucb1", rounds=1000), bid="0.25", realization="25"))
-    tab.shows(f" loses {figure(-twins.now().gain)} by bidding 0.25 ")
+    tab.shows(f" gains {figure(twins.now().gain)} by bidding 0.25 ")
     tab.shows("After round 1,000 of")
 
 
@@ -222,8 +222,8 @@ def test_the_slider_rests_at_the_bid(tab):
     tab.bid("0.6437")
     expect(thumb).to_have_attribute("aria-valuenow", "0.6437")
     tab.open("wide")
-    tab.shows("by bidding 24 in place of 30")
-    expect(thumb).to_have_attribute("aria-valuenow", "24")
+    tab.shows("by bidding 25 in place of 30")  # 0.8 of the way from the floor to the value
+    expect(thumb).to_have_attribute("aria-valuenow", "25")
 
 
 def test_a_long_name_fits_a_phone_s_menu(tab):

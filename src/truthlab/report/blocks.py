@@ -1,7 +1,7 @@
 """What a view is made of. Every string is plain text; the terminal and HTML each give it a look."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -32,6 +32,12 @@ class Tabular(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     prose: bool = False  # the last column holds sentences
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, str | Cell]], missing: str = "") -> "Tabular":
+        """From cells by header, in the order in which the headers first appear."""
+        headers = list(dict.fromkeys(header for row in rows for header in row))
+        return cls(headers, [[row.get(header, missing) for header in headers] for row in rows])
 
     def cells(self, most: int) -> list[list[Cell]]:
         """At most `most` rows, and then one that counts the rest."""

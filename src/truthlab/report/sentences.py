@@ -12,7 +12,25 @@ from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 
 Data = dict[str, Any]
 TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
+# What a verdict's scope counts, under its keys.
+COVERED = {
+    "agents": "agent",
+    "bids": "bid",
+    "lies": "lie",
+    "capacities": "capacity level",
+    "profiles": "profile",
+    "realizations": "realization",
+}
+FURTHER = {
+    "coin_draws": "coin draw",
+    "searched": "searched case",
+    "most_samples": "sample",
+    "fresh_samples": "fresh sample",
+    "rounds_flipped": "flipped round",
+}
 SCOPE_NOTES = {
+    "frozen_draws": "monotone in {monotone_draws} of {frozen_draws} fixed coin draws",
+    "assumes": "assuming {assumes}",
     "rivals_react": "rivals react to the lie",
     "keeps_strategy": "the lie is told to the agent's own strategy",
     "approximate": "approximate",
@@ -181,39 +199,19 @@ def amount_word(scenario: Data) -> str:
 
 def scope(verdict: Data) -> str:
     covered = verdict["scope"]
-    nouns = {
-        "agents": "agent",
-        "bids": "bid",
-        "lies": "lie",
-        "capacities": "capacity level",
-        "profiles": "profile",
-        "realizations": "realization",
-    }
-    parts = [counted(covered[key], noun) for key, noun in nouns.items() if key in covered]
+    parts = [counted(covered[key], noun) for key, noun in COVERED.items() if key in covered]
     parts[-1] += f" by {covered['indexing']}"
     parts += [{"any": "any true type", "stated": "the stated types"}.get(covered.get("types"), "")]
-    extras = {
-        "coin_draws": "coin draw",
-        "searched": "searched case",
-        "most_samples": "sample",
-        "fresh_samples": "fresh sample",
-        "rounds_flipped": "flipped round",
-    }
-    parts += [
-        "up to " * (key == "most_samples") + counted(covered[key], noun)
-        for key, noun in extras.items()
-        if covered.get(key)
-    ]
-    if "frozen_draws" in covered:
-        parts.append(f"monotone in {covered['monotone_draws']} of {covered['frozen_draws']} fixed coin draws")
-    if "assumes" in covered:
-        parts.append(f"assuming {covered['assumes']}")
-    return ", ".join([*filter(None, parts), *(note for key, note in SCOPE_NOTES.items() if covered.get(key))])
+    counts = ((key, counted(covered[key], noun)) for key, noun in FURTHER.items() if covered.get(key))
+    parts += ["up to " * (key == "most_samples") + count for key, count in counts]
+    parts += [note.format_map(covered) for key, note in SCOPE_NOTES.items() if covered.get(key)]
+    return ", ".join(filter(None, parts))
 
 
 def finding(name: str, verdict: Data) -> str:
     """What was found or, where nothing was, how much could still hide."""
-    found, covered, size = verdict["finding"], verdict["scope"], figure(verdict["gain"])
+    found, covered = verdict["finding"], verdict["scope"]
+    violation = subject(name).violation
     if verdict["status"] == "not_applicable":
         return str(covered["reason"])
     if verdict["status"] == "undecided":
@@ -222,19 +220,15 @@ def finding(name: str, verdict: Data) -> str:
         sure = f"with {percent(covered.get('confidence', 0), 6)} confidence"
         if verdict["bound"] is not None:
             tried = "lie" if "lies" in covered else "bid"
-            noun = subject(name).violation.noun
-            return f"{sure}, no {tried} tried has a mean {noun} above {figure(verdict['bound'])}"
+            return f"{sure}, no {tried} tried has a mean {violation.noun} above {figure(verdict['bound'])}"
         if "share_bound" in covered:
-            what = {"ex_post_ic": "the bids tried pay", "ex_post_ir": "the truth loses"}.get(
-                name, "the bids tried show a drop"
-            )
+            shown = {"gain": "the bids tried pay", "loss": "the truth loses"}
+            what = shown.get(violation.noun, "the bids tried show a drop")
             return f"{sure}, {what} on at most {percent(covered['share_bound'], 2)} of realizations"
         return ""
     if "detail" in found:
         return str(found["detail"])
-    what = subject(name).violation.sentence(
-        found, "at least " * is_lower_bound(name, verdict) + size, covered
-    )
+    what = violation.sentence(found, size(name, verdict), covered)
     where = "on average" if found["on_average"] else "on one realization"
     if found["samples"]:
         where += ", averaged over the coins" * (not found["on_average"])
@@ -251,9 +245,12 @@ def in_words(found: Data) -> str:
     what = {"bid": "changes its bid", "report": "misreports its reward"}[policy["of"]]
     if len(actions) == 1:
         what = f"{policy['of']}s {brief(*actions)}"
-    always = all(row["lies"] in (0, 1) for row in policy["rounds"])
-    when = f"round{'s' * (len(rounds) > 1)} {listed(list(map(str, rounds)))}"
-    return f"{what} in {when}" + " after certain histories of winners and rewards" * (not always)
+    what += f" in round{'s' * (len(rounds) > 1)} {listed(list(map(str, rounds)))}"
+    if all(row["lies"] in (0, 1) for row in policy["rounds"]):
+        return what
+    if len(policy["table"] or ()) == 1:
+        return f'{what} after the winners and rewards "{policy["table"][0]["after"]}"'
+    return f"{what} after certain winners and rewards"
 
 
 def best_lie(name: str, verdict: Data) -> str:
@@ -263,11 +260,10 @@ def best_lie(name: str, verdict: Data) -> str:
     return f"{subject(name).violation.sentence(verdict['best_lie'], size, verdict['scope'])} {where}"
 
 
-def is_lower_bound(name: str, verdict: Data) -> bool:
-    """Whether the gain is the largest that was found among realizations, of which not all were played."""
-    return (
-        not (subject(name).on_average or verdict["finding"]["samples"]) and "confidence" in verdict["scope"]
-    )
+def size(name: str, verdict: Data) -> str:
+    """A violation's. It is a lower bound if it is the largest on some realizations, and not on all."""
+    is_of_some = not (subject(name).on_average or verdict["finding"]["samples"])
+    return "at least " * (is_of_some and "confidence" in verdict["scope"]) + figure(verdict["gain"])
 
 
 def against_truth(gain: float, utility: float, whose: str = "the truthful utility") -> str:

@@ -6,24 +6,18 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from truthlab.report import views
-from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
+from truthlab.report.blocks import Block, Cell, Heading, Tabular
 from truthlab.report.sentences import Data
 from truthlab.report.text_table import table
 
 MOST_ROWS = 45
 STYLES = {
-    "": "",
-    "answer": "bold",
-    "aside": "dim",
-    "warning": "yellow",
-    "caption": "bold",
-    "marked": "bold",
-    "total": "bold",
+    **dict.fromkeys(("answer", "caption", "marked", "total"), "bold"),
+    **dict.fromkeys(("aside", "not_applicable"), "dim"),
+    **dict.fromkeys(("warning", "undecided"), "yellow"),
     "violated": "bold red",
     "verified": "bold green",
-    "undecided": "yellow",
     "not_found": "cyan",
-    "not_applicable": "dim",
 }
 
 
@@ -43,7 +37,7 @@ def _render(block: Block) -> RenderableType:
     if isinstance(block, Heading):
         return Text(f"\n{block.text}", style="bold")
     if not isinstance(block, Tabular):
-        return Text(block.text, style=STYLES[block.tone] if isinstance(block, Sentence) else "")
+        return Text(block.text, style=STYLES.get(getattr(block, "tone", ""), ""))
     rows = block.cells(MOST_ROWS)
     made = table(block.headers, ([_cell(cell) for cell in row] for row in rows), lines=block.prose)
     for place, column in enumerate(made.columns[:-1] if block.prose else ()):
@@ -54,4 +48,4 @@ def _render(block: Block) -> RenderableType:
 
 def _cell(cell: Cell) -> Text:
     note = ("\n" if cell.text and cell.note else "") + cell.note
-    return Text.assemble((cell.text, STYLES[cell.tone]), (note, "dim"))
+    return Text.assemble((cell.text, STYLES.get(cell.tone, "")), (note, "dim"))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from truthlab.errors import ScenarioError, suggest
 from truthlab.report import views
-from truthlab.report.plots import by_round, deviation, heat_maps, rankings, regret, replay, screening, sweep
+from truthlab.report.plots import by_round, deviation, heat_maps, rankings, regret, replay, sweep
 from truthlab.report.plots.names import give_fonts
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import as_typed
@@ -22,7 +22,7 @@ PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
     "compare": [rankings.of_strategies],
     "game": [heat_maps.of_game],
     "regret": [regret.against_horizon],
-    "screen": [screening.pictures],
+    "screen": [by_round.screening],
     "replay": [replay.pictures],
     "sweep": [sweep.pictures],
 }

@@ -1,4 +1,4 @@
-"""What a mechanism, a strategy or a lying policy does over time."""
+"""What a mechanism, a screening, a strategy or a lying policy does over time."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from truthlab.report import sentences
 from truthlab.report.plots import names
 from truthlab.report.plots.picture import Picture
-from truthlab.report.plots.style import BLUE, TRUTH, VERMILION, column, heading
+from truthlab.report.plots.style import BLUE, GREY, TRUTH, VERMILION, column, heading
 from truthlab.report.sentences import Data
+from truthlab.report.views.screening import iteration
 
 # Series of a trace that share a panel, under its label. Any other has a panel of its own.
 SHARED = {
@@ -23,6 +24,7 @@ SHARED = {
     "hires so far": ("hires", "hires_at_best_fixed_price"),
 }
 SCATTERED = ("price_accepted", "load_shed")
+MOST_TICKS = 12
 
 
 def trace(result: Data) -> Iterator[Picture]:
@@ -89,3 +91,24 @@ def policies(result: Data) -> Picture:
             if found["policy"]["rounds"][0]["lies"] is not None:
                 draws[f"{name}_lies"] = partial(panel, name, found, "lies")
     return Picture("policy", "The lying policy, round by round", draws)
+
+
+def screening(result: Data) -> Iterator[Picture]:
+    """Where a screening's weight and cost go, iteration by iteration."""
+
+    def panel(key: str, axes: Axes) -> None:
+        places, left = range(len(rows)), column(rows, "weight_left")
+        if key == "cost":
+            axes.bar(places, column(rows, "cost"), color=GREY)
+        else:
+            hatched: Data = {"color": "white", "edgecolor": BLUE, "hatch": "////", "linewidth": 0.6}
+            axes.bar(places, left, color=BLUE, label="weight left")
+            axes.bar(places, column(rows, "weight_removed"), bottom=left, label="weight removed", **hatched)
+        ticks = places[:: -(1 + len(rows) // MOST_TICKS)]  # from the end, so that the last is labelled
+        axes.set_xticks(ticks, [iteration(rows[tick]) for tick in ticks])
+        axes.set(xlabel="iteration, where it was reached", ylabel=f"mean {key}", xlim=(-1, len(rows)))
+        axes.set_ylim(bottom=0)
+
+    if rows := result["iterations"]:
+        title = "Weight and cost" + ", with no guarantee as scale is below 1" * (not result["guaranteed"])
+        yield Picture("screening", title, {key: partial(panel, key) for key in ("weight", "cost")})

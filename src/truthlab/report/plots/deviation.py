@@ -48,7 +48,7 @@ def pictures(result: Data) -> Iterator[Picture]:
     at_capacity = [row for row in rows if row.get("capacity") == true[row["agent"]]]
     marked = partial(gain, average=named_lie(result), ex_post=named_lie(result, "ex_post_ic"))
     yield picture("gains", "Gain from lying", marked, at_capacity)
-    maps = {each["agent"]: each for each in result["types"]}
+    maps = {each["agent"]: each for each in result["types"] if each["agent"] in truths}
     draws = {name: partial(heat_maps.types, maps[name], truths[name], labels[name], word) for name in maps}
     yield Picture("types", f"Gain from lying, at each true {word}", draws)
     yield by_round.policies(result)

@@ -21,13 +21,13 @@ NARROW, WIDE = 22, 40  # characters of a label
 def labels(names: Iterable[str], width: int = WIDE) -> dict[str, str]:
     """A label for each name, and no two alike. Where nothing else helps, it has the name's place."""
     places = {name: place for place, name in enumerate(dict.fromkeys(names), 1)}
-    found = {name: short(name, width) if all(map(_font_of, name)) else f"#{n}" for name, n in places.items()}
-    for alike in _alike(found):
+    drawn = {name: short(name, width) for name in places if all(map(_font_of, name))}
+    for alike in _alike(drawn):
         parting = len(os.path.commonprefix(alike))  # noqa: RUF071
-        found |= {name: _around(name, parting, width) for name in alike if all(map(_font_of, name))}
-    for alike in _alike(found):
-        found |= {name: f"{short(found[name], width - 4)} #{places[name]}" for name in alike}
-    return found
+        drawn |= {name: _around(name, parting, width) for name in alike}
+    for alike in _alike(drawn):
+        drawn |= {name: f"{short(drawn[name], width - 4)} #{places[name]}" for name in alike}
+    return {name: drawn.get(name, f"#{place}") for name, place in places.items()}
 
 
 def of_agents(scenario: dict[str, list[dict[str, str]]], width: int = WIDE) -> dict[str, str]:

@@ -64,7 +64,7 @@ def _mark(title: str, label: str, mean: float | None, stderr: float | None, holl
 
 def _payoffs(run: Data) -> Iterator[tuple[str, Mark]]:
     for key in ("welfare", "revenue", "regret", "revenue_spread"):
-        label = "standard deviation between plays" if key == "revenue_spread" else "mean"
+        label = "standard deviation" if key == "revenue_spread" else "mean"
         yield key, _mark(key.replace("_", " "), label, **totals(run)[key])
     labels = names.of_agents(run["scenario"])
     for agent in run["agents"][:PANELS_A_PAGE]:

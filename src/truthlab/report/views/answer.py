@@ -121,7 +121,7 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     opening += ", though within the tolerance" * bool(verdict["within_tolerance"])
     opening = opening if name in OF_BIDS else f"{opening} ({name})"
     opening = opening if first or name != "ex_post_ic" else "Ex post"
-    size = "at least " * sentences.is_lower_bound(name, verdict) + figure(verdict["gain"])
+    size = sentences.size(name, verdict)
     if found["stated"]:
         yield f"{opening}: {found['agent']} gains {size} {where} {how} when its true {word} is {truth}."
     else:

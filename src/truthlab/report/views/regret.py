@@ -7,6 +7,8 @@ from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, estimate, figure
 from truthlab.report.views.notes import ERRORS, status
 
+BOUNDS = {"lai_robbins": "Lai-Robbins lower bound", "upper_bound": "upper bound"}
+
 
 def view(result: Data) -> Iterator[Block]:
     everyone, audited = result["series"], "gain" in result["series"][0]["exponent"]
@@ -19,14 +21,9 @@ def view(result: Data) -> Iterator[Block]:
     yield Sentence("An exponent is that of T in a fitted power law. It describes the horizons played alone.")
     yield ERRORS
 
-    rows: list[list[str | Cell]] = []
-    for series in everyone:
-        last, exponent = series["horizons"][-1], series["exponent"]["regret"]
-        lying: list[str | Cell] = [estimate(last["gain"]), _fit(series), status(last)] if audited else []
-        rows.append([sentences.mechanism(series), estimate(last["regret"]), estimate(exponent), *lying])
     yield Heading(f"Regret{' and manipulability' * audited} at {horizon}")
     of_lies = ("mean gain", "its exponent", "verdict") * audited
-    yield Tabular(("mechanism", "regret", "its exponent", *of_lies), rows)
+    yield Tabular(("mechanism", "regret", "its exponent", *of_lies), list(map(_summary, everyone)))
     if audited:
         yield Sentence(
             "The mean gain is that of the best bid found, on samples that had no part in choosing it. Its "
@@ -36,7 +33,7 @@ def view(result: Data) -> Iterator[Block]:
         )
     for series in everyone:
         yield Heading(sentences.in_full(series["mechanism"]))
-        yield _by_horizon(series["horizons"], audited)
+        yield Tabular.of(list(map(_at_horizon, series["horizons"])), "-")
 
 
 def _regrets(everyone: list[Data], horizon: str) -> str:
@@ -60,21 +57,21 @@ def _lies(everyone: list[Data]) -> str:
     return f"A lie pays on average under {some}." + f" None was shown to under {others}." * bool(others)
 
 
-def _fit(series: Data) -> Cell:
-    fitted, exponent = series["gain_fitted_at"], series["exponent"]["gain"]
-    some = exponent["mean"] is not None and len(fitted) < len(series["horizons"])
-    return Cell(estimate(exponent), f"from {len(fitted)} of {len(series['horizons'])} horizons" * some)
+def _summary(series: Data) -> list[str | Cell]:
+    last, exponent, horizons = series["horizons"][-1], series["exponent"], len(series["horizons"])
+    regret = sentences.mechanism(series), estimate(last["regret"]), estimate(exponent["regret"])
+    if "gain" not in exponent:
+        return [*regret]
+    fitted = len(series["gain_fitted_at"])
+    some = f"from {fitted} of {horizons} horizons" * bool(exponent["gain"]["mean"] and fitted < horizons)
+    return [*regret, estimate(last["gain"]), Cell(estimate(exponent["gain"]), some), status(last)]
 
 
-def _by_horizon(horizons: list[Data], audited: bool) -> Tabular:
-    bounds = {"lai_robbins": "Lai-Robbins lower bound", "upper_bound": "upper bound"}
-    bounds = {key: name for key, name in bounds.items() if any(row[key] for row in horizons)}
-    rows: list[list[str | Cell]] = []
-    for row in horizons:
-        regrets = [estimate(row[key]) for key in ("regret", "revenue_regret")]
-        rows.append([f"{row['rounds']:,}", *regrets, *(figure(row[key]) for key in bounds)])
-        if audited:
-            lie = f"{row['agent']} bids {figure(row['bid'])}" if row["agent"] else "-"
-            rows[-1] += [lie, estimate(row["gain"]), status(row)]
-    lying = ("best lie", "mean gain", "verdict") * audited
-    return Tabular(("rounds", "regret", "revenue regret", *bounds.values(), *lying), rows)
+def _at_horizon(row: Data) -> dict[str, str | Cell]:
+    cells: dict[str, str | Cell] = {"rounds": f"{row['rounds']:,}"}
+    cells |= {key.replace("_", " "): estimate(row[key]) for key in ("regret", "revenue_regret")}
+    cells |= {name: figure(row[key]) for key, name in BOUNDS.items() if row[key]}
+    if "gain" in row:
+        lie = f"{row['agent']} bids {figure(row['bid'])}" if row["agent"] else "-"
+        cells |= {"best lie": lie, "mean gain": estimate(row["gain"]), "verdict": status(row)}
+    return cells

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
@@ -11,7 +12,7 @@ from truthlab.report.views.notes import policy
 
 MOST_ROUNDS = 40
 MOST_BIDS = 6
-Row = list[str | Cell]
+Row = dict[str, str | Cell]
 
 
 def view(result: Data) -> Iterator[Block]:
@@ -74,28 +75,23 @@ class Replay:
         return f"{round(value, self.decimals) + 0.0:,.{self.decimals}f}".rstrip("0").removesuffix(".")
 
     def _outcomes(self) -> Iterator[Block]:
-        gain, outcomes = self.result["gain"], self.result["outcomes"]
-        samples, coin = gain["samples"], outcomes[0]["bid_moved"] is not None
-        rows: list[Row] = [
-            [
-                str(n),
-                *["moved" if each["bid_moved"] else "kept", figure(each["chance"])] * coin,
-                f"{round(each['share'] * samples):,} of {samples:,}" if samples else f"{each['share']:.6g}",
-                *map(self._number, (*each["means"], each["means"][1] - each["means"][0], each["adds"])),
-            ]
-            for n, each in enumerate(outcomes, 1)
-        ]
-        headers = (
-            "outcome",
-            *[f"bid of {self.agent}", "chance of that"] * coin,
-            "draws" if samples else "chance",
-            *(f"{self.what} with the {play['label']}" for play in self.result["plays"]),
-            "difference",
-            "adds",
-        )
-        rows.append([Cell("sum", tone="total"), *[""] * (len(headers) - 2), self._number(gain["mean"])])
+        samples, rows = self.result["gain"]["samples"], list[Row]()
+        sides = [f"{self.what} with the {play['label']}" for play in self.result["plays"]]
+        for n, each in enumerate(self.result["outcomes"], 1):
+            row: Row = {"outcome": str(n)}
+            if each["bid_moved"] is not None:
+                row[f"bid of {self.agent}"] = "moved" if each["bid_moved"] else "kept"
+                row["chance of that"] = figure(each["chance"])
+            if samples:
+                row["draws"] = f"{round(each['share'] * samples):,} of {samples:,}"
+            else:
+                row["chance"] = f"{each['share']:.6g}"
+            figures = (*each["means"], each["means"][1] - each["means"][0], each["adds"])
+            headers = (*sides, "difference", "adds")
+            rows.append(row | dict(zip(headers, map(self._number, figures), strict=True)))
+        rows.append({"outcome": Cell("sum", tone="total"), "adds": self._number(self.result["gain"]["mean"])})
         yield Heading("How the mean adds up")
-        yield Tabular(headers, rows)
+        yield Tabular.of(rows)
         yield Sentence(" ".join(legend.outcomes(self.result)))
 
     def _pair(self, pair: Data, is_gain: bool) -> Iterator[Block]:
@@ -129,38 +125,31 @@ class Replay:
     def _rounds(self, play: Data, plays: list[Data], parting: int) -> Tabular:
         rounds, agent, units = play["rounds"], self.agent, sentences.unit_word(self.scenario) + "s"
         everywhere = [row for each in plays for row in each["rounds"]]
-        optional = {
-            f"bid of {agent}": any(map(_rebids, plays)),
-            "scores": any(row["standings"] for row in everywhere),
-            "fee": any(any(row["fees"]) for row in everywhere),
-        }
+        shown = ["round", *[f"bid of {agent}"] * any(map(_rebids, plays))]
+        shown += ["scores"] * any(row["standings"] for row in everywhere) + ["winner", "reward", "price"]
+        shown += ["fee"] * any(any(row["fees"]) for row in everywhere)
         buys = self.scenario["market"] == "ads"
         sums = [f"{units} of {agent}", "worth" if buys else "cost", "paid" if buys else "received"]
         sums = [f"{sentences.amount_word(self.scenario)} of {agent}"] if self.of_amounts else sums
-        described = ["round", f"bid of {agent}", "scores", "winner", "reward", "price", "fee"]
-        kept = [place for place, header in enumerate(described) if optional.get(header, True)]
 
-        def summary(label: str | Cell, figures: Sequence[float | None]) -> Row:
-            return [label, *[""] * (len(kept) - 1), *("" if x is None else self._number(x) for x in figures)]
-
-        def skipped(start: int, stop: int) -> list[Row]:
-            label = f"{start + 1:,} to {stop:,}"
-            return [summary(label, self._sums(rounds, start, stop))] if start < stop else []
+        def line(cells: Row, figures: Sequence[float | None]) -> list[str | Cell]:
+            numbers = ("" if each is None else self._number(each) for each in figures)
+            return [*(cells.get(header, "") for header in shown), *numbers]
 
         first = max(0, min((parting or _first_gap(plays)) - 5, len(rounds) - MOST_ROUNDS))
-        last = min(len(rounds), first + MOST_ROUNDS)
-        rows = skipped(0, first)
-        for t in range(first, last):
-            cells = self._described(rounds[t], parting)
-            rows.append([*(cells[place] for place in kept), *map(self._number, self._sums(rounds, t, t + 1))])
-        rows += skipped(last, len(rounds))
+        last, rows = min(len(rounds), first + MOST_ROUNDS), []
+        # The rounds before and after those that are shown are summed, in a row each.
+        for start, stop in pairwise(sorted({0, *range(first, last + 1), len(rounds)})):
+            summed: Row = {"round": f"{start + 1:,} to {stop:,}"}
+            cells = self._described(rounds[start], parting) if first <= start < last else summed
+            rows.append(line(cells, self._sums(rounds, start, stop)))
         totals = self._sums(rounds, 0, len(rounds))
         if play["settlement"] and not self.of_amounts:
             paid = -play["settlement"] if buys else play["settlement"]
-            rows.append(summary("settlement", [None, None, paid, play["utility"]]))
+            rows.append(line({"round": "settlement"}, [None, None, paid, play["utility"]]))
             totals[2:] = totals[2] + paid, play["utility"]
-        rows.append(summary(Cell("total", tone="total"), totals))
-        return Tabular([*(described[place] for place in kept), *sums, f"{self.what} so far"], rows)
+        rows.append(line({"round": Cell("total", tone="total")}, totals))
+        return Tabular([*shown, *sums, f"{self.what} so far"], rows)
 
     def _described(self, row: Data, parting: int) -> Row:
         notes = ["exploration"] * row["exploring"] + [f"{self.agent} is absent"] * (not row["present"])
@@ -171,14 +160,15 @@ class Replay:
             else self._number(reward)
             for winner, reward in zip(row["winners"], row["rewards"], strict=True)
         ]
-        return [
-            Cell(f"{t} <- part", note, "marked") if row["round"] == parting else Cell(t, note),
-            self._number(row["bid"]),
-            "\n".join(legend.score(each, self.scenario, self._number) for each in row["standings"] or ()),
-            "\n".join(row["winners"]) or Cell("", "nobody"),
-            "\n".join(rewards),
-            *("\n".join(map(self._number, row[key])) for key in ("prices", "fees")),
-        ]
+        scores = (legend.score(each, self.scenario, self._number) for each in row["standings"] or ())
+        return {
+            "round": Cell(f"{t} <- part", note, "marked") if row["round"] == parting else Cell(t, note),
+            f"bid of {self.agent}": self._number(row["bid"]),
+            "scores": "\n".join(scores),
+            "winner": "\n".join(row["winners"]) or Cell("", "nobody"),
+            "reward": "\n".join(rewards),
+            **{key: "\n".join(map(self._number, row[f"{key}s"])) for key in ("price", "fee")},
+        }
 
     def _sums(self, rounds: list[Data], start: int, stop: int) -> list[float]:
         """The agent's figures over these rounds, and last its running total."""

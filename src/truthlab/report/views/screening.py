@@ -28,7 +28,7 @@ def view(result: Data) -> Iterator[Block]:
 
     columns = ("pulls", "arms_left", "weight_left", "weight_removed", "cost")
     rows = [
-        [label(row), percent(row["reached"])]
+        [iteration(row), percent(row["reached"])]
         + ["endless" if row[key] is None else figure(row[key]) for key in columns]
         for row in result["iterations"]
     ]
@@ -38,5 +38,5 @@ def view(result: Data) -> Iterator[Block]:
         yield Tabular(("iteration", "reached", *headers), rows)
 
 
-def label(row: Data) -> str:
+def iteration(row: Data) -> str:
     return "final" if row["stage"] == "selection" else str(row["iteration"])

@@ -13,7 +13,8 @@ Row = dict[str, str | Cell]
 
 def view(result: Data) -> Iterator[Block]:
     keys, points = result["sweep"]["keys"], result["sweep"]["points"]
-    answer, summary = {"run": _RUN, "audit": _AUDIT, "compare": _COMPARE}[result["verb"]]
+    answer = {"run": _ranges, "audit": _violations, "compare": _paying}[result["verb"]]
+    summary = {"run": _totals, "audit": _verdicts, "compare": _best}[result["verb"]]
     labels = sentences.point_labels(result)
     names = labels or [sentences.point(point["values"]) for point in points]
     results = {f"point {n + 1} ({names[n]})": point["result"] for n, point in enumerate(points)}
@@ -28,9 +29,8 @@ def view(result: Data) -> Iterator[Block]:
         values = {key: sentences.swept(point["values"][key]) for key in keys}
         figures = {key.replace("_", " "): cell for key, cell in summary(point["result"]).items()}
         rows.append({**head, **values, **figures})
-    headers = list(dict.fromkeys(header for row in rows for header in row))
     yield Heading("Every point")
-    yield Tabular(headers, [[row.get(header, "-") for header in headers] for row in rows])
+    yield Tabular.of(rows, "-")
 
 
 def totals(run: Data) -> dict[str, Data]:
@@ -57,14 +57,11 @@ def _violations(results: dict[str, Data]) -> Iterator[Sentence]:
         for name, verdict in each["verdicts"].items():
             if verdict["status"] == "violated":
                 violated.setdefault(name, {})[where] = verdict
-    lies = {name: at for name, at in violated.items() if sentences.is_of_lies(name)}
-    paying = {where for at in lies.values() for where in at}
-    on_average = {where for name, at in lies.items() if sentences.subject(name).on_average for where in at}
-    tally = _tally(len(paying), len(results))
-    if on_average != paying:
-        rest = f"It was shown to pay on average at {len(on_average) or 'none'} of them."
-        tally = Sentence(f"{tally.text.removesuffix('.')}, on some rewards. {rest}", "answer")
-    yield tally
+    lies = [(name, where) for name in violated if sentences.is_of_lies(name) for where in violated[name]]
+    paying = {where for _, where in lies}
+    on_average = {where for name, where in lies if sentences.subject(name).on_average}
+    more = f", on some rewards. It was shown to pay on average at {len(on_average) or 'none'} of them"
+    yield _tally(len(paying), len(results), more * (on_average != paying))
     statuses = ({verdict["status"] for verdict in each["verdicts"].values()} for each in results.values())
     if undecided := sum("undecided" in each for each in statuses):
         points = counted(undecided, "point")
@@ -85,10 +82,9 @@ def _paying(results: dict[str, Data]) -> Iterator[Sentence]:
         yield Sentence(f"The largest gain is {size}, by {best['label']} at {where}.")
 
 
-def _tally(paying: int, points: int) -> Sentence:
-    if paying:
-        return Sentence(f"A lie was shown to pay at {paying:,} of {counted(points, 'point')}.", "answer")
-    return Sentence("No lie that was tried was shown to pay, at any point.", "answer")
+def _tally(paying: int, points: int, more: str = "") -> Sentence:
+    some = f"A lie was shown to pay at {paying:,} of {counted(points, 'point')}{more}."
+    return Sentence(some if paying else "No lie that was tried was shown to pay, at any point.", "answer")
 
 
 def _totals(result: Data) -> Row:
@@ -109,6 +105,3 @@ def _best(result: Data) -> Row:
     best = max(result["strategies"], key=lambda row: row["gain"]["mean"] or 0)
     ends: Row = {key: figure(best["gain"][key]) for key in ("lower", "upper")}
     return {"best strategy": best["label"], "gain": estimate(best["gain"]), **ends}
-
-
-_RUN, _AUDIT, _COMPARE = (_ranges, _totals), (_violations, _verdicts), (_paying, _best)
