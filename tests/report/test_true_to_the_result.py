@@ -35,7 +35,7 @@ def panel(result, name):
 def test_a_replay_says_whether_its_gain_is_on_one_table_or_on_average(scenario, is_one_table):
     said = opening(truthlab.replay(scenario | {"audit": ONE_LIE}, engine="mesa"))[0]
     assert ("on this one table of rewards" in said.lower()) == is_one_table
-    assert ("on average" in said.replace("not on average", "")) != is_one_table
+    assert ("on average" in said) != is_one_table
 
 
 def test_a_replay_names_the_round_in_which_a_rival_s_budget_ran_out():

@@ -42,7 +42,8 @@ def _picture(rounds: Floats, lines: Floats, styles: list[Any], to_fit: Floats | 
     figure = Figure(figsize=(3.6, 2.2))
     axes = figure.add_axes((0.17, 0.2, 0.76, 0.72))  # a layout engine would double the time of a frame
     for line, style in zip(lines.T, styles, strict=False):
-        axes.plot(rounds, line, **style)
+        gaps = np.pad(np.isnan(line), 1, constant_values=True)  # a point between two needs a mark of its own
+        axes.plot(rounds, line, marker=".", markevery=gaps[:-2] & gaps[2:], **style)
     if to_fit is not None and len(finite := to_fit[np.isfinite(to_fit)]):
         axes.update_datalim([(0, finite.min()), (0, finite.max())])
     axes.set(xlabel="round", xlim=(0, rounds[-1]))

@@ -35,7 +35,7 @@ def headline(result: Data) -> str:
         what = f"With the worse bid, {who} wins {size} more {sentences.amount_word(scenario)}"
     if not gain["averaged"]:
         what = f"With the truth, {who} loses {size}." if name == "ex_post_ir" else f"{what}. {parts}"
-        return f"{what} That is on this one table of rewards, and not on average."
+        return f"{what} This holds on this one table of rewards, and says nothing about the average."
     interval = f"confidence interval {figure(gain['lower'])} to {figure(gain['upper'])}"
     interval = f" ({interval}, from {counted(gain['samples'], 'sample')})" if gain["samples"] else ""
     rewards = scenario["rewards"]
