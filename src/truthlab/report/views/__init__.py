@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Sentence
 from truthlab.report.sentences import Data
-from truthlab.report.views import audit, data, payoffs, regret, replay, screening, strategic, sweep
+from truthlab.report.views import audit, notes, regret, replay, run, screening, strategic, sweep
 
 VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
-    "run": payoffs.run,
+    "run": run.view,
     "regret": regret.view,
     "audit": audit.view,
     "compare": strategic.comparison,
@@ -20,7 +20,7 @@ VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
 
 
 def view(result: Data) -> list[Block]:
-    blocks, read = list(VIEWS[sentences.kind(result)](result)), list(data.view(result))
+    blocks, read = list(VIEWS[sentences.kind(result)](result)), list(notes.data_read(result))
     if any(isinstance(block, Sentence) and block.tone == "warning" for block in read):
         end = next(place for place, block in enumerate(blocks) if not isinstance(block, Sentence))
         blocks.insert(end, Sentence('Read this with the warnings under "What was read".', "warning"))
