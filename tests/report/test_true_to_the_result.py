@@ -90,7 +90,7 @@ def test_the_plot_of_false_reports_tells_real_rewards_from_reported_ones():
 
 
 def test_a_sweep_shows_the_spread_that_a_rare_rebate_causes():
-    # Alone, a pays 0.8 for its click, and with chance mu gets 0.8 / mu back, which 20 plays would mostly miss.
+    # Alone, a pays 0.8 for its click, and with chance mu gets 0.8 / mu back, which 20 plays can miss.
     chances = [0.001, 0.5]
     scenario = market("known_rates", "resampling", types=(0.8, 0), rows=["1", "0"], realizations=20)
     result = truthlab.run(scenario | {"sweep": {"mechanism.payment.mu": chances}}, engine="mesa", workers=1)
@@ -112,8 +112,9 @@ def test_the_spread_is_that_of_the_plays_themselves():
 
 
 def test_a_comparison_s_utilities_ranks_and_headline_agree_with_its_gains():
-    scenario = market("ucb1", "first_price", rounds=10, realizations=8, audit={"max_samples": 600})
-    scenario["compare"] = {"agent": "a", "strategies": ["truthful", SHADE, SHADE | {"factor": 0.5}]}
+    small = ["rounds=20", "agents.leader.budget=5", "realizations=32", "audit.max_samples=600"]
+    compare = {"agent": "runner-up", "strategies": ["truthful", {"name": "fixed", "bid": 0.9}]}
+    scenario = load("budget-drain", small).to_dict() | {"compare": compare}
     result = truthlab.compare(scenario, engine="mesa", workers=1)
     truth, *lies = rows = result.to_dict()["strategies"]
     assert len({row["samples"] for row in rows}) > 1
