@@ -26,6 +26,11 @@ def expects(scenario: Scenario, deviation: Deviation | None = None) -> bool:
     return scenario.mechanism.payment.settles_linearly and not sees_rewards
 
 
+def expects_on(scenario: Scenario, realization: object, deviation: Deviation | None) -> bool:
+    """On one realization, or on average if that is None. A single round always counts as it is expected."""
+    return bool(deviation and deviation.only_round) or (realization is None and expects(scenario, deviation))
+
+
 def is_constant(scenario: Scenario) -> bool:
     """Whether every draw is sure to be booked alike, since nothing is learnt or tossed."""
     is_fixed = scenario.mechanism.frozen_after == 1 and scenario.is_plain() and not scenario.tosses_coins()

@@ -33,6 +33,11 @@ def evenly(scenario: Scenario, intervals: int) -> Ends:
     return _part(scenario, (0.5, 0.5), 1 / intervals)
 
 
+def shared_confidence(scenario: Scenario, points: int) -> float:
+    """That of each point of a sweep."""
+    return round(1 - (1 - scenario.spec.audit.confidence) / points, 15)
+
+
 def _part(scenario: Scenario, shares: Ends, part: float) -> Ends:
     whole = (1 - scenario.spec.audit.confidence) * part
     return whole * shares[0], whole * shares[1]

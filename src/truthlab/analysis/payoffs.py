@@ -11,13 +11,13 @@ from truthlab.analysis.platform import platform
 from truthlab.analysis.profiles import Earnings, earn, history_times, replications
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import Moments, number, reported
-from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals
+from truthlab.analysis.totals import AGENT_COLUMNS, TOTALS, agent_columns, market_totals, welfare_and_revenue
 from truthlab.engines.coins import over_coins
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
-from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, Request
+from truthlab.model.plays import Request
 from truthlab.scenarios.scenario import TRUTHFUL
 
 STOPS = 50
@@ -79,14 +79,12 @@ def _summary(runner: Runner, start: int, stop: int, stops: Ints) -> Arrays:
     """The moments of one batch, which are far smaller than its ledgers."""
     scenario, draws = runner.scenario, runner.draws(Purpose.PLAY, start, stop)
     bids = runner.own_bids(draws.size)
-    market, shape = scenario.market, (draws.size, len(stops), scenario.terms.agents, -1)
+    shape = draws.size, len(stops), scenario.terms.agents, -1
 
     def played(rows: Ints, agent: int, side: int) -> Floats:
         """Squares are weighted over a declared coin too, since its rare side makes most of the variance."""
         ledgers = runner.settled(draws.take(rows), bids[rows], Request(stops, agent, side)).ledgers
-        allocations, reward, payment = (ledgers[:, -1, :, each] for each in (ALLOCATIONS, REWARD, PAYMENT))
-        by_agent = market.welfare(scenario.types, allocations, reward), market.revenue(reward, payment)
-        totals = np.sum(by_agent, axis=-1).T
+        totals = welfare_and_revenue(scenario, ledgers[:, -1], scenario.types)
         return np.hstack([totals, totals**2, ledgers.reshape(len(rows), -1)])
 
     realised, flat = np.hsplit(over_coins(scenario, draws.coins, played), [4])

@@ -23,6 +23,10 @@ class Lie(NamedTuple):
     bid: float
     deviation: Deviation | None = None
 
+    def truth(self, private_type: float) -> "Lie":
+        """What it is measured against."""
+        return Lie(private_type, self.deviation and self.deviation.honest())
+
 
 class Plays(NamedTuple):
     """Each as (draw, bid). Units, payments and amounts are exact averages over the agent's declared coin."""
@@ -66,10 +70,12 @@ def play(
     profiles: Floats | None = None,
 ) -> Played:
     """Play the agent's `bids`, a row for each draw or one for all. A row of `profiles` holds rivals' bids."""
-    runner = runner.deviated(agent, deviation)
-    scenario, coin = runner.scenario, sides(runner.scenario)
-    with steps.current().step((draws.size * bids.shape[-1] + width(scenario)) * len(coin) * cost(scenario)):
-        by_side = np.array([runner.deviate(draws, agent, bids, side, profiles) for side, _ in coin])
+    scenario, coin = runner.deviated(agent, deviation).scenario, sides(runner.scenario)
+    plays = draws.size * bids.shape[-1] + width(scenario)
+    with steps.current().step(plays * cost_of_lie(runner, agent, deviation)):
+        by_side = np.array(
+            [runner.deviate(draws, agent, bids, side, profiles, deviation) for side, _ in coin]
+        )
 
     def weighted(ledgers: Floats) -> Plays:
         each = Plays.read(scenario, ledgers, bids, scenario.types[agent])
@@ -92,7 +98,8 @@ def play_lies(runner: Runner, draws: Draws, agent: int, lies: list[Lie]) -> Floa
 
 
 def cost_of_lie(runner: Runner, agent: int, deviation: Deviation | None = None) -> int:
-    return cost(runner.deviated(agent, deviation).scenario) * len(sides(runner.scenario))
+    scenario = runner.deviated(agent, deviation).scenario
+    return cost(scenario, deviation.only_round if deviation else None) * len(sides(scenario))
 
 
 def sides(scenario: Scenario) -> list[tuple[int, float]]:

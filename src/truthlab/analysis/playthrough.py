@@ -16,14 +16,18 @@ from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.allocation.procurement import Procurement
 from truthlab.model.plays import Draws, Outcomes
 from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.protocol import Deviation
 
 FEW_AGENTS = 4  # whose scores are all listed
 MOST_SCORED = 10_000  # rounds, up to and just past the first in which two plays differ
 
 
-def playthrough(runner: Runner, draw: Draws, agent: int, bids: Floats, side: int) -> dict[str, Any]:
+def playthrough(
+    runner: Runner, draw: Draws, agent: int, bids: Floats, side: int, deviation: Deviation | None = None
+) -> dict[str, Any]:
     """The rounds' utility leaves the settlement out, so that the two add up to the play's."""
-    scenario, request = runner.scenario, runner.request(agent, side)
+    runner = runner.deviated(agent, deviation)
+    scenario, request = runner.scenario, runner.request(agent, side, deviation=deviation)
     out = Outcomes.blank(1, scenario.terms.agents, len(scenario.terms.slots), request)
     notes = _Notes(scenario, agent)
     auction = ModelEngine(scenario).play_one(draw, bids, request, out, notes.take).auction

@@ -19,6 +19,10 @@ def units_range(
 ) -> tuple[float, float]:
     """The least and the most units that the agent could win, or NaN if they have no bounds."""
     terms, rewards = scenario.terms, scenario.rewards
+    if deviation and deviation.only_round:
+        rate = 1.0 if terms.dimensions else rewards.schedule.at(agent, deviation.only_round)
+        most = scenario.market.units(1.0, rate)
+        return min(0.0, most), max(0.0, most)
     if scenario.market.kind == CROWD:
         return 0.0, terms.rounds
     if isinstance(fixed, np.ndarray):
@@ -50,6 +54,12 @@ def utility_range(
             least, most = _per_unit(scenario, private_type, end)
             low, high = np.minimum(low, least), np.maximum(high, most)
     return low * won + high * owed, high * won + low * owed
+
+
+def payment_range(scenario: Scenario, bids: Any, units: tuple[float, float]) -> tuple[Any, Any]:
+    """A payment is the utility of one to whom units are worth nothing, but for its sign."""
+    ends = -scenario.market.sign * np.array(utility_range(scenario, 0.0, bids, units))
+    return ends.min(axis=0), ends.max(axis=0)
 
 
 def gain_range(

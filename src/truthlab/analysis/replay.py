@@ -25,6 +25,7 @@ from truthlab.markets.rewards import MAX_WRITTEN_CELLS
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import TOSSED, Draws
 from truthlab.scenarios.population import type_key
+from truthlab.strategies.protocol import Deviation
 
 EXAMPLES = 200  # draws among which a typical one is picked to show
 FEW_ROUNDS = 40  # with no more, each outcome is shown
@@ -43,7 +44,7 @@ def replay(runner: Runner) -> Json:
     if (asked := scenario.spec.witness) and asked.profiles:
         name, profiles, last = asked.property, np.array(asked.profiles), scenario.realizations
         agent, draw = int(np.argmax(profiles[0] != profiles[1])), runner.draws(Purpose.PLAY, last - 1, last)
-        plays = _plays([runner] * 2, ("first", "second"), agent, profiles, draw, TOSSED)
+        plays = _plays(runner, {"first": None, "second": None}, agent, profiles, draw, TOSSED)
         shown: Json = {"gain": None, "plays": plays, "outcomes": []}
     else:
         solved = _solved(runner)
@@ -62,6 +63,7 @@ def replay(runner: Runner) -> Json:
         **shown,
         **_side_by_side(shown["plays"]),
         "lie": deviation.describe(type_key(scenario.market.name)) if deviation else None,
+        "round": deviation.only_round if deviation else None,
         "policy": deviation.options.shown() if isinstance(deviation, Follower) else None,
     }
 
@@ -70,18 +72,19 @@ def _solved(runner: Runner) -> Finding | None:
     """A further lie that an exact method found is found again, with its gain and its policy."""
     scenario, spec, agent = runner.scenario, runner.scenario.spec, runner.scenario.deviators[0]
     family = properties.named(spec.witness.property).family if spec.witness else BIDS
-    if family is BIDS or spec.audit.method != "exact":
+    if family is BIDS or (spec.witness and spec.witness.lie) or spec.audit.method != "exact":
         return None
     solution = family.solve(runner.of(family.settings(scenario, agent)[0]), agent)
     return solution.findings[0] if solution else None
 
 
 def _plays(
-    runners: list[Runner], labels: tuple[str, ...], agent: int, profiles: Floats, draw: Draws, side: int
+    runner: Runner, ways: dict[str, Deviation | None], agent: int, profiles: Floats, draw: Draws, side: int
 ) -> list[Json]:
-    both = zip(labels, profiles, runners, strict=False)
+    """`ways` holds each play's label and deviation."""
+    both = zip(ways.items(), profiles, strict=False)
     return thinned(
-        [{"label": label} | playthrough(each, draw, agent, bids, side) for label, bids, each in both]
+        [{"label": label} | playthrough(runner, draw, agent, bids, side, way) for (label, way), bids in both]
     )
 
 
@@ -90,7 +93,7 @@ class _Replayer:
 
     def __init__(self, runner: Runner, case: Case) -> None:
         self.runner, self.case, self.scenario = runner, case, runner.scenario
-        self.runners, self.sides = [runner, runner.deviated(case.agent, case.deviation)], sides(self.scenario)
+        self.sides = sides(self.scenario)
         self.violation = case.subject.violation
         self.follows_policy = isinstance(case.deviation, Follower)  # which only the Mesa model can play
 
@@ -109,7 +112,11 @@ class _Replayer:
         if self.violation is LOSS:
             side = min((each for each, _ in self.sides), key=lambda each: self._figures(draw, each)[0, 0])
         found = Finding(self.case, float(snapped(*self.case.measure(self.runner.in_mesa(), draw))[0]))
-        return {"gain": _gain(found, False), "plays": self._plays(draw, side), "outcomes": []}
+        return {
+            "gain": _gain(found, False) | {"expected": self.case.books_expected},
+            "plays": self._plays(draw, side),
+            "outcomes": [],
+        }
 
     def _exactly(self, solved: Finding | None) -> Json:
         runner, case, scenario = self.runner, self.case, self.scenario
@@ -154,11 +161,11 @@ class _Replayer:
         if self.follows_policy:
             each_draw = (self._plays(_one(draws, row), side) for row in range(draws.size))
             return np.array([[play["utility"] for play in plays] for plays in each_draw])
-        both = [*zip(self.runners, (case.base, case.other), strict=True)]
         figures = np.empty((draws.size, 2))
         for batch in self.runner.batches(draws.size):
             played = [
-                each.deviate(draws.take(batch), case.agent, np.array([bid]), side) for each, bid in both
+                self.runner.deviate(draws.take(batch), case.agent, np.array([bid]), side, None, deviation)
+                for bid, deviation in case.lies
             ]
             ledgers = books.expected(np.hstack(played)) if expected else np.hstack(played)
             figures[batch] = read_ledgers(scenario, ledgers, scenario.types[case.agent])[
@@ -183,7 +190,8 @@ class _Replayer:
     def _plays(self, draw: Draws, side: int) -> list[Json]:
         case, profiles = self.case, self.runner.own_bids(2)
         profiles[:, case.agent] = case.base, case.other
-        return _plays(self.runners, self.violation.plays, case.agent, profiles, draw, side)
+        ways = {label: lie.deviation for label, lie in zip(self.violation.plays, case.lies, strict=False)}
+        return _plays(self.runner, ways, case.agent, profiles, draw, side)
 
 
 def _side_by_side(plays: list[Json] | None) -> Json:

@@ -19,13 +19,22 @@ def agent_columns(scenario: Scenario, ledgers: Floats, types: Floats) -> Floats:
     return np.dstack([ledgers[..., [ALLOCATIONS, REWARD, PAYMENT]], utility])
 
 
+def welfare_and_revenue(scenario: Scenario, ledgers: Floats, types: Floats) -> Floats:
+    """Summed over the agents, and side by side on the last axis."""
+    market, reward = scenario.market, ledgers[..., REWARD]
+    by_agent = (
+        market.welfare(types, ledgers[..., ALLOCATIONS], reward),
+        market.revenue(reward, ledgers[..., PAYMENT]),
+    )
+    return np.stack([each.sum(axis=-1) for each in by_agent], axis=-1)
+
+
 def market_totals(scenario: Scenario, draws: Draws, stops: Ints, ledgers: Floats, types: Floats) -> Floats:
     """`TOTALS`, as (draw, mark, total)."""
     market, types = scenario.market, np.atleast_2d(types)
-    allocations, reward = ledgers[..., ALLOCATIONS], ledgers[..., REWARD]
-    welfare = market.welfare(types[:, None], allocations, reward).sum(axis=-1)
+    allocations = ledgers[..., ALLOCATIONS]
+    welfare, revenue = np.moveaxis(welfare_and_revenue(scenario, ledgers, types[:, None]), -1, 0)
     expected = market.welfare(types[:, None], allocations, ledgers[..., EXPECTED]).sum(axis=-1)
-    revenue = market.revenue(reward, ledgers[..., PAYMENT]).sum(axis=-1)
     best_welfare, best_revenue = optimum(scenario, draws, stops, types)
     worth = (types[:, None] + market.reward_value) * np.maximum(allocations, abs(ledgers[..., EXPECTED]))
     regret = snapped(best_welfare - expected, relative(scenario) * worth.sum(axis=-1))

@@ -26,6 +26,8 @@ class Verdict:
     best_lie: dict[str, Any] | None = None  # in the same form, the one that `gain` is of if there is none
     to_decide: dict[str, Any] | None = None
     claim: bool | None = None
+    cause: str | None = None
+    one_round: dict[str, Any] | None = None  # the violation of `round_ic` that is the cause
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}

@@ -73,7 +73,8 @@ class Gain:
             return f"{found['agent']} gains {size} if it {found['lie']},"
         lie = f"{found['bid']:.15g}" + f" with a capacity of {found['capacity']}" * bool(found["capacity"])
         truth = beside(found["against"], found["bid"])
-        return f"{found['agent']} gains {size} by bidding {lie} in place of {truth}"
+        when = f" {found['lie']}," if found.get("round") else ""
+        return f"{found['agent']} gains {size} by bidding {lie} in place of {truth}{when}"
 
 
 class Loss(Gain):

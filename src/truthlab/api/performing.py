@@ -11,17 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from truthlab.analysis.error_rates import shared_confidence
 from truthlab.analysis.steps import Steps
 from truthlab.api.results import Result
 from truthlab.engines.dispatch import Arrays, Chunk, Dispatcher
 from truthlab.engines.runner import Runner, cores
-from truthlab.errors import naming
+from truthlab.errors import ScenarioError, naming
 from truthlab.jobs import cluster, fingerprints
 from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.dispatch import SharingDispatcher
 from truthlab.jobs.processes import Processes
+from truthlab.markets.streams import Purpose
 from truthlab.mechanisms.foreign.play import UndeclaredError
 from truthlab.progress import track
+from truthlab.report import requirements
 from truthlab.scenarios import loading
 from truthlab.scenarios.remade import Remade, kept_if_small
 from truthlab.scenarios.scenario import Scenario
@@ -71,7 +74,7 @@ def _perform(
             shared = stack.enter_context(cluster.connected(scheduler, loaded.catalogue))
         dispatcher = SharingDispatcher(shared, processes)
         runners = _checked_runners(verb, loaded, engine, workers, dispatcher)
-        if out:
+        if out and not any(_makes_markets(verb, each.scenario) for each in runners):
             probes = [each.probe() for each in runners]
             dispatcher.checkpoint = Checkpoint(out, fingerprints.digest(job, probes))
         if isinstance(loaded, Sweep):
@@ -93,13 +96,23 @@ def _checked_runners(
 
     def runner_at(index: int) -> Runner:
         number, values, scenario = points[index]
+        if verb != "run" and len(points) > 1:  # so that the confidence holds for all points together
+            scenario = scenario.vary_audit(confidence=shared_confidence(scenario, len(points)))
         if index in checked:
             return Runner(scenario, engine, workers, dispatcher)
         with at_point(number, values):
             if verb in LIMITED:
                 _analysis(verb).check(scenario)
             runner = Runner(scenario, engine, workers, dispatcher)
-            runner.check_repeatable()
+            if (
+                isinstance(loaded, Sweep)
+                and loaded.choose
+                and (verb != "audit" or "stochastic_ic" not in scenario.properties)
+            ):
+                cure = "use `truthlab audit` with stochastic_ic among its properties, or remove the key"
+                raise ScenarioError("sweep.choose", f"picks among the points that pass an audit; {cure}")
+            if not _makes_markets(verb, scenario):
+                runner.check_repeatable()
         checked.add(index)
         return runner
 
@@ -107,19 +120,44 @@ def _checked_runners(
     return kept_if_small(runner_at, indexes, lambda runner: runner.scenario)
 
 
+def _makes_markets(verb: str, scenario: Scenario) -> bool:
+    """The job then tries the user's code on those, and no failure on the scenario's own may end it."""
+    return verb == "audit" and scenario.spec.audit.market == "worst"
+
+
 def _sweep(verb: str, sweep: Sweep, runners: Sequence[Runner], dispatcher: Dispatcher) -> dict[str, Any]:
-    bodies = dispatcher.results(Remade(lambda each: Chunk(each, _packed, (verb,)), runners), divisible=True)
-    points = []
-    for number, values, scenario in track(sweep.points, "Sweeping", len(runners)):
+    from truthlab.analysis import versions
+
+    parts = dispatcher.results(Remade(lambda each: Chunk(each, _packed, (verb,)), runners), divisible=True)
+    points: list[dict[str, Any]] = []
+    for (number, values, _), runner in zip(
+        track(sweep.points, "Sweeping", len(runners)), runners, strict=True
+    ):
         with at_point(number, values):
-            body = json.loads(zlib.decompress(next(bodies)[0].tobytes()))
-        points.append({"values": values, "result": Result(verb, scenario, body).to_dict()})
-    return {"sweep": {"keys": sweep.keys, "points": points}}
+            packed, samples = next(parts)
+        result = Result(verb, runner.scenario, json.loads(zlib.decompress(packed.tobytes()))).to_dict()
+        if not points:
+            first = samples
+        figures = versions.beside(samples, first) if len(samples) else {}
+        if verb == "run" and result["lost"] is None:  # all its realizations were truthful
+            figures |= {key: result[key] for key in versions.FIGURES}
+        if verb == "audit":
+            figures["best_lie"] = versions.best_lie(result)
+        points.append({"values": values, **figures, "result": result})
+    body: dict[str, Any] = {"keys": sweep.keys, "points": points}
+    if key := sweep.choose:
+        chosen = max(requirements.passing(points), key=lambda i: points[i][key]["mean"], default=None)
+        fresh = (versions.sample(runners[i], Purpose.EFFECTS) for i in (chosen or 0, 0))
+        body |= {"chosen": chosen, "confirmed": None if chosen is None else versions.beside(*fresh)}
+    return {"sweep": body}
 
 
 def _packed(runner: Runner, verb: str) -> Arrays:
-    """A point's whole analysis, as a part."""
-    return (np.frombuffer(zlib.compress(json.dumps(_analyse(runner, verb)).encode()), np.uint8),)
+    """A point's whole analysis, and its samples of welfare and revenue, as a part."""
+    from truthlab.analysis import versions
+
+    packed = np.frombuffer(zlib.compress(json.dumps(_analyse(runner, verb)).encode()), np.uint8)
+    return packed, np.empty(0) if verb == "compare" else versions.sample(runner)
 
 
 def _analyse(runner: Runner, verb: str) -> dict[str, Any]:

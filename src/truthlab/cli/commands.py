@@ -23,6 +23,7 @@ from truthlab.mechanisms.parts import spelled_plainly
 from truthlab.report import requirements
 from truthlab.report.formats import plot_formats
 from truthlab.report.ownership import Listing
+from truthlab.report.views.decision import Invocation
 from truthlab.scenarios.json_schema import json_schema
 from truthlab.scenarios.loading import load_screening
 from truthlab.scenarios.sweep import Sweep
@@ -35,7 +36,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Source = Annotated[str, typer.Argument(metavar="SCENARIO", help="A path, or a bundled name.")]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO", help="A path, a bundled name, or a mechanism alone, as file.py:Class."
+    ),
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the result, tables and plots here.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Settings = Annotated[
@@ -55,6 +61,9 @@ Require = Annotated[
     list[str] | None,
     typer.Option(metavar="PROPERTY,...", help="Exit with 1 if any is violated, undecided or not applicable."),
 ]
+Of = Annotated[
+    str | None, typer.Option(metavar="PROPERTY", help="Audit the scenario first, and replay this witness.")
+]
 INTERRUPTED = 130
 SHORT = ("screen", "replay")  # jobs that have no parts to share out or save
 
@@ -72,6 +81,7 @@ def _add_job(verb: str, summary: str) -> None:
         scheduler: Scheduler = None,
         seconds: Seconds = None,
         require: Require = None,
+        of: Of = None,
     ) -> None:
         if seconds and verb not in LIMITED:
             raise ScenarioError("--seconds", f"`{verb}` plays all its realizations; lower those instead")
@@ -84,6 +94,8 @@ def _add_job(verb: str, summary: str) -> None:
         interrupts: list[int] = []
         with chdir(Path.cwd()), display.working():  # which comes back from wherever a user's code goes
             loaded = _load(verb, scenario, settings or [], seconds)
+            if of:
+                loaded = _witness(loaded, of, workers, engine)
             if verb == "audit":
                 loaded = requirements.including(loaded, required, stops=not out)
             is_sweep = isinstance(loaded, Sweep)
@@ -95,7 +107,8 @@ def _add_job(verb: str, summary: str) -> None:
             else:
                 with nullcontext() if is_sweep else _first_interrupt_heeded(interrupts):
                     result = perform(verb, loaded, workers, engine, scheduler, folder)
-        display.deliver(result, out, as_json, formats, latex)
+        words = [scenario, *(word for each in settings or () for word in ("--set", each))]
+        display.deliver(result, out, as_json, formats, latex, Invocation(words, str(out) if out else None))
         if interrupts:
             raise typer.Exit(INTERRUPTED)
         if folder and verb not in SHORT:
@@ -104,7 +117,12 @@ def _add_job(verb: str, summary: str) -> None:
             _exit_if_unmet(result, required)
 
     # Typer reads a command's options from its signature, so those that this job lacks are taken out.
-    takes = {"scheduler": verb not in SHORT, "seconds": verb not in SHORT, "require": verb == "audit"}
+    takes = {
+        "scheduler": verb not in SHORT,
+        "seconds": verb not in SHORT,
+        "require": verb == "audit",
+        "of": verb == "replay",
+    }
     options = [each for name, each in signature(command).parameters.items() if takes.get(name, True)]
     command.__signature__ = Signature(options)  # type: ignore[attr-defined]
     app.command(verb, help=summary)(command)
@@ -114,6 +132,15 @@ def _load(verb: str, scenario: str, settings: list[str], seconds: float | None) 
     if seconds is not None:  # it takes the place of the steps at which an earlier result was cut short
         settings = [*settings, f"audit.seconds={seconds}", "audit.steps=0"]
     return load_screening(scenario, settings) if verb == "screen" else load_for(verb, scenario, settings)
+
+
+def _witness(scenario: Any, of: str, workers: int | None, engine: str) -> Any:
+    name, *_ = requirements.parse(of)
+    audit = perform("audit", requirements.including(scenario, [name]), workers, engine, None, None)
+    verdict = audit.to_dict()["verdicts"][name]
+    if not verdict["witness"]:
+        raise ScenarioError("--of", f"{name} is {verdict['status']}, so there is nothing to replay")
+    return load_for("replay", verdict["witness"])
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from truthlab.mechanisms.parts import Part
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.report import terminal
 from truthlab.report.text_table import table
+from truthlab.report.views.decision import Invocation
 from truthlab.scenarios.catalogue import ENTRY_POINTS
 from truthlab.scenarios.loading import bundled
 from truthlab.strategies.registry import STRATEGIES
@@ -97,12 +98,14 @@ def check_writable(out: Path | None) -> None:
             probe.unlink()
 
 
-def deliver(result: Result, out: Path | None, as_json: bool, plots: Iterable[str], latex: bool) -> None:
+def deliver(
+    result: Result, out: Path | None, as_json: bool, plots: Iterable[str], latex: bool, invocation: Invocation
+) -> None:
     try:
         if as_json:
             sys.stdout.write(result._json)
         else:
-            terminal.show(result.to_dict(), console())
+            terminal.show(result.to_dict(), console(), invocation)
     finally:  # output that cannot be written must not cost the files
         if out:
             with writing("--out", out):

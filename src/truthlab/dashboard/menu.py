@@ -174,7 +174,9 @@ def _check_fit(scenario: Scenario) -> None:
     """What the page asks of a mechanism, beyond what loading does."""
     if (deviation := scenario.witnessed_deviation()) and scenario.spec.witness:
         scenario.deviated(scenario.deviators[0], deviation)  # which raises if the lie cannot be told
-        if reason := properties.named(scenario.spec.witness.property).family.why_not(scenario):
+        if reason := properties.named(scenario.spec.witness.property).family.why_not(
+            scenario, scenario.deviators[0]
+        ):
             raise ScenarioError("witness.lie", f"cannot be played, since {reason}; choose another mechanism")
     payment, rounds = scenario.mechanism.payment, scenario.terms.rounds
     if payment.needs_hindsight and cost(scenario) > MAX_HINDSIGHT:

@@ -1,6 +1,7 @@
 """A truthful and a lying market on one realization, stepped together."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -46,12 +47,17 @@ class Twins:
         self.draw = runner.draws(Purpose.PLAY, realization, realization + 1)
         self.bids = np.array([self.scenario.types[liar], lie.bid])
         self.round, self.running = 0, True
+        # A mechanism that owns its loop can be resumed only on the thread that began it.
+        self._thread = ThreadPoolExecutor(1)
         self.markets = guarded(self.scenario, self._open, lambda: 0)
         self.ran_out: list[dict[str, int]] = [{}, {}]  # in each market, the round in which each budget did
         self._scored = np.zeros((2, self.scenario.terms.agents), bool)
         self._history = [self.now()]
 
     def step(self) -> None:
+        self._thread.submit(self._step).result()
+
+    def _step(self) -> None:
         if not self.running:
             return
         self.round += 1

@@ -16,23 +16,23 @@ IN_THE_MODEL = 1_000  # an agent's share of a round in Mesa
 OPENING = 30_000  # starting and ending a play that is not compiled
 
 
-def cost(scenario: Scenario) -> int:
+def cost(scenario: Scenario, last_round: int | None = None) -> int:
     """The work of finding one agent's utility, among many other plays."""
     terms, mechanism, rule = scenario.terms, scenario.mechanism, scenario.mechanism.rule
-    pieces = terms.rounds**1.5 if mechanism.payment.needs_hindsight else 1
+    rounds, pieces = last_round or terms.rounds, terms.rounds**1.5 if mechanism.payment.needs_hindsight else 1
     if rule.compiles and scripts_of(scenario) is not None:
         if mechanism.frozen_after < terms.rounds and not scenario.adapts and pieces == 1:
             return terms.agents * mechanism.frozen_after + terms.rounds // 4
         share = (10 if rule.is_dear() else 1) + bool(scenario.adapts or terms.departures)
-        return int(share * terms.agents * terms.rounds * pieces)
+        return int(share * terms.agents * rounds * pieces)
     if _is_batched(scenario):
-        return int(_of_a_row(scenario) * terms.rounds * pieces)
+        return int(_of_a_row(scenario) * rounds * pieces)
     own = ON_ARRAYS if isinstance(rule, BatchRule) else IN_A_PROGRAM if rule.name == "program" else IN_PYTHON
     each_round = own + terms.agents * IN_THE_MODEL
     if not rule.compiles and loop.serves(scenario):
         acting = sum(each.each_round for each in scenario.strategies)
         each_round = own + terms.agents * IN_THE_MODEL // 10 + 2 * acting * IN_THE_MODEL
-    return int((OPENING + each_round * terms.rounds) * pieces)
+    return int((OPENING + each_round * rounds) * pieces)
 
 
 def width(scenario: Scenario) -> int:

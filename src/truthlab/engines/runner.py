@@ -88,8 +88,14 @@ class Runner:
         own = bids_of(self.scenario, agent, self.scenario.strategies[agent], draws.coins)
         return np.where(np.isnan(bids[:, agent]), own, bids[:, agent])
 
-    def request(self, agent: int = NOBODY, side: int = TOSSED, only: Sequence[int] = ()) -> Request:
-        stops = np.array([self.scenario.terms.rounds])
+    def request(
+        self,
+        agent: int = NOBODY,
+        side: int = TOSSED,
+        only: Sequence[int] = (),
+        deviation: Deviation | None = None,
+    ) -> Request:
+        stops = np.array([(deviation and deviation.only_round) or self.scenario.terms.rounds])
         return Request(stops, int(agent), side, only=np.array(only, dtype=np.int64))
 
     def play(self, draws: Draws, bids: Floats, request: Request) -> Outcomes:
@@ -131,24 +137,33 @@ class Runner:
         return over_coins(self.scenario, draws.coins, ledgers)
 
     def deviate(
-        self, draws: Draws, agent: int, own: Floats, side: int = TOSSED, bids: Floats | None = None
+        self,
+        draws: Draws,
+        agent: int,
+        own: Floats,
+        side: int = TOSSED,
+        bids: Floats | None = None,
+        deviation: Deviation | None = None,
     ) -> Floats:
         """The agent's final ledger, as (draw, bid, column), for each of its bids on each draw.
 
         `own` has a row of bids for each draw, or one for all. `bids` are everyone else's.
         """
         if own.ndim == 1 and len(distinct := np.unique(own)) < len(own):
-            return self.deviate(draws, agent, distinct, side, bids).take(np.searchsorted(distinct, own), 1)
+            return self.deviate(draws, agent, distinct, side, bids, deviation).take(
+                np.searchsorted(distinct, own), 1
+            )
         own = np.broadcast_to(own, (draws.size, np.shape(own)[-1]))
         bids = self.own_bids(draws.size) if bids is None else bids
-        ledgers = np.empty((own.size, COLUMNS))
+        ledgers, liar = np.empty((own.size, COLUMNS)), self.deviated(agent, deviation)
+        request = self.request(agent, side, [agent], deviation)
         for plays in self.batches(own.size):
             rows, columns = np.divmod(np.arange(plays.start, plays.stop), own.shape[1])
             profiles = bids[rows]
             profiles[:, agent] = own[rows, columns]
-            ledgers[plays] = self.final(draws.take(rows), profiles, self.request(agent, side, [agent]))[:, 0]
+            ledgers[plays] = liar.final(draws.take(rows), profiles, request)[:, 0]
         if self.scenario.mechanism.payment.needs_hindsight:
-            self._settle_in_hindsight(draws, bids, agent, own, ledgers)
+            liar._settle_in_hindsight(draws, bids, agent, own, ledgers)
         return ledgers.reshape(*own.shape, COLUMNS)
 
     def batches(self, plays: int, records: int = 1) -> Iterator[slice]:

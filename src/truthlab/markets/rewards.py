@@ -28,6 +28,7 @@ DISTRIBUTIONS = ("bernoulli", "normal", "poisson", "exponential")
 BERNOULLI, NORMAL, POISSON, EXPONENTIAL = range(4)
 ONE_SLOT, PRECEDENCE, INDEPENDENT, CASCADE = range(4)
 MAX_WRITTEN_CELLS = 2_000_000  # a larger realization stays a key, and is too slow for the Mesa model
+SLOW_REPLAY = 100_000  # cells, beyond which it takes some seconds
 
 
 class Signal(NamedTuple):

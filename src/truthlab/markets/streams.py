@@ -30,6 +30,8 @@ class Purpose(IntEnum):
     PROFILES = 4
     SEARCH = 5
     PROBE = 6
+    MARKETS = 7
+    EFFECTS = 8
 
 
 def _mix(z: Any) -> Any:

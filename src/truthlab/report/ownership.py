@@ -18,7 +18,7 @@ OUTPUTS = {
     "regret": ("growth", "growth|manipulability"),
     "screen": ("iterations", "screening"),
     "replay": ("replay", "replay"),
-    "sweep": ("sweep", "sweep"),
+    "sweep": ("sweep", "sweep|frontier"),
 }
 SAME_SAVE_SECONDS = 60
 
@@ -56,7 +56,9 @@ class Listing:
         patterns += [rf"({plots})(-\d+)*\.{form}" for form in formats]
         if self._verb == "audit":
             properties = "|".join(PROPERTIES + FURTHER_PROPERTIES + STRUCTURE)
-            patterns.append(r"point-\d+-" * is_sweep + rf"(witness-({properties})(-smallest)?|fault)\.toml")
+            patterns.append(
+                r"point-\d+-" * is_sweep + rf"(witness-({properties})(-smallest)?|fault|worst)\.toml"
+            )
         if self._verb == "game":
             patterns.append(r"game\.nfg")
         if latex:

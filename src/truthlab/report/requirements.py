@@ -56,6 +56,11 @@ def unmet(result: dict[str, Any], names: list[str]) -> list[tuple[str, dict[str,
     return [each for each in failures if each[1]["status"] == "violated"] or failures
 
 
+def passing(points: list[dict[str, Any]]) -> list[int]:
+    """The positions of a sweep's points that would pass `--require stochastic_ic`."""
+    return [n for n, point in enumerate(points) if not _failure("stochastic_ic", point["result"])]
+
+
 def _failures(result: dict[str, Any], names: list[str]) -> Iterator[tuple[str, dict[str, Any], str]]:
     points = result["sweep"]["points"] if "sweep" in result else [{"result": result}]
     for name in names:

@@ -27,6 +27,7 @@ FURTHER = {
     "most_samples": "sample",
     "fresh_samples": "fresh sample",
     "rounds_flipped": "flipped round",
+    "rounds_tried": "round",
 }
 SCOPE_NOTES = {
     "frozen_draws": "monotone in {monotone_draws} of {frozen_draws} fixed coin draws",
@@ -56,6 +57,11 @@ def kind(result: Data) -> str:
 def results(result: Data) -> list[Data]:
     """Those of a sweep's points, or else the result itself."""
     return [point["result"] for point in result["sweep"]["points"]] if "sweep" in result else [result]
+
+
+def audited(result: Data) -> Data:
+    """After a search for the worst market, with that market as its scenario."""
+    return result | {"scenario": result["worst"]["scenario"]} if "worst" in result else result
 
 
 def figure(value: float | None) -> str:
@@ -230,6 +236,7 @@ def finding(name: str, verdict: Data) -> str:
         return str(found["detail"])
     what = violation.sentence(found, size(name, verdict), covered)
     where = "on average" if found["on_average"] else "on one realization"
+    where = "as that round is expected after one history" if found.get("round") else where
     if found["samples"]:
         where += ", averaged over the coins" * (not found["on_average"])
         where += f" (at least {figure(found['lower'])}, from {counted(found['samples'], 'fresh sample')})"

@@ -88,6 +88,9 @@ def _points(result: Data) -> Iterator[Data]:
             head[key] = sentences.swept(value) if isinstance(value, dict | list) else value
         totals = {key: own[key] for key in TOTALS} | own["measures"] if own["verb"] == "run" else {}
         totals |= {f"{key}_spread": each for key, each in (own.get("spread") or {}).items()}
+        totals = {
+            key: point[key] for key in ("welfare", "revenue", "change", "best_lie") if point.get(key)
+        } | totals
         for row in next(iter(_rows(own).values())):
             yield head | {_SWEEP_NAMES.get(key, key): cell for key, cell in row.items()} | totals
 
@@ -101,7 +104,7 @@ def _verdict(name: str, verdict: Data) -> Data:
         **{key: found.get(key) for key in ("agent", "bid", "against", "lower", "upper")},
         "scope": sentences.scope(verdict),
         "finding": sentences.finding(name, verdict),
-        **{key: verdict[key] for key in ("stderr", "within_tolerance")},
+        **{key: verdict[key] for key in ("stderr", "within_tolerance", "cause")},
     }
 
 

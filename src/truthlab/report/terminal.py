@@ -6,9 +6,10 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from truthlab.report import views
-from truthlab.report.blocks import Block, Cell, Heading, Tabular
+from truthlab.report.blocks import Block, Cell, Code, Heading, Tabular
 from truthlab.report.sentences import Data
 from truthlab.report.text_table import table
+from truthlab.report.views.decision import BESIDE_THE_FILES, Invocation
 
 MOST_ROWS = 45
 STYLES = {
@@ -21,10 +22,10 @@ STYLES = {
 }
 
 
-def show(result: Data, console: Console) -> None:
+def show(result: Data, console: Console, invocation: Invocation = BESIDE_THE_FILES) -> None:
     console.print(Text(views.title(result), style="underline"))
-    for block in views.view(result):
-        console.print(_render(block))
+    for block in views.view(result, invocation):
+        console.print(_render(block), soft_wrap=isinstance(block, Code))  # a command has to stay on one line
 
 
 def as_text(result: Data) -> str:
@@ -36,6 +37,8 @@ def as_text(result: Data) -> str:
 def _render(block: Block) -> RenderableType:
     if isinstance(block, Heading):
         return Text(f"\n{block.text}", style="bold")
+    if isinstance(block, Code):
+        return Text(f"  {block.text}", style="cyan")
     if not isinstance(block, Tabular):
         return Text(block.text, style=STYLES.get(getattr(block, "tone", ""), ""))
     rows = block.cells(MOST_ROWS)

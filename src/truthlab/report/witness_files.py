@@ -9,6 +9,11 @@ import tomli_w
 from truthlab.mechanisms.parts import names_function
 from truthlab.report.sentences import Data
 
+HEADINGS = {
+    "fault": "Rewards that an audit made up, on which the mechanism failed. Run it.",
+    "worst": "The worst market that an audit found. Audit it, or run it.",
+}
+
 
 def witness_files(result: Data, folder: Path) -> dict[str, bytes]:
     if "sweep" in result:
@@ -18,7 +23,12 @@ def witness_files(result: Data, folder: Path) -> dict[str, bytes]:
             for name, content in witness_files(point["result"], folder).items()
         }
     fault = result.get("fault")
-    return ({"fault.toml": as_toml(fault["scenario"], folder).encode()} if fault else {}) | {
+    markets = {"fault": fault and fault["scenario"], "worst": result.get("worst", {}).get("scenario")}
+    return {
+        f"{name}.toml": as_toml(each, folder, HEADINGS[name]).encode()
+        for name, each in markets.items()
+        if each
+    } | {
         f"witness-{name}{suffix}.toml": as_toml(verdict[key], folder).encode()
         for name, verdict in result.get("verdicts", {}).items()
         for key, suffix in (("witness", ""), ("smallest", "-smallest"))
@@ -35,7 +45,7 @@ def scenario_toml(scenario: Data) -> str:
     return tomli_w.dumps(scenario | {"agents": agents})
 
 
-def as_toml(witness: Data, folder: Path | None = None) -> str:
+def as_toml(witness: Data, folder: Path | None = None, heading: str = "") -> str:
     """Plug-ins are named relative to `folder`, so that a project can be moved with its witnesses."""
 
     def relative(path: str) -> str:
@@ -61,7 +71,6 @@ def as_toml(witness: Data, folder: Path | None = None) -> str:
         "rewards": {key: short(choice) for key, choice in witness["rewards"].items()},
         "audit": {key: value for key, value in witness["audit"].items() if value},
     }
-    heading = "Rewards that an audit made up, on which the mechanism failed. Run it."
     if "witness" in witness:
         heading = f"A witness against {witness['witness']['property']}. Audit it, or replay it."
     return f"# {heading}\n{tomli_w.dumps(scenario)}"

@@ -105,7 +105,9 @@ class Catalogue:
     def adopt(self, function: Any) -> str:
         """The name under which scenarios will find a function that is already in memory."""
         if not (inspect.isfunction(function) or is_mechanism(function)):
-            cure = "give a class that derives from truthlab.Mechanism, and not an object of it"
+            cure = "give a class that derives from truthlab.Mechanism" + ", and not an object of it" * (
+                not inspect.isclass(function)
+            )
             raise ScenarioError("mechanism.allocation", f"is {function!r:.60}; {cure}")
         code = (
             [*methods_of(function), Mechanism.allocate][0].__code__

@@ -63,7 +63,7 @@ def scaled(agent: AgentSpec, share: float) -> AgentSpec:
     changes: dict[str, Any] = {}
     if share < 1 and agent.active:
         changes["active"] = tuple(math.ceil(share * each) for each in agent.active)
-    if share < 1 and agent.budget and isinstance(agent.value, float):
+    if share < 1 and agent.budget and isinstance(agent.budget, float) and isinstance(agent.value, float):
         changes["budget"] = min(agent.budget, float(f"{max(share * agent.budget, 1.5 * agent.value):.2g}"))
     return agent.but(**changes)
 

@@ -31,6 +31,9 @@ LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exc
 SWEEP = {
     "type": "object",
     "additionalProperties": {"type": "array", "minItems": 1},
+    "properties": {
+        "choose": {"enum": ["welfare", "revenue"], "description": "Pick the best point that passes."}
+    },
     "description": 'Values to combine, by dotted key as in "mechanism.payment.mu". `label` names each point.',
 }
 SCHEDULE = {  # the keys that `[screen]` inherits from `mechanisms.ppr`

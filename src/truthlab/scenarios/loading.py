@@ -6,14 +6,16 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from truthlab.errors import ScenarioError, naming, suggest
-from truthlab.mechanisms.parts import spelled_plainly
+from truthlab.mechanisms.parts import names_function, spelled_plainly
+from truthlab.mechanisms.registry import ALLOCATIONS
+from truthlab.scenarios import ranges
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.account import digests_in
 from truthlab.scenarios.data.frames import with_frames_as_text
@@ -28,7 +30,7 @@ from truthlab.scenarios.sweep import Sweep, apply_settings
 BUNDLED = Path(__file__).with_name("bundled")
 MAX_FILE_BYTES = 500_000_000
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario | Screening | Sweep
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario | Screening | Sweep | Callable[..., Any]
 
 
 def bundled() -> dict[str, Path]:
@@ -85,10 +87,16 @@ def _open(
     """The plain data, what finds its plug-ins and files, and what errors call it."""
     catalogue, label = Catalogue(Path.cwd(), given), "scenario"
     data: Any = source
-    if isinstance(source, Scenario | Screening | Sweep):
+    if is_bare := _is_mechanism(source):
+        label = source if isinstance(source, str) else getattr(source, "__name__", label)
+        data = ranges.skeleton(source)
+    elif isinstance(source, Scenario | Screening | Sweep):
         data, label = source.to_dict(), source.source
-    elif not isinstance(source, Mapping):
+    elif isinstance(source, str | os.PathLike):
         label = os.fspath(source)
+    elif not isinstance(source, Mapping):
+        cure = "give a path, a bundled name, a dict, or a class that derives from truthlab.Mechanism"
+        raise ScenarioError("", f"{source!r:.60} is no scenario or mechanism; {cure}")
     if isinstance(source, Scenario | Sweep):
         catalogue.given, catalogue.digests = source.catalogue.given, source.catalogue.digests
     with naming(label):
@@ -97,8 +105,24 @@ def _open(
             data, catalogue.folder = _read(path, catalogue), path.parent
         data = _migrated(with_frames_as_text(_plain(data, catalogue)))
         apply_settings(data, list(settings), catalogue)
+        if is_bare:
+            ranges.fill_in(data, source)
         _place_programs(data, catalogue)
     return data, catalogue, label
+
+
+def _is_mechanism(source: Source) -> bool:
+    """A file or a bundled scenario comes before a built-in rule of its name."""
+    if not isinstance(source, str):
+        return callable(source) or hasattr(source, "allocate")
+    if source.lower().endswith(".py"):
+        raise ScenarioError(
+            "", f"is a file of Python; name the mechanism in it, as in {source}:MyClass", source
+        )
+    is_rule = (
+        spelled_plainly(source) in ALLOCATIONS and spelled_plainly(source).replace("_", "-") not in bundled()
+    )
+    return (names_function(source) or is_rule) and not Path(source).is_file()
 
 
 def _place_programs(data: Any, catalogue: Catalogue, key: str = "") -> None:
@@ -167,7 +191,11 @@ def _plain(data: Any, catalogue: Catalogue) -> Any:
         return os.fspath(data)
     if isinstance(data, np.ndarray | np.generic):
         return data.tolist()
-    return catalogue.adopt(data) if inspect.isfunction(data) or hasattr(data, "allocate") else data
+    return (
+        catalogue.adopt(data)
+        if inspect.isfunction(data) or inspect.isclass(data) or hasattr(data, "allocate")
+        else data
+    )
 
 
 def _migrated(data: Any) -> Any:

@@ -11,7 +11,7 @@ from truthlab.scenarios.messages import agent_key, validated
 from truthlab.scenarios.schema import MAX_AGENTS, MAX_AMOUNT, AgentSpec, Drift, RewardsSpec, Spec
 from truthlab.strategies.drawn import Drawn
 
-DRAWABLE = ("value", "cost", "rate", "continuation")
+DRAWABLE = ("value", "cost", "rate", "continuation", "budget")
 MAX_POISSON_RATE = 500
 
 
@@ -41,6 +41,7 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
             law = getattr(entry, type_key(spec.market))
             drawn["prior"] = law if isinstance(law, Drawn) else entry.prior
             drawn["redraw"] = law if entry.redraw is True else entry.redraw or None
+            drawn["ranges"] = _ranges(entry) if spec.audit.market == "worst" else entry.ranges
             agents.append(entry.but(name=name, count=None, from_file=None, **drawn))
             _check(agents[-1], spec)
 
@@ -83,6 +84,14 @@ def _unlisted_in_file(spec: Spec, catalogue: Catalogue) -> list[str]:
     for name in names:
         validated(AgentSpec, {"name": name}, agent_key(name, "from_file"))
     return names
+
+
+def _ranges(entry: AgentSpec) -> dict[Any, Drawn] | None:
+    laws = {key: getattr(entry, key) for key in ("value", "cost", "rate", "budget")}
+    return {
+        **(entry.ranges or {}),
+        **{key: law for key, law in laws.items() if isinstance(law, Drawn)},
+    } or None
 
 
 def type_key(market: str) -> str:
@@ -128,6 +137,7 @@ def _check(agent: AgentSpec, spec: Spec) -> None:
         low, high = law.ends or (0, 1)
         if low < spec.bid_range[0] or high > spec.bid_range[1]:
             raise refuse("redraw", "can draw a type outside bid_range; narrow it, or widen the range")
+    check_range("budget", 0, MAX_AMOUNT, "write an amount of money")
     check_range("continuation", 0.01, 1, "write the chance that a reader goes on past this ad")
 
     rewards = spec.rewards

@@ -143,6 +143,10 @@ class Scenario:
         keeps = self.spec.audit.keep_strategy and not self.spec.auctions
         return bool(keeps or self.deviations)
 
+    def keeps(self, agent: int) -> bool:
+        """Whether the agent, when audited, tells its lie to its own strategy."""
+        return self.tells_strategy
+
     def is_certain(self) -> bool:
         """Whether every play is the same."""
         return self.table is not None and not (self.tosses_coins() or self.redrawn)
@@ -279,7 +283,7 @@ class Scenario:
         spec = self.spec.but(agents=kept)
         return self.vary(**with_table(spec, table, self.terms.masked_slots, self.rewards.rates[agents]))
 
-    def _strategy(self, spec: Spec, choice: NamedPart, key: str, budget: float | None) -> Strategy:
+    def _strategy(self, spec: Spec, choice: NamedPart, key: str, budget: Any) -> Strategy:
         kind, options = self.catalogue.choose(Strategy, choice, key)
         strategy = kind(options)
         check_strategy(strategy, spec, self.mechanism, key, budget)

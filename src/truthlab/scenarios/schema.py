@@ -25,7 +25,7 @@ MAX_AMOUNT = 1e12
 
 PROPERTIES = ("ex_post_ic", "stochastic_ic", "ex_post_ir", "ex_post_monotone", "stochastic_monotone")
 # Each is the `PROPERTY` of the module of that name in `analysis/properties/`.
-FURTHER_PROPERTIES = ("dynamic_ic", "feedback_ic", "bayesian_ic")
+FURTHER_PROPERTIES = ("dynamic_ic", "feedback_ic", "bayesian_ic", "round_ic")
 STRUCTURE = (
     "efficient",
     "normalized",
@@ -68,13 +68,12 @@ def _all_or_count(value: Any) -> Any:
 
 
 def _amount_or_share(value: Any) -> float | str:
-    text = str(value).strip()
+    text, percent, of = (" ".join(each.split()) for each in str(value).lower().partition("%"))
     with contextlib.suppress(ValueError):
-        if 0 <= (number := float(text.removesuffix("%"))) < math.inf:
-            return f"{number:g}%" if text.endswith("%") else number
-    raise ValueError(
-        f'is {value!r:.60}; write a gain such as 0.5, or a share of the truthful utility such as "1%"'
-    )
+        if 0 <= (number := float(text)) < math.inf and of in ("", "of spend"):
+            return f"{number:g}% {of}".strip() if percent else number
+    cure = 'write a gain such as 0.5, a share of the truthful utility such as "1%", or "1% of spend"'
+    raise ValueError(f"is {value!r:.60}; {cure}")
 
 
 def _all_or_listed(value: Any) -> Any:
@@ -169,7 +168,7 @@ class AgentSpec(Section):
     """The distribution that its type was drawn from, which `bayesian_ic` draws from again."""
     rate: Rate | None = None
     """The mean reward: a click rate, a quality or a response rate."""
-    budget: Amount | None = None
+    budget: OrTable[Amount, Drawn] | None = None
     """An advertiser is absent while what is left of this is below its bid."""
     active: Annotated[tuple[Rounds, Rounds], AfterValidator(_in_order)] | None = None
     """[first, last]: the rounds in which it takes part, both included."""
@@ -181,6 +180,8 @@ class AgentSpec(Section):
     """With slots: the chance that a reader goes on past this ad."""
     weights: Annotated[tuple[Number, ...], Field(min_length=1, max_length=100)] | None = None
     """With a context, in place of `rate`: one for each feature."""
+    ranges: dict[Literal["value", "cost", "rate", "budget"], Drawn] | None = None
+    """What `audit.market = "worst"` searches. Loading fills it in from the keys that are distributions."""
     strategy: Choice = NamedPart(name="truthful")
     """How the agent turns its type into a bid."""
 
@@ -287,6 +288,10 @@ PropertyName: TypeAlias = Annotated[Literal[PROPERTIES + FURTHER_PROPERTIES + ST
 class AuditSpec(Section):
     method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
     """Sample realizations, or enumerate them all."""
+    market: Annotated[Literal["stated", "worst"], AnyCase] | None = None
+    """With "worst", it searches each type, rate and budget that is a distribution, and audits the worst market."""
+    sizes: Annotated[tuple[tuple[Count, Rounds], ...], Field(min_length=1, max_length=20)] | None = None
+    """[[agents, rounds], ...]: the sizes of market that "worst" tries in turn, with the first so many agents."""
     agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     """Who deviates; all by default."""
     bids: Bids | None = None
@@ -316,7 +321,7 @@ class AuditSpec(Section):
     keep_strategy: bool | None = None
     """The liar keeps its own strategy, such as pacing, and tells that a false type."""
     tolerance: Annotated[float | str, BeforeValidator(_amount_or_share)] | None = None
-    """A mean gain that you would not mind: an amount, or a share of utility such as "1%"."""
+    """A mean gain that you would not mind: an amount, "1%" of the utility, or "1% of spend"."""
     properties: Annotated[tuple[Judged, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     """The properties to judge; by default five, and dynamic_ic where agents may rebid."""
     structure: Annotated[tuple[Structural, ...], BeforeValidator(_all_or_listed)] = ()

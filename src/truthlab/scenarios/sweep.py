@@ -23,7 +23,8 @@ MAX_POINTS = 10_000
 MAX_SWEPT_AGENTS = 500_000  # over all points, since the result spells each one out
 LABEL = "label"  # among the lists, the one that is not swept: it names the points in order
 
-Lists = dict[str, list[Any]]
+CHOOSE = "choose"  # no list, but what the best point is best at
+Lists = dict[str, Any]
 
 
 class _Label(Table):
@@ -46,14 +47,17 @@ class Sweep:
         self.catalogue, self.source = catalogue, source
         self._data: dict[str, Any] = _with_files(data, lambda file: str(catalogue.path(file)))
         base = dict(self._data)
-        lists: Lists = {key: values for key, values in base.pop("sweep").items() if key != LABEL}
+        self.choose: str | None = base["sweep"].get(CHOOSE)
+        lists: Lists = {
+            key: values for key, values in base.pop("sweep").items() if key not in (LABEL, CHOOSE)
+        }
         self.keys = list(lists)
         for key in lists:
             check_position(base, key, _named(key), catalogue)
         count = math.prod(map(len, lists.values()))
         if count > MAX_POINTS:
             raise ScenarioError("sweep", f"has {count:,} points; keep to {MAX_POINTS:,}, or split it up")
-        _check_labels(self._data["sweep"], count)
+        _check_labels({key: each for key, each in self._data["sweep"].items() if key != CHOOSE}, count)
         agents = 0
 
         def make(entry: tuple[int, dict[str, Any], dict[str, Any]]) -> Point:
@@ -124,12 +128,20 @@ def apply_settings(data: Any, settings: list[str], catalogue: Catalogue | None =
             lists[dotted] = [value]
         else:
             assign(data, dotted, value, f"--set {dotted}")
+    choose = [spelled_plainly(lists.pop(key)) for key in [*lists] if spelled_plainly(key) == CHOOSE]
+    if choose and choose[-1] not in ("welfare", "revenue"):
+        raise ScenarioError("sweep.choose", f'is {choose[-1]!r:.60}; write "welfare" or "revenue"')
+    if choose and not lists:
+        raise ScenarioError(
+            "sweep.choose", "picks a point, and nothing is swept; list a key's values, or remove it"
+        )
     _check(lists, data)
     if catalogue:
         for dotted, _ in map(parse, settings):
             check_position(data, dotted, f"--set {dotted}", catalogue)
     if lists:
         data["sweep"] = {LABEL if spelled_plainly(key) == LABEL else key: each for key, each in lists.items()}
+        data["sweep"] |= {CHOOSE: choose[-1]} if choose else {}
 
 
 def _flattened(table: Any, prefix: str) -> Lists:

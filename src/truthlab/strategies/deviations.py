@@ -178,4 +178,33 @@ class Misreporting(Deviation):
         yield from (self.but(**change) for change in self.options.joined())
 
 
-DEVIATIONS: dict[str, type[Deviation]] = {kind.name: kind for kind in (Understating, Rebidding, Misreporting)}
+class OneRound(Deviation):
+    """Bids the truth in every round but one. Only that round counts."""
+
+    name = "one_round"
+    each_round = True
+
+    class Options(Table):
+        round: Count
+        truth: Number
+
+    def __init__(self, options: Any) -> None:
+        super().__init__(options)
+        self.only_round = options.round
+
+    def honest(self) -> Self:
+        return self
+
+    def bid(self, me: Bidder) -> float:
+        return me.private_type if me.round == self.only_round else float(self.options.truth)
+
+    def script(self, me: Bidder) -> Script:
+        return Script(factors=(1.0,), only_round=self.options.round)
+
+    def describe(self, word: str) -> str:
+        return f"in round {self.only_round:,} alone"
+
+
+DEVIATIONS: dict[str, type[Deviation]] = {
+    kind.name: kind for kind in (Understating, Rebidding, Misreporting, OneRound)
+}

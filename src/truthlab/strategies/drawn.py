@@ -37,6 +37,12 @@ class Drawn(Table):
         """The least and the most that it can draw, but for `beta`, which is checked once drawn."""
         return (min(self.choice), max(self.choice)) if self.choice else self.uniform or ()
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The range that a search covers."""
+        low, high = self.ends or self.at(np.array([0.005, 0.995]))
+        return float(low), float(high)
+
     def at(self, quantile: Any) -> Any:
         if self.choice:
             return np.take(self.choice, np.asarray(quantile * len(self.choice), dtype=int))

@@ -122,6 +122,12 @@ class Deviation(Strategy):
     That bid is the type that it is told. A witness holds its name and options.
     """
 
+    only_round: int | None = None  # the one that counts, with which its plays end
+
+    def honest(self) -> "Deviation | None":
+        """What the truth is played with, where only a part of a play counts."""
+        return None
+
     def describe(self, word: str) -> str:
         """As in "bids 1.4 times its value", where `word` is "value" or "cost"."""
         raise NotImplementedError

@@ -15,6 +15,7 @@ class Script(NamedTuple):
     tilt: float = 0.0  # added to the factor, times the agent's mean reward so far less `pivot`
     pivot: float = 0.0
     budget: float = 0.0  # if there is one, it paces that in place of the factors
+    only_round: int = 0  # if there is one, it bids its true type in all others
     on_failure: tuple[float, ...] = ()
     on_success: tuple[float, ...] = ()
 

@@ -21,7 +21,7 @@ from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 
-GAINS, DROPS, UTILITY, WON = range(4)  # the kinds of comparison. The last two are of an arm alone.
+GAINS, DROPS, UTILITY, WON, PAID = range(5)  # the kinds of comparison. The last three are of an arm alone.
 TYPES = 24  # the most bids that also stand for types
 FEW_DRAWS = 256  # on which every comparison is made. Past those, that would take longer than the plays.
 STREAM = 2**32  # draws between the starts of two curves' streams
@@ -49,7 +49,9 @@ class Curve(Comparisons):
     ) -> None:
         self.runner, self.scenario, self.agent = runner, runner.scenario, agent
         self.asked = list(lies)
-        self.lies = list(dict.fromkeys([Lie(float(self.scenario.types[agent])), *self.asked]))
+        self.lies = list(
+            dict.fromkeys([self.asked[-1].truth(float(self.scenario.types[agent])), *self.asked])
+        )
         self.bids = np.array([lie.bid for lie in self.lies])
         self.subjects = {each.violation: each for each in subjects}
         self.realization, self.any_type, self.stream = realization, any_type, stream
@@ -57,7 +59,7 @@ class Curve(Comparisons):
         self.on_played: Callable[[Curve, Plays, Draws, int, list[Lie]], None] | None = None
         self.most, self.width = most_samples(self.scenario), width(self.scenario)
         self._deviation = self.lies[-1].deviation
-        self.book = int(realization is None and books.expects(self.scenario, self._deviation))
+        self.book = int(books.expects_on(self.scenario, realization, self._deviation))
         # The first draws of each arm, for comparisons that come to want them later.
         self._kept = np.empty((len(self.lies), kept, 2, len(Plays._fields)))
         self._known = np.zeros(len(self.lies), int)
@@ -120,7 +122,7 @@ class Curve(Comparisons):
         return self.moments.error(0.0 if is_constant else self.high - self.low)
 
     def alone(self, kind: int, arm: int = 0) -> int:
-        """The comparison that is just an arm's `UTILITY` at its own bid, or what it has `WON`."""
+        """The comparison that is just an arm's `UTILITY` at its own bid, or what it has `WON` or `PAID`."""
         return int(np.flatnonzero((self.kind == kind) & (self.base == arm))[0])
 
     @property
@@ -164,7 +166,7 @@ class Curve(Comparisons):
                 samples[:, own] = (GAIN if kind == GAINS else DROP).size(self.scenario, first, second)
             else:
                 utility = snapped(first.utility(self.scenario, first.bids), first.noise)
-                samples[:, own] = utility if kind == UTILITY else first.amount
+                samples[:, own] = {UTILITY: utility, WON: first.amount, PAID: first.payment}[kind]
         return samples
 
     def rides_along(self, stop: int) -> Any:
@@ -172,7 +174,7 @@ class Curve(Comparisons):
 
     def _comparisons(self) -> tuple[Ints, Ints, Ints]:
         everyone = np.arange(len(self.lies))
-        plain = everyone[[lie.deviation is None for lie in self.lies]]
+        plain = everyone[[lie.deviation == self.lies[0].deviation for lie in self.lies]]
         types = plain[np.unique(np.linspace(0, len(plain) - 1, TYPES).astype(int))]
         base, other = np.repeat(types, len(plain)), np.tile(plain, len(types))
         elsewhere = (base > 0) & (base != other) & self.any_type & (GAIN in self.subjects)
@@ -184,6 +186,7 @@ class Curve(Comparisons):
             (DROPS, *(ordered if DROP in self.subjects else ordered[:, :0])),
             (UTILITY, types, types),
             (WON, everyone, everyone),
+            (PAID, everyone, everyone),
         ]
         kinds, bases, others = zip(*((np.full(len(b), kind), b, o) for kind, b, o in parts), strict=True)
         return np.concatenate(kinds), np.concatenate(bases), np.concatenate(others)
@@ -201,6 +204,7 @@ class Curve(Comparisons):
         types = self.bids[base[self.kind == UTILITY]]
         units = ranges.units_range(scenario, agent, fixed, self._deviation)
         bounds[self.kind == UTILITY] = np.column_stack(ranges.utility_range(scenario, types, types, units))
+        bounds[self.kind == PAID] = np.column_stack(ranges.payment_range(scenario, self.bids, units))
         return bounds
 
 

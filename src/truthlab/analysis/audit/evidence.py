@@ -33,7 +33,7 @@ class Evidence:
             kind: Family(kind, scenario) for kind in dict.fromkeys(each.family for each in subjects)
         }
         self.questions = {each: Question(each, scenario, self.families[each.family]) for each in subjects}
-        self._follow_ups, self._runners = 0, {scenario: runner}
+        self.follow_ups, self._runners = 0, {scenario: runner}
 
     def proof(self, name: str, stated: bool | None = None) -> Finding | None:
         """The violation of a property to report, if there is one beyond doubt."""
@@ -77,10 +77,10 @@ class Evidence:
         self, family: Family, setting: Scenario, agent: int, lies: list[Lie], table: Realization = None
     ) -> None:
         """Measure what a search found on draws of its own: on average, or over the coins on one `table`."""
-        alpha = partial(error_rates.of_follow_up, self.scenario, self._follow_ups)
-        self._follow_ups += 1
+        alpha = partial(error_rates.of_follow_up, self.scenario, self.follow_ups)
+        self.follow_ups += 1
         realization = self.scenario.table if table is None else table
-        self._add(family, setting, agent, lies, alpha, realization, number=self._follow_ups, kept=FEW_DRAWS)
+        self._add(family, setting, agent, lies, alpha, realization, number=self.follow_ups, kept=FEW_DRAWS)
 
     def _add(
         self,
@@ -111,7 +111,8 @@ class Evidence:
     def _why_not(self, subject: Property) -> str | None:
         if subject.on_average and self.scenario.table is not None:
             return FIXED
-        return subject.family.why_not(self.scenario)
+        reasons = [subject.family.why_not(self.scenario, agent) for agent in self.scenario.deviators]
+        return reasons[0] if all(reasons) else None
 
     def _subjects(self) -> list[Property]:
         """Those asked for, and those without which they cannot be judged."""

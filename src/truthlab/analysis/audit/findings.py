@@ -48,7 +48,7 @@ class Case:
 
     @property
     def lies(self) -> list[Lie]:
-        return [Lie(self.base), Lie(self.other, self.deviation)]
+        return [(lie := Lie(self.other, self.deviation)).truth(self.base), lie]
 
     @property
     def is_stated(self) -> bool:
@@ -61,7 +61,7 @@ class Case:
 
     @property
     def books_expected(self) -> bool:
-        return self.realization is None and books.expects(self.scenario, self.deviation)
+        return books.expects_on(self.scenario, self.realization, self.deviation)
 
     @cached_property
     def table(self) -> Floats | None:
@@ -135,6 +135,7 @@ class Finding:
             "capacity": deviation.misstates().get("capacity") if deviation else None,
             "against": number(case.base),
             "lie": deviation.describe(type_key(case.scenario.market.name)) if deviation else None,
+            "round": deviation.only_round if deviation else None,
             "policy": None,
             "on_average": case.realization is None,
             "table": self.case.origin,
@@ -156,6 +157,10 @@ class Solution:
     unverified: str | None = None  # why a gain of 0 would prove nothing
     rows: dict[str, Floats] | None = None  # the columns of its rows in `gains`; NaN is undefined
     means: Plays | None = None  # of its plain bids, the truth first
+    suspects: list[Case] = field(default_factory=list)  # that gain on one draw of the coins
+    spend: float = 0.0  # under the truth
+    is_complete: bool = True  # otherwise it is of a sample
+    is_vacuous: bool = False  # no lie changed anything
 
     @property
     def scenario(self) -> Scenario:

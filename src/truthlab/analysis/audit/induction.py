@@ -36,9 +36,8 @@ def solve(
     if policy.gain:
         policy.check(runner)
     case = Case(subject, scenario, agent, truth, truth, policy.follower())
-    return Solution(
-        [Finding(case, policy.gain, truthful_utility=policy.truthful_utility)], policy.truthful_utility
-    )
+    found = Finding(case, policy.gain, truthful_utility=policy.truthful_utility)
+    return Solution([found], policy.truthful_utility, spend=policy.spend)
 
 
 class Policy:
@@ -53,7 +52,7 @@ class Policy:
             sum(abs(each.payment).max() for each in self.layers),
         )
         self.noise = 2 * float(utility_noise(scenario, most, scenario.types[agent]))
-        best = honest = np.zeros(self.layers[-1].following.max() + 1)
+        best = honest = paid = np.zeros(self.layers[-1].following.max() + 1)
         for t, layer in reversed(list(enumerate(self.layers, 1))):
             chances, utility = self._chances(t, layer.winners), self._utilities(layer)
             values, plain = (
@@ -64,10 +63,11 @@ class Policy:
             chosen = order[np.unique(layer.state[order], return_index=True)[1]]
             lies = values[chosen] > values[truthful] + self.noise / scenario.terms.rounds
             chosen = np.where(lies, chosen, truthful)
+            paid = (chances * (layer.payment + paid[layer.following])).sum(axis=1)[truthful]
             best, honest = values[chosen], plain[truthful]
             self.layers[t - 1] = Choices._make(field[chosen] for field in layer)
             self.lies.insert(0, lies)
-        self.truthful_utility = float(honest[0])
+        self.truthful_utility, self.spend = float(honest[0]), float(paid[0])
         self.gain = float(best[0] - honest[0]) if best[0] - honest[0] > self.noise else 0.0
 
     def follower(self) -> "Follower":

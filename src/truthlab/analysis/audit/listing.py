@@ -63,7 +63,7 @@ def rows_of(scenario: Scenario, means: Plays, most: Floats, share: Floats) -> di
         "max": most,
     }
     spread = {"share_profitable": share, "p05": unknown, "p95": unknown}
-    return known | spread | {"won": means.amount[0, 1:], "samples": unknown}
+    return known | spread | {"won": means.amount[0, 1:], "samples": unknown, "payment": means.payment[0, 1:]}
 
 
 def rows_on(scenario: Scenario, plays: Plays, chances: Floats) -> dict[str, Floats]:
@@ -93,7 +93,16 @@ class Listing:
             ("all" if pieces.is_exact(scenario) else "bisected") if is_every else len(set(bids.tolist()))
         )
         rows, doubt = every_bid.corners(rows) if is_every else rows, unverified(scenario, is_every)
-        return Solution(findings, utility, amount, {"bids": covered}, self.assumed() or doubt, rows, means)
+        return Solution(
+            findings,
+            utility,
+            amount,
+            {"bids": covered},
+            self.assumed() or doubt,
+            rows,
+            means,
+            spend=float(means.payment[0, 0]),
+        )
 
     def survey(self, bids: Floats) -> tuple[list[Finding], Plays, dict[str, Floats]]:
         """The worst cases ex post, the mean plays of the truth and the bids, and their rows of `gains`."""

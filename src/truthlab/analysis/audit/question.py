@@ -26,9 +26,8 @@ class Family:
 
     def __init__(self, kind: Bids, scenario: Scenario) -> None:
         self.kind = kind
-        self.settings = [
-            (each, agent) for agent in scenario.deviators for each in kind.settings(scenario, agent)
-        ]
+        self.agents = [agent for agent in scenario.deviators if not kind.why_not(scenario, agent)]
+        self.settings = [(each, agent) for agent in self.agents for each in kind.settings(scenario, agent)]
         self.solutions: list[Solution] = []
         self.curves: list[Curve] = []  # the grids, and then any follow-ups
         self.searched: int | None = None  # the lies that its search tried, once that has ended

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.audit.curve import GAINS, TYPES, WON, Curve
+from truthlab.analysis.audit.curve import GAINS, PAID, TYPES, WON, Curve
 from truthlab.analysis.audit.findings import Solution
 from truthlab.analysis.properties.bids import is_open
 from truthlab.analysis.statistics import number
@@ -51,6 +51,7 @@ def _of_curve(curve: Curve) -> dict[str, Floats]:
         **dict(zip(("max", "share_profitable", "p05", "p95"), spread, strict=True)),
     }
     rows |= {"won": curve.moments.mean[curve.kind == WON][arms], "samples": moments.count.astype(float)}
+    rows["payment"] = curve.moments.mean[curve.kind == PAID][arms]
     if scenario.mechanism.rule.takes_capacities:
         stated = (curve.lies[arm].deviation for arm in arms)
         own_capacity = scenario.terms.capacities[curve.agent]

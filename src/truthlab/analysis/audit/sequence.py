@@ -66,7 +66,13 @@ class Audit(Evidence):
                 if not self.failed(stated):
                     stage()
                     yield
-            self._shrink()
+            self.shrink()
+
+    def glance(self, earlier: "Audit") -> None:
+        """A short audit that goes on from an `earlier` one, and so shares its error rate."""
+        self.schedule.tests, self.follow_ups = earlier.schedule.tests, earlier.follow_ups
+        self._lay_out()
+        self._sample(FIRST_LOOK)
 
     def _sample(self, work: float, stated: bool | None = None, spare: bool = False) -> None:
         self.schedule.sample(work, lambda: bool(self.failed(stated)), spare)
@@ -74,8 +80,6 @@ class Audit(Evidence):
     def _look_first(self) -> None:
         """The searches wait for a test whose lie stands clear, since its proof would spare much of them."""
         self._sample(FIRST_LOOK, stated=True)
-        if witness.is_slow_to_replay(self.scenario):  # a smallest witness is replayed in its place
-            self._shrink()
         if slowest := FIRST_STEPS * width(self.scenario) * cost(self.scenario):
             self.schedule.sample(
                 slowest, lambda: bool(self.failed(True) or self.proof(STOCHASTIC_IC.name, True))
@@ -102,7 +106,7 @@ class Audit(Evidence):
                 curve.on_played = self.ex_post.read if family.kind is BIDS else None
 
     def _solved(self, family: Family, setting: Scenario, agent: int) -> Solution | None:
-        if self.scenario.spec.audit.method == "sample" and self.scenario.table is None:
+        if not family.kind.is_solved(self.scenario):
             return None
         with steps.current().step(0):
             return family.kind.solve(self.runner_of(setting), agent)
@@ -114,6 +118,9 @@ class Audit(Evidence):
             is_news = found.is_violation and (not known or found.rank > known.rank)
             question.note(self.assumptions.checked(found) if is_news else found)
         family.solutions.append(solution)
+        for case in solution.suspects:
+            lies = [Lie(bid, case.deviation) for bid in grid(case.scenario, case.agent).tolist()]
+            self.follow_up(family, case.scenario, case.agent, lies, case.realization)
 
     def _is_witnessed(self, family: Family) -> bool:
         """Whether the scenario is a witness that names the family's one lie."""
@@ -198,7 +205,7 @@ class Audit(Evidence):
             while test.count < (least := self.scenario.spec.realizations or beside):
                 self.schedule.extend_test(test, least)
 
-    def _shrink(self) -> None:
+    def shrink(self) -> None:
         """Round the bids of exact violations, and find the smallest form of those on one realization."""
         for subject in (each for each in self.asked if each in self.questions and each.family is BIDS):
             found = self.questions[subject].violation()

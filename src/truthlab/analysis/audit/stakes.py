@@ -28,6 +28,7 @@ class Stakes:
         count = 1 if scenario.is_certain() else int(np.clip(SMALL_STEP // 8 // cost_of_lie(runner, 0), 2, 32))
         self._draws = runner.draws(Purpose.PLAY, 0, count)
         self.of = np.zeros(scenario.terms.agents)  # what each agent's awards are worth
+        self.payments = np.full(scenario.terms.agents, np.nan)
         self.amount, self.any_award = 0.0, False
         self.bids_matter: bool | None = None  # until `try_the_ends`
 
@@ -47,6 +48,7 @@ class Stakes:
         booked = books.expected(ledgers) if books.expects(scenario) else ledgers
         plays = Plays.read(scenario, booked, scenario.types, scenario.types)
         self.of = np.maximum(abs(plays.payment), abs(scenario.types * plays.units)).mean(axis=0)
+        self.payments = plays.payment.mean(axis=0)
         self.amount, self.any_award = float(abs(plays.amount).mean()), bool(ledgers[..., ALLOCATIONS].any())
 
     def try_the_ends(self) -> None:

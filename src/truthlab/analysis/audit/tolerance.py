@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from truthlab.analysis.audit.curve import UTILITY, WON, Curve, Test
+from truthlab.analysis.audit.curve import PAID, UTILITY, WON, Curve, Test
 from truthlab.analysis.audit.findings import Solution
 from truthlab.analysis.properties import Property
 from truthlab.analysis.violations import DROP, scale
 
 
 class Tolerance:
-    """An amount, or a share of the agent's truthful mean. Each answer is None while it is open."""
+    """An amount, or a share of the agent's truthful utility or spend. Each answer is None while it is open."""
 
     def __init__(self, subject: Property, asked: float | str) -> None:
         self.subject, self.asked = subject, asked
+        self.share_of = WON if subject.violation is DROP else PAID if "spend" in str(asked) else UTILITY
 
     def holds_in(self, solution: Solution) -> bool | None:
-        level = self._of(
-            solution.truthful_amount if self.subject.violation is DROP else solution.truthful_utility
-        )
+        means = {WON: solution.truthful_amount, PAID: solution.spend, UTILITY: solution.truthful_utility}
+        level = self._of(means[self.share_of])
         if any(each.rank[-1] > level for each in solution.findings if each.case.subject is self.subject):
             return False
         return None if solution.unverified else True
@@ -56,11 +56,13 @@ class Tolerance:
 
     def _levels(self, curve: Curve) -> list[float]:
         """The least, the likeliest and the most that it comes to, since the truthful mean is an estimate."""
-        truth = curve.alone(WON if self.subject.violation is DROP else UTILITY)
+        truth = curve.alone(self.share_of)
         found = curve.intervals(truth)
         return [self._of(float(each)) for each in (found.lower, curve.moments.mean[truth], found.upper)]
 
     def _of(self, truthful: float) -> float:
         return (
-            float(self.asked[:-1]) / 100 * max(truthful, 0.0) if isinstance(self.asked, str) else self.asked
+            float(self.asked.partition("%")[0]) / 100 * max(truthful, 0.0)
+            if isinstance(self.asked, str)
+            else self.asked
         )

@@ -15,6 +15,8 @@ from truthlab.analysis.audit.stakes import BIDS_IGNORED, NOBODY_AWARDED
 from truthlab.analysis.properties import BIDS, EX_POST_MONOTONE, Property
 from truthlab.analysis.properties.bids import lower_capacities
 from truthlab.analysis.properties.policies import shown
+from truthlab.analysis.properties.round_ic import PROPERTY as ROUND_IC
+from truthlab.analysis.properties.round_ic import overcharge
 from truthlab.analysis.rounding import SOLVER_ERROR
 from truthlab.analysis.sampling import most_samples
 from truthlab.analysis.verdict import NOT_APPLICABLE, NOT_FOUND, UNDECIDED, VIOLATED, Verdict
@@ -48,8 +50,8 @@ def verdict(audit: Audit, subject: Property) -> Verdict:
         if leader := found or best(filter(None, map(_leader, alike))):
             if leader.upper is not None and result.bound is not None:  # both hold
                 leader = replace(leader, upper=min(leader.upper, max(result.bound, leader.gain)))
-            facts = _facts(audit, leader) if leader.samples or leader.doubt else None
-            result = replace(result, gain=leader.gain, stderr=leader.stderr, best_lie=facts)
+            lie = facts(audit, leader) if leader.samples or leader.doubt else None
+            result = replace(result, gain=leader.gain, stderr=leader.stderr, best_lie=lie)
     if result.status == UNDECIDED or (alike[0].tolerance and result.within_tolerance is None):
         return replace(result, to_decide=advice(doubt or shortfall(audit, questions)))
     return result
@@ -73,7 +75,7 @@ def _violated(audit: Audit, subject: Property, found: Finding, so_far: Verdict) 
             audit.runner, found, subject if subject.on_average else found.case.subject, replay
         ),
         smallest=smallest,
-        finding=_facts(audit, found),
+        finding=facts(audit, found),
     )
 
 
@@ -116,9 +118,10 @@ def basic_scope(audit: Audit) -> dict[str, Any]:
     return {"agents": len(scenario.deviators), "realizations": 0, "indexing": scenario.spec.rewards.indexing}
 
 
-def _facts(audit: Audit, found: Finding) -> dict[str, Any]:
+def facts(audit: Audit, found: Finding) -> dict[str, Any]:
     is_own = found.case.is_stated and np.array_equal(found.case.scenario.types, audit.scenario.types)
-    return found.facts() | {"policy": shown(audit.runner, found.case), "own_profile": bool(is_own)}
+    more = overcharge(audit.runner_of(found.case.scenario), found) if found.case.subject is ROUND_IC else {}
+    return found.facts() | more | {"policy": shown(audit.runner, found.case), "own_profile": bool(is_own)}
 
 
 def _roughly(number: float) -> int:
@@ -131,7 +134,7 @@ def _status(audit: Audit, subject: Property, stated: bool = False) -> tuple[str,
     is_vacuous = not (family.has_seen_a_change() or audit.stakes.bids_matter is not None)
     if is_vacuous or not all(each.is_cleared(stated) for each in audit.bearing_on(subject)):
         return UNDECIDED, {}
-    if family.curves:
+    if family.curves or not all(each.is_complete for each in family.solutions):
         return NOT_FOUND, {}
     doubts = (each.unverified for each in family.solutions if each.unverified)
     # A loss at the stated type needs no other bid.
@@ -142,6 +145,8 @@ def _status(audit: Audit, subject: Property, stated: bool = False) -> tuple[str,
 
 
 def _shows_nothing(audit: Audit, subject: Property) -> Doubt | None:
+    if (solutions := audit.families[subject.family].solutions) and all(each.is_vacuous for each in solutions):
+        return BIDS_IGNORED
     if audit.stakes.bids_matter is not False or audit.families[subject.family].has_seen_a_change():
         return None
     if audit.stakes.any_award:
@@ -172,7 +177,12 @@ def _scope(audit: Audit, subject: Property) -> dict[str, Any]:
     scenario, options, family = audit.scenario, audit.scenario.spec.audit, subject.family
     own = audit.families[family]
     settings, solutions, curves = own.settings, own.solutions, own.grids
-    scope = basic_scope(audit) | family.scope(scenario, len(settings)) | trust.setting(settings[0][0])
+    scope = (
+        basic_scope(audit)
+        | {"agents": len(own.agents)}
+        | family.scope(len(settings), len(own.agents))
+        | trust.setting(settings[0][0])
+    )
     tosses = any(each.scenario.tosses_coins(each.agent) for each in curves)
     draws = min((int(each.counts[each.is_row].min()) for each in curves), default=0)
     if family is BIDS and subject.violation is not DROP:

@@ -11,12 +11,11 @@ from truthlab.analysis.properties import BIDS, Property
 from truthlab.analysis.violations import DROP, LOSS
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
+from truthlab.markets.rewards import SLOW_REPLAY
 from truthlab.markets.streams import Purpose
 from truthlab.scenarios.mechanism import spelled_out
 from truthlab.scenarios.scenario import Scenario
 from truthlab.scenarios.schema import AuditSpec, OriginSpec, WitnessSpec
-
-SLOW_REPLAY = 100_000  # agents x rounds, which take the Mesa model some seconds
 
 
 def is_slow_to_replay(scenario: Scenario) -> bool:
@@ -47,7 +46,11 @@ def check(runner: Runner, found: Finding) -> None:
 def write(runner: Runner, found: Finding, subject: Property, replay: bool = True) -> Scenario:
     """Against `subject`. An exact bid is first replayed. An exact policy is found again from its market."""
     case = found.case.written_out().as_stated()
-    if replay and not (found.samples or isinstance(case.realization, int)) and case.subject.family is BIDS:
+    if (
+        replay
+        and not (found.samples or isinstance(case.realization, int))
+        and (case.subject.family is BIDS or case.realization is not None)
+    ):
         check(runner, found)
     scenario, table, asked = case.scenario, case.table, case.scenario.spec.audit
     is_solved = case.realization is None and not found.samples

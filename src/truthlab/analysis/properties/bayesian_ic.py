@@ -24,7 +24,7 @@ MAX_PROFILES = 1_000
 
 
 class BidsAgainstPriors(Bids):
-    def why_not(self, scenario: Scenario) -> str | None:
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
         return KEPT if scenario.tells_strategy else None
 
     def settings(self, scenario: Scenario, agent: int) -> list[Scenario]:
@@ -44,7 +44,7 @@ class BidsAgainstPriors(Bids):
         drawn_rivals = scenario.vary(agents=tuple(specs))
         return [drawn_rivals.with_type(agent, each) for each in dict.fromkeys(types)]
 
-    def scope(self, scenario: Scenario, settings: int) -> dict[str, Any]:
+    def scope(self, settings: int, agents: int) -> dict[str, Any]:
         return {"types": settings}
 
     def solve(self, runner: Runner, agent: int) -> Solution | None:
@@ -74,7 +74,7 @@ class BidsAgainstPriors(Bids):
         }
         utility = float(means.utility(scenario, truth)[0, 0])
         found = Finding(Case(PROPERTY, scenario, agent, truth, bid), gain, truthful_utility=utility)
-        return Solution([found], utility, scope=scope, unverified=doubt)
+        return Solution([found], utility, scope=scope, unverified=doubt, spend=float(means.payment[0, 0]))
 
 
 def _profiles(scenario: Scenario) -> list[Scenario]:

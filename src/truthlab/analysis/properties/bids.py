@@ -9,6 +9,7 @@ from truthlab.analysis.plays import Lie
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, generator
+from truthlab.scenarios.play_rules import fixes_bids
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations import understating
 
@@ -27,9 +28,15 @@ class Bids:
     turns_on_bids = True  # it can show nothing where no bid changes anything
     searches = 0  # lies to try in a climb that a verdict waits for. With none, it climbs only to sharpen.
 
-    def why_not(self, scenario: Scenario) -> str | None:
-        """Why the mechanism or the scenario leaves no room for these lies."""
+    counts_whole_plays = True  # its utilities are one agent's, over all rounds
+
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
+        """Why the mechanism or the scenario leaves the agent no room for these lies."""
         return None
+
+    def is_solved(self, scenario: Scenario) -> bool:
+        """Whether `solve` is tried before any sampling."""
+        return scenario.spec.audit.method == "exact" or scenario.table is not None
 
     def settings(self, scenario: Scenario, agent: int) -> list[Scenario]:
         """The scenarios in which the agent is audited: its own, and any further profiles."""
@@ -40,9 +47,9 @@ class Bids:
             *scenario.catalogue.once((scenario, "profiles"), lambda: [*map(scenario.with_types, drawn)]),
         ]
 
-    def scope(self, scenario: Scenario, settings: int) -> dict[str, Any]:
-        """What a verdict says of the settings, of which all agents together have so many."""
-        return {"profiles": settings // len(scenario.deviators)}
+    def scope(self, settings: int, agents: int) -> dict[str, Any]:
+        """What a verdict says of the settings, of which so many agents have so many together."""
+        return {"profiles": settings // agents}
 
     def lies(self, scenario: Scenario, agent: int) -> list[Lie]:
         """Those that are fixed before anything is played, the likeliest first."""
@@ -61,6 +68,12 @@ class Bids:
         from truthlab.analysis.audit import exact  # which needs the properties
 
         return None if runner.scenario.tosses_coins(agent) else exact.solve(runner, agent)
+
+
+def why_not_rebid(scenario: Scenario, agent: int) -> str | None:
+    if name := fixes_bids(scenario.mechanism):
+        return f"{name.rpartition(':')[2]} takes one bid for all rounds"
+    return KEPT if scenario.tells_strategy else None
 
 
 def is_open(scenario: Scenario) -> bool:

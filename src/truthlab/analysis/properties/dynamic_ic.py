@@ -14,7 +14,7 @@ from truthlab.analysis.audit.findings import Solution
 from truthlab.analysis.audit.listing import CHOSEN
 from truthlab.analysis.plays import Lie
 from truthlab.analysis.properties import Property
-from truthlab.analysis.properties.bids import grid, is_open
+from truthlab.analysis.properties.bids import grid, is_open, why_not_rebid
 from truthlab.analysis.properties.policies import Policies
 from truthlab.engines import pieces
 from truthlab.engines.graphs import decisions
@@ -23,7 +23,6 @@ from truthlab.engines.graphs.histories import Histories
 from truthlab.engines.runner import Runner
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import mechanism_plugins
-from truthlab.scenarios.play_rules import fixes_bids
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations import Rebidding
 
@@ -34,11 +33,8 @@ ALIKE = "bids that give the same round were taken to be one; list audit.bids to 
 
 
 class Rebids(Policies):
-    def why_not(self, scenario: Scenario) -> str | None:
-        name = fixes_bids(scenario.mechanism)
-        return (
-            f"{name.rpartition(':')[2]} takes one bid for all rounds" if name else super().why_not(scenario)
-        )
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
+        return why_not_rebid(scenario, agent)
 
     def lies(self, scenario: Scenario, agent: int) -> list[Lie]:
         rounds, pivot = scenario.terms.rounds, float(f"{np.nan_to_num(scenario.rewards.rates[agent]):.2g}")

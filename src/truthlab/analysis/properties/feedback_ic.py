@@ -27,11 +27,11 @@ BEFORE_AND_AFTER = ((ALWAYS, NEVER), (TRUTH, NEVER), (ALWAYS, TRUTH), (ALWAYS, (
 class Reports(Policies):
     turns_on_bids = False
 
-    def why_not(self, scenario: Scenario) -> str | None:
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
         if scenario.terms.distribution != "bernoulli" or not np.isin(scenario.rewards.pool, (0, 1)).all():
             return "a report is 0 or 1, and these rewards are not"
         is_blind = scenario.mechanism.payment.needs_hindsight
-        return "myerson reads the real rewards" if is_blind else super().why_not(scenario)
+        return "myerson reads the real rewards" if is_blind else super().why_not(scenario, agent)
 
     def lies(self, scenario: Scenario, agent: int) -> list[Lie]:
         rounds, opening = scenario.terms.rounds, getattr(scenario.mechanism.rule, "opening", 0)

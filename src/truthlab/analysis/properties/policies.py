@@ -21,7 +21,7 @@ TRACED = 200  # plays that show what a policy does, and points at which they sho
 class Policies(Bids):
     searches = 400
 
-    def why_not(self, scenario: Scenario) -> str | None:
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
         return KEPT if scenario.tells_strategy else None
 
     def neighbours(self, scenario: Scenario, agent: int, lie: Lie) -> Iterator[Lie]:
@@ -35,7 +35,7 @@ class Policies(Bids):
 def shown(runner: Runner, case: Case) -> dict[str, Any] | None:
     """What a lie that acts by round does in each, on average."""
     policy, agent, terms = case.deviation, case.agent, case.scenario.terms
-    if not (policy and policy.acts_by_round):
+    if not (policy and policy.acts_by_round) or policy.only_round:
         return None
     if isinstance(policy, Follower):
         return policy.options.shown()  # type: ignore[no-any-return]

@@ -18,7 +18,7 @@ _SCRIPT = np.dtype(
         (name, float)
         for name in ("tilt", "pivot", "budget", "type", "told", "multiplier", "spent", "reported")
     ]
-    + [(name, np.int64) for name in ("rebids", "misreports", "active", "coins")]
+    + [(name, np.int64) for name in ("rebids", "misreports", "active", "coins", "only_round")]
 )
 
 
@@ -61,6 +61,8 @@ class Conduct(Compilable):
 
     def bid(self, own: Any, t: int, allocations: float, reward: float) -> float:
         market = self.market
+        if own["only_round"] and t != own["only_round"]:
+            return float(own["type"])
         if own["budget"]:
             return paced_bid(own["told"], own["multiplier"], own["budget"] - own["spent"], market.lo)
         factor = tilted(own["factors"][phase(own["ends"], t)], own["tilt"], own["pivot"], allocations, reward)

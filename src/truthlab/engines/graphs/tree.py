@@ -1,5 +1,7 @@
 """A graph in which every branch was played from round 1. It assumes nothing of the mechanism's state."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from truthlab.engines.graphs.graph import Graph, Layer, TooManyStatesError, distinct
@@ -9,13 +11,47 @@ from truthlab.model.faults import played_two_ways
 from truthlab.model.plays import COLUMNS, TAILS, Draws, Outcomes, enter, enter_sum
 
 
+class Branches(NamedTuple):
+    """A play for each way in which the awards can be clicked."""
+
+    tables: Floats
+    last_click: Ints  # its round, or 0
+    outcomes: Outcomes
+
+
+def play_branches(runner: Runner, agent: int, bids: Floats, coins: int, most: int) -> Branches:
+    """Play with no clicks, then again with each one award of that play clicked, and so on."""
+    terms, request = runner.scenario.terms, runner.request(agent, TAILS)._replace(log=True, watch=True)
+    fits = (most.bit_length() - 1) // min(len(terms.slots), terms.agents)
+    if 2**terms.rounds > most:
+        raise TooManyStatesError(fits)
+    tables, last_clicked = np.zeros((1, terms.agents, terms.rounds)), np.array([-1])
+    order, played = np.arange(terms.rounds * len(terms.slots)), list[Branches]()
+    while count := len(tables):
+        if count + sum(len(each.tables) for each in played) > most:
+            raise TooManyStatesError(fits)
+        draws = Draws(np.arange(count), np.full(count, coins), runner.scenario.rewards.with_series(tables))
+        out = runner.play(draws, np.tile(bids, (count, 1)), request)
+        played.append(Branches(draws.tables, last_clicked // len(terms.slots) + 1, out))
+        winners = out.winners.reshape(count, -1)
+        rows, last_clicked = np.nonzero((winners >= 0) & (order > last_clicked[:, None]))
+        who, position = winners[rows, last_clicked], last_clicked // len(terms.slots)
+        if terms.by_pull:
+            position = ((winners[rows] == who[:, None]) & (order < last_clicked[:, None])).sum(axis=1)
+        tables = tables[rows]
+        tables[np.arange(len(rows)), who, position] = 2**terms.masked_slots - 1
+    every, last_click, outcomes = zip(*played, strict=True)
+    joined = Outcomes._make(map(np.concatenate, zip(*outcomes, strict=True)))
+    return Branches(np.concatenate(every), np.concatenate(last_click), joined)
+
+
 class Tree(Graph):
     def __init__(
         self, runner: Runner, agent: int, bids: Floats, cells: Floats, coins: int, most: int
     ) -> None:
         """Raises `TooManyStatesError` past `most` branches."""
         super().__init__(runner.scenario, agent, cells)
-        out = self._play_branches(runner, bids, coins, most)
+        out = play_branches(runner, agent, bids, coins, most).outcomes
         self._next_change = float(out.next_changes.min())
         states, booked = np.zeros(len(out.winners), dtype=np.int64), np.zeros((len(out.winners), COLUMNS))
         for t in range(rounds := self.scenario.terms.rounds):
@@ -35,28 +71,6 @@ class Tree(Graph):
             following = np.searchsorted(paths, taken)
             self.layers.append(Layer(winners[first], added[leaves[following]], following))
         self.minimise()
-
-    def _play_branches(self, runner: Runner, bids: Floats, coins: int, most: int) -> Outcomes:
-        """Play with no clicks, then again with each one award of that play clicked, and so on."""
-        terms, request = self.scenario.terms, runner.request(self.agent, TAILS)._replace(log=True, watch=True)
-        fits = (most.bit_length() - 1) // self.places
-        if 2**terms.rounds > most:
-            raise TooManyStatesError(fits)
-        tables, last_clicked = np.zeros((1, terms.agents, terms.rounds)), np.array([-1])
-        order, played = np.arange(terms.rounds * len(terms.slots)), list[Outcomes]()
-        while count := len(tables):
-            if count + sum(len(each.winners) for each in played) > most:
-                raise TooManyStatesError(fits)
-            draws = Draws(np.arange(count), np.full(count, coins), self.scenario.rewards.with_series(tables))
-            played.append(runner.play(draws, np.tile(bids, (count, 1)), request))
-            winners = played[-1].winners.reshape(count, -1)
-            rows, last_clicked = np.nonzero((winners >= 0) & (order > last_clicked[:, None]))
-            who, position = winners[rows, last_clicked], last_clicked // len(terms.slots)
-            if terms.by_pull:
-                position = ((winners[rows] == who[:, None]) & (order < last_clicked[:, None])).sum(axis=1)
-            tables = tables[rows]
-            tables[np.arange(len(rows)), who, position] = 2**terms.masked_slots - 1
-        return Outcomes._make(map(np.concatenate, zip(*played, strict=True)))
 
     def _added(self, winners: Ints, awards: Floats) -> Floats:
         """What one round of each play adds to the agent's ledger."""

@@ -14,7 +14,7 @@ from truthlab.report.plots import by_round, deviation, heat_maps, rankings, regr
 from truthlab.report.plots.names import give_fonts
 from truthlab.report.plots.picture import Picture
 from truthlab.report.plots.style import as_typed
-from truthlab.report.sentences import Data, kind
+from truthlab.report.sentences import Data, audited, kind
 
 PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
     "run": [by_round.trace, by_round.bids, regret.over_time, rankings.of_run],
@@ -24,7 +24,7 @@ PICTURES: dict[str, list[Callable[[Data], Iterator[Picture]]]] = {
     "regret": [regret.against_horizon],
     "screen": [by_round.screening],
     "replay": [replay.pictures],
-    "sweep": [sweep.pictures],
+    "sweep": [sweep.pictures, sweep.frontier],
 }
 DPI = 160
 # Without a date or random identifiers, equal results give equal bytes.
@@ -33,7 +33,9 @@ METADATA: dict[str, Data] = {"png": {}, "svg": {"Date": None}, "pdf": {"Creation
 
 def pictures(result: Data) -> list[Picture]:
     """Each title ends with the market, since a plot travels without its report."""
-    found = (picture for each in PICTURES[kind(result)] for picture in each(result) if picture.panels)
+    found = (
+        picture for each in PICTURES[kind(result)] for picture in each(audited(result)) if picture.panels
+    )
     return [picture._replace(title=f"{picture.title}. {views.title(result)}") for picture in found]
 
 

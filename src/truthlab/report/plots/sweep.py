@@ -13,7 +13,7 @@ from truthlab.markets.arrays import Floats
 from truthlab.report import sentences
 from truthlab.report.plots import names
 from truthlab.report.plots.picture import PANELS_A_PAGE, Picture
-from truthlab.report.plots.style import BLUE, GREY, HOLLOW, SERIES, SLANTED, heading, log_if_wide
+from truthlab.report.plots.style import BLUE, GREY, HOLLOW, SERIES, SLANTED, estimates, heading, log_if_wide
 from truthlab.report.sentences import Data, subject
 from truthlab.report.views.sweep import totals
 
@@ -55,6 +55,48 @@ def pictures(result: Data) -> Iterator[Picture]:
         others = [other for other in varied if key not in (other, "label")]
         draws = {name: partial(_panel, name, panels[name], key, others) for name in shown[:PANELS_A_PAGE]}
         yield Picture("sweep" if number == 1 else f"sweep-{number}", title.format(key), draws)
+
+
+def frontier(result: Data) -> Iterator[Picture]:
+    """What each point of an audit's sweep leaves to liars, against what it gives up."""
+    points = result["sweep"]["points"]
+    if len(points) < 2 or not all(point.get("best_lie") for point in points):
+        return
+    gains, gain_errors = estimates(points, "best_lie", "gain")
+    is_shown = [
+        point["result"]["verdicts"].get("stochastic_ic", {}).get("status") == "violated" for point in points
+    ]
+    gains, labels = gains.clip(min=0), sentences.point_labels(result)
+    labels = labels or [", ".join(map(sentences.swept, point["values"].values())) for point in points]
+
+    def panel(key: str, axes: Axes) -> None:
+        changes, errors = estimates(points, "change", key)
+        lost = changes.max() - changes
+        order = np.lexsort((gains, lost))
+        joined = order[gains[order] < np.append(np.inf, np.minimum.accumulate(gains[order])[:-1])]
+        axes.plot(lost[joined], gains[joined], color=BLUE, linewidth=1.2, label="frontier")
+        axes.errorbar(lost, gains, gain_errors, errors, "none", ecolor=GREY, elinewidth=0.8)
+        axes.scatter(
+            lost, gains, facecolors=np.where(is_shown, BLUE, "white").tolist(), edgecolors=BLUE, zorder=3
+        )
+        for place, n in enumerate(order if len(points) <= MOST_TICKS else joined[:MOST_TICKS]):
+            text, is_left = names.short(f"{n + 1}: {labels[n]}"), lost[n] <= lost.max() / 2
+            where: Data = {
+                "xytext": (6 if is_left else -6, 5 + 10 * (place % 2)),
+                "ha": "left" if is_left else "right",
+            }
+            axes.annotate(
+                text, (lost[n], gains[n]), textcoords="offset points", fontsize=8, parse_math=False, **where
+            )
+        axes.margins(0.08, 0.2)
+        axes.set(
+            xlabel=f"{key} given up, against the point with the most", ylabel="mean gain of the best lie"
+        )
+
+    title = f"The gain from lying against its price, ± 2 standard errors. {HOLLOW}"
+    yield Picture(
+        "frontier", title, {key: partial(panel, key) for key in ("welfare", "revenue")}, size=(9, 4.4)
+    )
 
 
 def _mark(title: str, label: str, mean: float | None, stderr: float | None, hollow: bool = False) -> Mark:

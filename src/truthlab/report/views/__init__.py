@@ -6,11 +6,11 @@ from truthlab.report import sentences
 from truthlab.report.blocks import Block, Sentence
 from truthlab.report.sentences import Data
 from truthlab.report.views import audit, notes, regret, replay, run, screening, strategic, sweep
+from truthlab.report.views.decision import BESIDE_THE_FILES, Invocation
 
 VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
     "run": run.view,
     "regret": regret.view,
-    "audit": audit.view,
     "compare": strategic.comparison,
     "game": strategic.game,
     "screen": screening.view,
@@ -19,8 +19,10 @@ VIEWS: dict[str, Callable[[Data], Iterator[Block]]] = {
 }
 
 
-def view(result: Data) -> list[Block]:
-    blocks, read = list(VIEWS[sentences.kind(result)](result)), list(notes.data_read(result))
+def view(result: Data, invocation: Invocation = BESIDE_THE_FILES) -> list[Block]:
+    kind, result = sentences.kind(result), sentences.audited(result)
+    blocks = list(audit.view(result, invocation) if kind == "audit" else VIEWS[kind](result))
+    read = list(notes.data_read(result))
     if any(isinstance(block, Sentence) and block.tone == "warning" for block in read):
         end = next(place for place, block in enumerate(blocks) if not isinstance(block, Sentence))
         blocks.insert(end, Sentence('Read this with the warnings under "What was read".', "warning"))
@@ -28,7 +30,7 @@ def view(result: Data) -> list[Block]:
 
 
 def title(result: Data) -> str:
-    kind, scenario = sentences.kind(result), result["scenario"]
+    kind, scenario = sentences.kind(result), sentences.audited(result)["scenario"]
     if kind == "sweep":
         points = sentences.counted(len(result["sweep"]["points"]), "point")
         keys = sentences.listed(result["sweep"]["keys"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from truthlab.markets.rewards import SLOW_REPLAY
 from truthlab.report import sentences
 from truthlab.report.blocks import Sentence
 from truthlab.report.sentences import Data, brief, counted, figure, subject
@@ -71,7 +72,7 @@ def _rank(name: str, verdict: Data) -> tuple[int, bool]:
 
 def _of_property(name: str, result: Data, judged: Data, first: bool) -> Iterator[str]:
     verdict, on_average, scope = judged[name], subject(name).on_average, sentences.scope(judged[name])
-    topic = "Ex post" if not on_average else "On average" if name in OF_BIDS else f"For {name}"
+    topic = f"For {name}" if name not in OF_BIDS else "On average" if on_average else "Ex post"
     # Beside other kinds of lie, those of the grid are told apart as fixed bids.
     none = "no fixed bid" if name in OF_BIDS and judged.keys() - OF_BIDS else "no lie"
     if verdict["status"] == "violated":
@@ -100,7 +101,8 @@ def _decision(verdict: Data, scenario: Data) -> Iterator[str]:
     tolerance, advice = scenario["audit"].get("tolerance"), verdict["to_decide"]
     if (within := verdict["within_tolerance"]) is not None:
         is_share = isinstance(tolerance, str)
-        amount = f"{tolerance} of the agent's truthful utility" if is_share else figure(tolerance)
+        whole = "spend" if "spend" in str(tolerance) else "truthful utility"
+        amount = f"{tolerance.split()[0]} of the agent's {whole}" if is_share else figure(tolerance)
         sure = f", with {sentences.confidence(scenario)} confidence" * ("confidence" in verdict["scope"])
         beyond = f"That is beyond the tolerance of {amount}."
         yield f"No lie tried gains more than {amount} on average{sure}." if within else beyond
@@ -117,6 +119,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     capacity = f" with a capacity of {found['capacity']}" if found["capacity"] else ""
     lie, truth = brief(found["bid"], found["type"]), brief(found["type"], found["bid"])
     how = f"if it {sentences.in_words(found)}," if found["policy"] else f"by bidding {lie}{capacity}"
+    if found.get("round"):
+        where, how = "in expectation", f"{how} {found['lie']},"
     opening = "Lying pays" if subject(name).on_average else "Lying can pay"
     opening += ", though within the tolerance" * bool(verdict["within_tolerance"])
     opening = opening if name in OF_BIDS else f"{opening} ({name})"
@@ -130,7 +134,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
 
     # The truthful utilities in the result are those of the scenario's own profile.
     own = next(a["truthful_utility"] for a in result["agents"] if a["name"] == found["agent"])
-    utility = own if found["own_profile"] and own is not None else found["truthful_utility"]
+    is_own = found["own_profile"] and own is not None and subject(name).family.counts_whole_plays
+    utility = own if is_own else found["truthful_utility"]
     if found["stated"] and not found["own_profile"]:
         yield f"This is not at the scenario's own {word}s, but at others that the audit tried."
     elif first and utility is not None:
@@ -148,6 +153,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
         yield "The gain is exact: every realization was played."
     elif "rows" not in verdict["witness"]["rewards"]:
         yield "The gain is exact on that realization, which is too large to play again round by round."
+    elif verdict["smallest"] and len(scenario["agents"]) * scenario["rounds"] > SLOW_REPLAY:
+        yield "The gain is exact on that realization, and its smallest form was played again round by round."
     else:
         yield "The gain is certain on that realization: it was played again, round by round."
     if not found["stated"]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, figure, subject
+from truthlab.report.views import decision
 from truthlab.report.views.answer import answer
 from truthlab.report.views.notes import assumptions, policy, status
 
@@ -16,9 +17,10 @@ TERMS = (
 )
 
 
-def view(result: Data) -> Iterator[Block]:
-    yield from answer(result)
-    yield from assumptions(result)
+def view(result: Data, invocation: decision.Invocation) -> Iterator[Block]:
+    for part in (answer, decision.searched, decision.stakes, decision.cause, assumptions):
+        yield from part(result)
+    yield from decision.next_step(result, invocation)
     rows = [
         [
             Cell(name, subject(name).meaning),
@@ -44,11 +46,17 @@ def view(result: Data) -> Iterator[Block]:
     best = best_lies(result)
     capacity = ("capacity",) * ("capacity" in result["gains"][0])
     lies = [
-        [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"])]
+        [agent["name"], figure(agent["type"]), figure(agent["truthful_utility"]), figure(agent["spend"])]
         + [figure(best[agent["name"]][key]) for key in ("bid", *capacity, "mean", "lower", "upper")]
         for agent in ranked(result, best)
     ]
-    headers = ("agent", sentences.type_word(result["scenario"]), "truthful utility", "best bid tried")
+    headers = (
+        "agent",
+        sentences.type_word(result["scenario"]),
+        "truthful utility",
+        "spend",
+        "best bid tried",
+    )
     yield Heading("Each agent's best bid")
     yield Tabular((*headers, *capacity, "mean gain", "lower", "upper"), lies)
     if any(row["lower"] != row["upper"] for row in best.values()):

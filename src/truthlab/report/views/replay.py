@@ -17,7 +17,7 @@ Row = dict[str, str | Cell]
 
 def view(result: Data) -> Iterator[Block]:
     yield Sentence(headline(result), "answer")
-    if result["lie"]:
+    if result["lie"] and not result["round"]:
         yield Sentence(f"When it lies, {result['agent']} {sentences.in_words(result)}.")
     yield from Replay(result).blocks()
     yield from policy(result, result["property"])
@@ -31,6 +31,9 @@ def headline(result: Data) -> str:
         return parts
     size = figure(gain["mean"])
     what = f"With the lie, {who} gains {size}"
+    if result["round"]:
+        rest = "The rounds below count the realised rewards"
+        return f"By bidding otherwise {result['lie']}, {who} gains {size} in that round's expected utility. {rest}."
     if "monotone" in name:
         what = f"With the worse bid, {who} wins {size} more {sentences.amount_word(scenario)}"
     if not gain["averaged"]:
@@ -66,7 +69,7 @@ class Replay:
             yield from self._pair(each, is_gain=False)
         if not shown:
             yield Heading("One typical draw, round by round" if outcomes else "Round by round")
-            yield from self._pair(result, is_gain=not outcomes)
+            yield from self._pair(result, is_gain=not (outcomes or result["round"]))
         plays = [play for each in shown.values() for play in each["plays"]] or result["plays"]
         yield Heading("How to check the rounds")
         yield from map(Sentence, legend.rounds(result, plays, self.of_amounts))

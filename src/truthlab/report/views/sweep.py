@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from truthlab.report import sentences
+from truthlab.report import requirements, sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import TOTALS, Data, counted, estimate, figure
 from truthlab.report.views.notes import assumptions, status
 from truthlab.report.views.strategic import best_shown
 
+MOST_CURES = 3
 Row = dict[str, str | Cell]
 
 
@@ -19,8 +20,11 @@ def view(result: Data) -> Iterator[Block]:
     names = labels or [sentences.point(point["values"]) for point in points]
     results = {f"point {n + 1} ({names[n]})": point["result"] for n, point in enumerate(points)}
     yield from answer(results)
+    yield from _choice(result, [*results])
     if result["verb"] != "run":
-        yield Sentence("Confidence holds for each point alone, and not for all of them together.", "aside")
+        yield Sentence(
+            "The error rate is shared among the points, so the confidence holds for all together.", "aside"
+        )
     yield from assumptions(*results.values())
 
     rows: list[Row] = []
@@ -31,6 +35,42 @@ def view(result: Data) -> Iterator[Block]:
         rows.append({**head, **values, **figures})
     yield Heading("Every point")
     yield Tabular.of(rows, "-")
+    if "change" in points[0] and len(points) > 1:
+        yield Heading("Under the truth, beside the first point")
+        yield Tabular.of([{"point": f"{n + 1}", **_beside(point)} for n, point in enumerate(points)], "-")
+        drawn = " They are of one market drawn from the ranges." * ("worst" in points[0]["result"])
+        yield Sentence(f"Changes are paired: all points have the same draws.{drawn}", "aside")
+
+
+def _beside(point: Data) -> Row:
+    row: Row = {}
+    for key in ("welfare", "revenue"):
+        row |= {key: estimate(point[key]), f"change in {key}": estimate(point["change"][key])}
+    if lie := point.get("best_lie"):
+        row |= {
+            "best lie": f"{lie['agent']} bids {sentences.brief(lie['bid'])}",
+            "its gain": estimate(lie["gain"]),
+        }
+    return row
+
+
+def _choice(result: Data, names: list[str]) -> Iterator[Sentence]:
+    """Which points pass, and what the best of them gives up."""
+    sweep, key = result["sweep"], result["scenario"]["sweep"].get("choose")
+    if key and sweep["chosen"] is None:
+        yield Sentence("No point passes stochastic_ic, so none is chosen.", "warning")
+    elif key:
+        fresh = sweep["confirmed"]
+        change = f", a change of {estimate(fresh['change'][key])} from point 1" * bool(sweep["chosen"])
+        best = f"Of the points that pass stochastic_ic, {names[sweep['chosen']]} has the most {key}"
+        yield Sentence(f"{best}. On fresh draws it is {estimate(fresh[key])}{change}.", "answer")
+    elif "stochastic_ic" in sweep["points"][0]["result"].get("verdicts", ()):
+        passing = requirements.passing(sweep["points"])
+        for n in passing[:MOST_CURES] if 0 not in passing else ():
+            changes = (f"{key} by {estimate(each)}" for key, each in sweep["points"][n]["change"].items())
+            yield Sentence(
+                f"On average, {names[n]} passes. Against point 1 it changes {' and '.join(changes)}."
+            )
 
 
 def totals(run: Data) -> dict[str, Data]:

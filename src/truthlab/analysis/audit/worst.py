@@ -1,0 +1,255 @@
+"""`audit.market = "worst"`: looks for the market in which a lie gains most, within the scenario's ranges."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truthlab.analysis import books, steps
+from truthlab.analysis.audit import enumeration
+from truthlab.analysis.plays import cost_of_lie, play
+from truthlab.analysis.properties.bids import grid, is_open, rounded
+from truthlab.analysis.search import REFUSED, search
+from truthlab.analysis.statistics import CLEAR, Moments
+from truthlab.analysis.violations import GAIN
+from truthlab.engines.cost import SECOND
+from truthlab.engines.runner import Runner
+from truthlab.errors import ScenarioError
+from truthlab.markets.streams import Purpose, generator
+from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.drawn import Drawn
+
+WORK = 8 * SECOND  # for all sizes together. Each gets twice as much as the one before.
+BUILDING = SECOND // 300  # a market
+LOOKS, CLIMBS, FINALISTS = 600, 4, 3  # that a size's work is meant for; side by side; to audit, if some fail
+FEW_TABLES = 2**12
+STEPS = (0.4, 0.15, 0.05, 0.015)  # as shares of a range
+NEARBY = np.array([1, 0.99, 1.01, 0.97, 1.03, 0.92, 1.08])  # multiples of the best bid so far
+EX_POST = ("ex_post_ic", "ex_post_ir", "ex_post_monotone")
+NO_EFFECT = -1e6  # the height of a market in which no bid changes anything
+
+
+class Range(NamedTuple):
+    agent: int
+    key: str
+    law: Drawn
+
+    def rounded(self, number: float, digits: int = 2) -> float:
+        low, high = self.law.span
+        if self.law.choice or low == high:
+            return float(min(self.law.choice or [low], key=lambda each: abs(each - number)))
+        return float(np.clip(round(number, digits - math.ceil(math.log10(high - low))), low, high))
+
+    def near(self, number: float, step: float) -> list[float]:
+        low, high = self.law.span
+        return [self.rounded(number + way * step * (high - low)) for way in (-1, 1)]
+
+
+class Point(NamedTuple):
+    agents: int
+    rounds: int
+    numbers: tuple[float, ...]  # one for each range of those agents
+    liar: int
+
+
+class Look(NamedTuple):
+    """At a market's best bid. Where none gains, `height` is below 0 by how far the nearest is from it."""
+
+    height: float
+    factor: float  # that bid, over the liar's type
+    pays: bool  # clearly
+    ex_post: float  # the largest gain on one realization
+
+
+def check(scenario: Scenario) -> None:
+    audit = scenario.spec.audit
+    if audit.market == "worst" and not any(agent.ranges for agent in scenario.spec.agents):
+        cure = "write a type, rate or budget as a range, such as value = { uniform = [0.2, 1] }"
+        raise ScenarioError("audit.market", f'is "worst", and there is nothing to search; {cure}')
+    if any(agents > scenario.terms.agents for agents, _ in audit.sizes or ()):
+        raise ScenarioError("audit.sizes", "has more agents than the scenario; add agents, or lower it")
+
+
+class Hunt:
+    """Draws markets at random and climbs from the best, a size at a time, until a lie is seen to pay."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner, self.scenario = runner, runner.scenario
+        spec = self.scenario.spec
+        self.ranges = [
+            Range(i, *item) for i, each in enumerate(spec.agents) for item in (each.ranges or {}).items()
+        ]
+        self.sizes = spec.audit.sizes or ((len(spec.agents), spec.rounds),)
+        self.on_average = (
+            any(name not in EX_POST for name in self.scenario.properties) and self.scenario.table is None
+        )
+        self.looks: dict[Point, Look | None] = {}  # None where the mechanism failed
+        self.drawn: dict[Point, bool] = {}  # the markets drawn at random, and whether a lie paid
+        self.failures: list[ScenarioError] = []
+        self._best: list[Point] = []
+        self._rng = generator(spec.seed, Purpose.MARKETS)
+
+    def run(self) -> None:
+        steps.current().news = lambda: f"Searched {len(self.looks):,} markets for the worst."
+        for number, size in enumerate(self.sizes):
+            self._work = WORK * 2**number // (2 ** len(self.sizes) - 1)
+            if self._search(*size):
+                return
+
+    def finalists(self) -> Iterator[Scenario]:
+        """The best markets. Where no lie pays on average, they are those in which one does ex post."""
+        seen = {point: look for point, look in self.looks.items() if look}
+
+        def merit(point: Point) -> tuple[float, ...]:
+            look = seen[point]
+            return look.ex_post / point.rounds, look.height > NO_EFFECT, point.rounds, look.height
+
+        return map(self.market, [*self._best, *sorted(seen, key=merit, reverse=True)][:FINALISTS])
+
+    def account(self, market: Scenario) -> dict[str, Any]:
+        """As a result's `worst`."""
+        return {
+            "scenario": market.to_dict(),
+            "tried": len({point[:3] for point in self.looks}),
+            "share_violated": float(np.mean([*self.drawn.values()])) if self.drawn else None,
+            "sizes": [*map(list, dict.fromkeys(point[:2] for point in self.looks))],
+            "failed": len(self.failures),
+            "failure": self.failures[0].problem if self.failures else None,
+        }
+
+    def market(self, point: Point) -> Scenario:
+        spec = self.scenario.spec
+        agents = [each.but(ranges=None, prior=None) for each in spec.agents[: point.agents]]
+        for (agent, key, _), number in zip(self.ranges, point.numbers, strict=False):
+            agents[agent] = agents[agent].but(**{key: number})
+        audited = tuple(self.scenario.names[i] for i in self.scenario.deviators if i < point.agents)
+        audit = spec.audit.but(market=None, sizes=None, agents=audited, types=spec.audit.types or "stated")
+        return self.scenario.alone(agents=tuple(agents), rounds=point.rounds, audit=audit)
+
+    def _search(self, agents: int, rounds: int) -> bool:
+        """Whether a lie pays at this size, on draws that had no part in choosing it."""
+        clock, ranges = steps.current(), [each for each in self.ranges if each.agent < agents]
+        began, liars, own = clock.work, [i for i in self.scenario.deviators if i < agents], list[Point]()
+        while liars and (not own or (clock.work < began + self._work / 3 and len(own) < LOOKS / 4)):
+            numbers = tuple(each.rounded(each.law.at(self._rng.random())) for each in ranges)
+            own += (
+                new := [Point(agents, rounds, numbers, i) for i in self._rng.permutation(liars)[:4].tolist()]
+            )
+            if all(looks := [self._look_once(point) for point in new]):
+                self.drawn[new[0]] = any(look and look.pays for look in looks)
+        factors: dict[Point, float] = {}
+
+        def neighbours(point: Point) -> Iterator[Point]:
+            for step in STEPS:
+                for i in self._rng.permutation(len(ranges)).tolist():
+                    for number in ranges[i].near(point.numbers[i], step):
+                        near = point._replace(numbers=(*point.numbers[:i], number, *point.numbers[i + 1 :]))
+                        if (
+                            near not in self.looks
+                            and clock.work < began + self._work
+                            and (look := self.looks[point])
+                        ):
+                            factors[near] = look.factor
+                            yield near
+
+        def heights(points: list[Point]) -> list[float]:
+            looks = (self._look_once(point, factors.get(point)) for point in points)
+            return [look.height if look else REFUSED for look in looks]
+
+        starts = sorted(dict.fromkeys(own), key=lambda point: -heights([point])[0])[:CLIMBS]
+        climbed = sorted(search(starts, neighbours, heights), key=lambda point: -heights([point])[0])
+        fresh = {point: self._again(point) for point in climbed[:FINALISTS] if heights([point])[0] > 0}
+        paying = {point: look for point, look in fresh.items() if look and look.pays}
+        self._best = sorted(paying, key=lambda point: -paying[point].height)
+        self._best[:1] = [self._rounder(point, paying[point], ranges) for point in self._best[:1]]
+        return bool(self._best)
+
+    def _rounder(self, point: Point, look: Look, ranges: list[Range]) -> Point:
+        """With a digit less wherever that costs under 1% of the gain."""
+        for i, each in enumerate(ranges[:12]):
+            numbers = (*point.numbers[:i], each.rounded(point.numbers[i], digits=1), *point.numbers[i + 1 :])
+            if numbers != point.numbers and (
+                new := self._look_once(near := point._replace(numbers=numbers), look.factor)
+            ):
+                point = (
+                    near
+                    if new.height > 0.99 * max(look.height, (self.looks[point] or look).height)
+                    else point
+                )
+        return point
+
+    def _look_once(self, point: Point, factor: float | None = None) -> Look | None:
+        if point not in self.looks:
+            self.looks[point] = self._look(point, factor, 0, self._work // LOOKS)
+        return self.looks[point]
+
+    def _again(self, point: Point) -> Look | None:
+        look = self.looks[point]
+        return look and self._look(point, look.factor, 2**32, self._work // 12, around=1)
+
+    def _look(
+        self, point: Point, factor: float | None, first: int, work: int, around: int = len(NEARBY)
+    ) -> Look | None:
+        """A market that the mechanism fails on is lost, and the search goes on."""
+        try:
+            with steps.current().step(BUILDING):
+                runner = self.runner.of(self.market(point))
+                return self._measure(runner, point.liar, factor, first, work, around)
+        except UndeclaredError:
+            raise
+        except ScenarioError as error:
+            self.failures.append(error)
+            return None
+
+    def _measure(
+        self, runner: Runner, liar: int, factor: float | None, first: int, work: int, around: int
+    ) -> Look:
+        scenario, truth = runner.scenario, runner.scenario.types[liar]
+        bids = grid(scenario, liar)
+        if factor is not None and is_open(scenario):  # only cheap plays can afford the grid each time
+            near = rounded(scenario, factor * truth * NEARBY[:around])
+            bids = np.append(near, bids) if scenario.mechanism.rule.compiles and around > 1 else near[:5]
+        bids = np.append(truth, bids)
+        affordable = work // (len(bids) * cost_of_lie(runner, liar))
+        is_listed = _can_be_listed(scenario, FEW_TABLES if scenario.mechanism.rule.compiles else affordable)
+        count = 1 if scenario.is_certain() else int(np.clip(affordable, 8, 4096 if first else 256))
+        draws, chances = runner.draws(Purpose.MARKETS, first, first + count), np.full(count, 1 / count)
+        if is_listed:
+            draws, chances = enumeration.all_tables(runner, FEW_TABLES)
+        realised, expected = play(runner, draws, liar, bids)
+        plays = expected if books.expects(scenario) else realised
+        means = plays.mean(chances).at(0)
+        gains = GAIN.size(scenario, means.at([0]), means)
+        errors = np.zeros(len(bids))
+        if not is_listed:
+            errors = np.nan_to_num(Moments.of(GAIN.size(scenario, plays.at(..., [0]), plays)).stderr)
+        most = GAIN.size(scenario, realised.at(..., [0]), realised).max(axis=0) * (
+            not scenario.tosses_coins(liar)
+        )
+        if not self.on_average and not scenario.tosses_coins(liar):
+            gains, errors = most, 0 * errors
+        moved = abs(means.units - means.units[0])
+        distance = np.where(
+            moved > 0, (gains - errors) / np.maximum(moved, 1e-100) / scenario.market.hi, NO_EFFECT
+        )
+        heights = np.where(gains > errors, gains - errors, np.maximum(distance, NO_EFFECT))
+        top = int(heights.argmax())
+        return Look(
+            float(heights[top]),
+            float(bids[top] / (truth or 1)),
+            bool(gains[top] > CLEAR * errors[top]),
+            float(most.max()),
+        )
+
+
+def _can_be_listed(scenario: Scenario, most: int) -> bool:
+    is_plain = scenario.table is None and not (scenario.tosses_coins() or scenario.terms.dimensions)
+    has_cells = (
+        is_plain and not scenario.rewards.attendance.rows and scenario.rewards.outcomes(64) is not None
+    )
+    return (
+        has_cells
+        and enumeration.most_rounds(scenario, max(1, min(most, FEW_TABLES))) >= scenario.terms.rounds
+    )

@@ -1,0 +1,140 @@
+"""No bid gains within a single round, for an agent that told the truth in all the rounds before it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from truthlab.analysis.audit import enumeration
+from truthlab.analysis.audit.findings import Finding, Solution, best, worst_draws
+from truthlab.analysis.audit.listing import CHOSEN
+from truthlab.analysis.audit.workload import out_of_reach
+from truthlab.analysis.plays import cost_of_lie, play
+from truthlab.analysis.properties import Property
+from truthlab.analysis.properties.bids import Bids, grid, is_open, why_not_rebid
+from truthlab.analysis.statistics import number
+from truthlab.engines.cost import SECOND, width
+from truthlab.engines.graphs.graph import TooManyStatesError
+from truthlab.engines.graphs.tree import play_branches
+from truthlab.engines.runner import Runner
+from truthlab.markets.streams import Purpose
+from truthlab.model.plays import Draws
+from truthlab.scenarios.scenario import Scenario
+from truthlab.strategies.deviations import OneRound
+
+ROUNDS, MOST_DRAWS = 12, 16
+WORK, MOST_WORK = (
+    SECOND // 5,
+    4 * SECOND,
+)  # for one agent. Later rounds are left out rather than pass the most.
+MOST_HISTORIES = 2**13
+HALVINGS = 12
+
+
+class SingleRounds(Bids):
+    """One history of truthful rounds proves a violation. With coins it only makes its table a suspect."""
+
+    counts_whole_plays = False
+
+    def why_not(self, scenario: Scenario, agent: int) -> str | None:
+        if scenario.mechanism.payment.settles:
+            return "payments are settled at the end, so no round stands alone"
+        if scenario.rates is None and not scenario.spec.rewards.context:
+            return "a round's expected utility needs the agents' rates"
+        return why_not_rebid(scenario, agent)
+
+    def is_solved(self, scenario: Scenario) -> bool:
+        return True
+
+    def solve(self, runner: Runner, agent: int) -> Solution:
+        scenario, truth = runner.scenario, float(runner.scenario.types[agent])
+        bids, has_coins = np.append(truth, grid(scenario, agent)), scenario.tosses_coins(agent)
+        is_every = scenario.spec.audit.method == "exact" and scenario.table is None and not has_coins
+        histories = dict(
+            _every_history(runner, agent) if is_every else _some_histories(runner, agent, len(bids))
+        )
+        found, bids_matter = [], False
+        for t, draws in histories.items():
+            plays = play(runner, draws, agent, bids, lie := _in_round(t, truth)).expected
+            (worst,) = worst_draws([PROPERTY], scenario, agent, plays, draws, any_type=False)
+            found.append(replace(worst, case=replace(worst.case, deviation=lie, draw=0)))
+            bids_matter |= bool(np.ptp(plays[1:3], axis=-1).any())
+        top = best(found) or found[0]
+        scope: dict[str, Any] = {"bids": len(set(bids[1:].tolist())), "rounds_tried": len(histories)}
+        if not is_every:
+            scope["realizations"] = histories[max(histories)].size
+        suspects = [top.case] * (has_coins and top.is_violation)
+        return Solution(
+            [replace(top, gain=0.0) if has_coins else top],
+            np.nan,
+            scope=scope,
+            unverified=CHOSEN if is_every and is_open(scenario) else None,
+            is_complete=is_every,
+            is_vacuous=not bids_matter,
+            suspects=suspects,
+        )
+
+
+def _in_round(t: int, truth: float) -> OneRound:
+    return OneRound(OneRound.Options(round=t, truth=truth))
+
+
+def _every_history(runner: Runner, agent: int) -> Iterator[tuple[int, Draws]]:
+    enumeration.check_enumerable(runner.scenario)
+    try:
+        tables, last_click, _ = play_branches(runner, agent, _truthful(runner, agent), 0, MOST_HISTORIES)
+    except TooManyStatesError as error:
+        raise out_of_reach("playing every history", error.args[0]) from None
+    for t in range(1, runner.scenario.terms.rounds + 1):
+        rows = np.flatnonzero(last_click < t)
+        yield t, Draws(rows, np.zeros_like(rows), tables)
+
+
+def _some_histories(runner: Runner, agent: int, bids: int) -> Iterator[tuple[int, Draws]]:
+    """A late round has to be played from the first, so they lie further and further apart."""
+    scenario = runner.scenario
+    first, last = map(int, np.minimum(scenario.rewards.attendance.spans[agent], scenario.terms.rounds))
+    spread = np.geomspace(1, last - first + 1, ROUNDS if last - first >= ROUNDS else ROUNDS**2).round()
+    rounds = np.unique(first - 1 + spread).astype(int).tolist()
+    costs = np.cumsum([cost_of_lie(runner, agent, _in_round(t, 0.0)) for t in rounds])
+    kept = max(1, np.count_nonzero(costs * (bids + width(scenario)) <= MOST_WORK))
+    count = 1 if scenario.is_certain() else int(np.clip(WORK // (costs[kept - 1] * bids), 1, MOST_DRAWS))
+    return ((t, runner.draws(Purpose.SEARCH, 0, count)) for t in rounds[:kept])
+
+
+def _truthful(runner: Runner, agent: int) -> Any:
+    bids = runner.own_bids(1)[0]
+    bids[agent] = runner.scenario.types[agent]
+    return bids
+
+
+def overcharge(runner: Runner, found: Finding) -> dict[str, Any]:
+    """The price in a violation's round, and the worst bid that would have won the same slot.
+
+    They are those of the truth if that wins the round, and otherwise those of the lie.
+    """
+    case, liar = found.case, runner.deviated(found.case.agent, found.case.deviation)
+    request = liar.request(case.agent, deviation=case.deviation)._replace(log=True)
+    draw, t = runner.draws(Purpose.PLAY, 0, 1, case.realization), request.stops[-1]
+
+    def award(bid: float) -> tuple[int, float] | None:
+        bids = liar.own_bids(1)
+        bids[0, case.agent] = bid
+        out = liar.play(draw, bids, request)
+        slots = np.flatnonzero(out.winners[0, t - 1] == case.agent).tolist()
+        is_ranked = case.scenario.terms.ranked_slots > 1
+        return (slots[0] * is_ranked, float(out.awards[0, t - 1, slots[0], 1])) if slots else None
+
+    bid = case.base if award(case.base) else case.other
+    if (won := award(bid)) is None:
+        return dict.fromkeys(("winning_bid", "price", "critical_bid"))
+    enough, too_little = bid, case.scenario.market.kind_end
+    for tried in range(HALVINGS):
+        middle = (enough + too_little) / 2 if tried else too_little
+        is_same = (award(middle) or (None,))[0] == won[0]
+        enough, too_little = (middle, too_little) if is_same else (enough, middle)
+    return {"winning_bid": number(bid), "price": number(won[1]), "critical_bid": float(f"{enough:.3g}")}
+
+
+PROPERTY = Property("round_ic", "no bid gains within one round", SingleRounds(), on_average=False)
