@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 
 import truthlab
 from tests.helpers import audit, market, means, run, winners
-from truthlab.engines.compiled import history
-from truthlab.engines.compiled.lanes import layout
 from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 
@@ -18,7 +16,7 @@ A_ROUND = st.integers(1, ROUNDS)
 
 
 @st.composite
-def mixes(draw, rule, payment, plain=False):
+def mixes(draw, rule, payment):
     """A market with any of the keys. A `plain` one keeps to what lanes play."""
     kind = draw(st.sampled_from(["ads", "ads", "crowd", "grid"] if payment != "gsp" else ["ads"]))
     slots = [1, 0.5] if kind == "ads" and payment != "second_price" and draw(st.booleans()) else [1]
@@ -32,10 +30,10 @@ def mixes(draw, rule, payment, plain=False):
     } | ({"budget": EIGHTHS.map(lambda x: 0.25 + 3 * x)} if kind == "ads" else {})
     for agent in scenario["agents"]:
         agent |= draw(st.fixed_dictionaries({}, optional=keys))
-        if "budget" in agent and not plain and draw(st.booleans()):
+        if "budget" in agent and draw(st.booleans()):
             agent["strategy"] = "pacing"
             scenario["bidding"] = "each_round"
-    ties = {} if plain else {"ties": st.just("random")}
+    ties = {"ties": st.just("random")}
     scenario["mechanism"] |= draw(st.fixed_dictionaries({}, optional={"reserve": EIGHTHS} | ties))
     return scenario | {"seed": draw(st.integers(0, 99))}
 
@@ -66,21 +64,6 @@ def check_against_the_model(runner, log):
 def test_the_kernel_plays_any_mix_as_the_model_does(rule, payment, engine, data):
     scenario = truthlab.load(data.draw(mixes(rule, payment)))
     check_against_the_model(Runner(scenario, engine), log=data.draw(st.booleans()))
-
-
-@pytest.mark.parametrize(
-    "rule", ["ucb1", *(pytest.param(each, marks=pytest.mark.slow) for each in ("thompson", "ucb_normal"))]
-)
-@settings(max_examples=60)
-@given(data=st.data())
-@pytest.mark.integration
-def test_lanes_play_any_mix_as_the_model_does(rule, data):
-    runner = Runner(truthlab.load(data.draw(mixes({"name": rule}, "second_price", plain=True))), "compiled")
-    assert layout.fits(runner.scenario)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history, "LANES_IN_ONE_CALL", 0)
-        patch.setattr(runner.engine.plain, "play", None)
-        check_against_the_model(runner, log=False)
 
 
 @settings(max_examples=30)

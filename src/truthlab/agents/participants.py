@@ -7,6 +7,7 @@ from typing import Any
 import mesa
 
 from truthlab.markets.market import Market
+from truthlab.markets.objectives import by_objective
 from truthlab.strategies.protocol import Bidder, Experience, Strategy
 
 
@@ -30,6 +31,7 @@ class Participant(mesa.Agent):
         self.index, self.name, self.private_type = index, name, private_type
         self.strategy, self.me = strategy, me
         self.market: Market = model.market
+        self.has_target = bool(model.has_target[index])
         self.ledger = Ledger()
         self.latest_bid = me.private_type
         self.reported = 0.0  # the sum of the rewards that the mechanism was told of
@@ -93,7 +95,8 @@ class Participant(mesa.Agent):
 
     def _utility_at(self, private_type: float) -> float:
         units = self.market.units(self.ledger.allocations, self.ledger.reward) - self.shirked
-        return float(self.market.utility(private_type, units, self.ledger.payment))
+        profit = self.market.utility(private_type, units, self.ledger.payment)
+        return float(by_objective(True, profit, self.ledger.payment) if self.has_target else profit)
 
 
 class Advertiser(Participant):

@@ -81,5 +81,5 @@ def most_expected(scenario: Scenario, agent: int) -> float:
         return float(rewards.rounds * abs(means).mean())
     # Features lie in [0, 1], unless a basis of the user's makes them.
     return rewards.rounds * (
-        1.0 if rewards.plugin_functions else float(np.minimum(rewards.weights[agent].clip(0).sum(), 1))
+        1.0 if rewards.plugin_functions else rewards.link(float(rewards.weights[agent].clip(0).sum()))
     )

@@ -11,10 +11,11 @@ from truthlab.analysis.profiles import UTILITY, earn, replications
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.markets.streams import Purpose
+from truthlab.mechanisms.parts import NamedPart
 from truthlab.progress import track
 from truthlab.scenarios.remade import kept_if_small
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
-from truthlab.scenarios.schema import CompareSpec, NamedPart
+from truthlab.scenarios.schema import CompareSpec
 from truthlab.strategies.registry import STRATEGIES
 
 MAX_JOINT_BIDS = 10_000
@@ -29,6 +30,12 @@ def check(scenario: Scenario) -> CompareSpec:
             "compare", "is missing; add a [compare] table with an `agent` and a list of `strategies`"
         )
     seats = 1 + len(spec.partners) + spec.aliases
+    members = [scenario.names.index(name) for name in (spec.agent, *spec.partners)]
+    if scenario.has_target[members].any() and (seats > 1 or spec.search):
+        cure = "compare a value maximiser alone, with strategies that you list"
+        raise ScenarioError(
+            "compare", f"targets do not add up to the utility of a coalition or a search; {cure}"
+        )
     if spec.search and (spec.search + 1) ** seats > MAX_JOINT_BIDS:
         fits = int(MAX_JOINT_BIDS ** (1 / seats)) - 1
         cure = f"make it at most {fits}" if fits > 1 else "remove it, or use fewer partners and aliases"

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from truthlab.engines.graphs.graph import distinct
 from truthlab.markets.arrays import Floats, Ints
@@ -57,7 +58,8 @@ def context_rates(scenario: Scenario, draws: Draws, row: int) -> Floats:
         features = np.empty((terms.rounds, terms.features))
         for t, (context, expanded) in enumerate(zip(contexts, features, strict=True), 1):
             guarded(scenario, partial(rewards.expand, context, expanded), partial(int, t))
-    return np.clip(features @ rewards.weights.T, 0.0, 1.0)
+    totals = features @ rewards.weights.T
+    return np.asarray(expit(totals) if rewards.is_logistic else totals.clip(0.0, 1.0))
 
 
 def _one_round(scenario: Scenario, types: Floats, rates: Floats, attends: Any = True) -> Floats:

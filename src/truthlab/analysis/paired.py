@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from truthlab.analysis import books, error_rates, steps
+from truthlab.analysis import books, error_rates, ranges, steps, targets
 from truthlab.analysis.audit.assumptions import Assumptions
 from truthlab.analysis.audit.findings import Case, Finding
-from truthlab.analysis.profiles import UTILITY, earn, replications
+from truthlab.analysis.profiles import PAID, UTILITY, earn, replications
 from truthlab.analysis.properties import STOCHASTIC_IC
-from truthlab.analysis.ranges import gain_range
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.sampling import Comparisons, estimate, most_samples
-from truthlab.analysis.statistics import CLEAR, number, reported
+from truthlab.analysis.statistics import CLEAR, Means, number, reported
 from truthlab.analysis.totals import TOTALS
 from truthlab.engines.cost import SECOND, cost
 from truthlab.engines.reference import bids_of
@@ -59,8 +58,10 @@ class Payoffs(Comparisons):
         each_play = max(cost(each.scenario) for each in used) * (scenario.spec.auctions or 1)
         base = np.array([other if base is None else base for base, other in zip(bases, others, strict=True)])
         alpha = error_rates.evenly(scenario, len(pairs))
-        low, high = np.array(spans, dtype=float).T
-        super().__init__(base, np.array(others), low, high, alpha, each_play)
+        bounds = np.array(spans, dtype=float).T
+        super().__init__(
+            base, np.array(others), self._means(bounds, base, np.array(others)), alpha, each_play
+        )
         patience = (
             most_samples(scenario)
             if scenario.spec.audit.max_samples
@@ -68,6 +69,22 @@ class Payoffs(Comparisons):
         )
         self.most = self.goal if self.is_certain else min(most_samples(scenario), patience)
         self.shares_draws = True  # whether a figure gets the further draws that its arms do
+
+    def _means(self, bounds: Floats, base: Ints, other: Ints) -> Means:
+        """The sum of one member's utility is that member's. Several targets have no sum."""
+        scenario, seats = self.arms[0].scenario, self.seats(0)[: self.members]
+        flags = [*scenario.has_target[seats], self.members == 1 and scenario.has_target[seats[0]]]
+        self._has_target = np.append(flags, np.zeros(len(TOTALS), bool))[self.fields] > 0
+        if not self._has_target.any():
+            return Means(*bounds)
+        found = targets.ranges(bounds, (0.0, 0.0))
+        for i in np.flatnonzero(self._has_target).tolist():
+            agent = seats[self.fields[i] % self.members]
+            own, against = (target_spans(self.arms[arm[i]], agent) for arm in (other, base))
+            is_same = not np.any(bounds[:, i])
+            found[:, i] = targets.ranges(*own, *against * self.is_difference[i])[:, 0] * (not is_same)
+        self._is_same: Any = ~bounds.any(axis=0)
+        return targets.WithinTarget(*found)
 
     def begin(self) -> None:
         """The least that makes a result, which no time limit cuts short."""
@@ -104,14 +121,21 @@ class Payoffs(Comparisons):
         return reported(moments.mean, stderr) | ends
 
     def play(self, arms: Ints, start: int, stop: int) -> Floats:
-        """The fields are each member's utility, their sum, `TOTALS`, and the numerical error."""
+        """The fields are each member's utility, their sum, `TOTALS`, each member's payment, and the numerical error."""
         played = []
         with steps.current().step(len(arms) * (stop - start) * self.cost):
             for arm in track(arms.tolist(), "Playing profiles", len(arms)):
                 found = earn(self.arms[arm], self.seats(arm), stop, start=start)
                 utility = by_member(found.agents[..., UTILITY], self.members)
+                paid = by_member(found.agents[..., PAID], self.members)
                 played.append(
-                    [*utility.T, utility.sum(axis=1), *found.totals.T, np.full(stop - start, found.noise)]
+                    [
+                        *utility.T,
+                        utility.sum(axis=1),
+                        *found.totals.T,
+                        *paid.T,
+                        np.full(stop - start, found.noise),
+                    ]
                 )
         return np.moveaxis(np.array(played), 0, -1)
 
@@ -120,7 +144,21 @@ class Payoffs(Comparisons):
         differences = played[fields, :, other] - np.where(
             self.is_difference[which, None], played[fields, :, base], 0.0
         )
-        return snapped(differences.T, 2 * played[-1].max())
+        samples = snapped(differences.T, noise := 2 * played[-1].max())
+        if not self._has_target.any():
+            return samples
+        paid, is_difference = (
+            self.members + 1 + len(TOTALS) + fields % self.members,
+            self.is_difference[which],
+        )
+        slack, against = played[fields, :, other].T, is_difference * played[fields, :, base].T
+        worth = slack + played[paid, :, other].T, against + is_difference * played[paid, :, base].T
+        has_parts = self._has_target[which] & ~self._is_same[which]
+        return np.where(
+            has_parts[:, None],
+            targets.parts(worth[0], slack, worth[1], against, noise),
+            targets.parts(samples, 0.0),
+        )
 
     def rides_along(self, stop: int) -> Any:
         return self.shares_draws
@@ -165,9 +203,22 @@ def gain_span(runner: Runner, agent: int) -> Floats:
         bids = bids_of(scenario, agent, strategy, runner.draws(Purpose.PLAY, 0, 1).coins)
     # A single play is booked as it fell, which a realization's key stands for.
     fixed = 0 if scenario.table is None and scenario.realizations == 1 else scenario.table
-    plain = scenario.vary_audit(keep_strategy=None) if scenario.tells_strategy else scenario
-    low, high = gain_range(plain, agent, scenario.types[agent], bids, fixed)
+    plain = scenario.vary_audit(keep_strategy=False) if scenario.tells_strategy else scenario
+    low, high = ranges.gain_range(plain, agent, scenario.types[agent], bids, fixed)
     return np.array([np.min(low), np.max(high)])
+
+
+def target_spans(runner: Runner, agent: int) -> Floats:
+    """Bounds on a value maximiser's worth and slack in this profile, whatever it bids."""
+    scenario, value = runner.scenario, runner.scenario.types[agent]
+    if scenario.spec.auctions:
+        return np.array([UNKNOWN, UNKNOWN])
+    units = ranges.units_range(
+        scenario, agent, 0 if scenario.table is None and scenario.realizations == 1 else scenario.table
+    )
+    return np.array(
+        [np.multiply(units, value), ranges.utility_range(scenario, value, value, units, any_bid=True)]
+    )
 
 
 def between(first: Floats, second: Floats) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from truthlab.engines.coins import over_coins
 from truthlab.engines.dispatch import Arrays
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats, Ints
+from truthlab.markets.objectives import by_objective
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Request
 from truthlab.scenarios.scenario import TRUTHFUL
@@ -40,6 +41,8 @@ def run(runner: Runner) -> dict[str, Any]:
 
     reach = books.reach(scenario)
     of_agents = estimates(agents, AGENT_COLUMNS, reach[[0, 1, 2, 2]])
+    for agent in np.flatnonzero(scenario.has_target).tolist():
+        of_agents[agent] |= _within_target(of_agents[agent], float(scenario.types[agent]))
     over_time = estimates(totals, TOTALS, reach[2] * stops[:, None] / stops[-1])
     lost = None
     if any(strategy.name != TRUTHFUL.name for strategy in scenario.strategies):
@@ -62,6 +65,20 @@ def run(runner: Runner) -> dict[str, Any]:
         "bids": _history(runner, earned) if earned else [],
         "lost": lost,
         "outside_assumptions": scenario.outside_assumptions(),
+    }
+
+
+def _within_target(row: dict[str, Any], target: float) -> dict[str, Any]:
+    """A value maximiser's utility, from its means. `row` has its profit in that place."""
+    clicks, payment = row["reward"], row["payment"]["mean"]
+    utility = float(by_objective(True, row["utility"]["mean"], payment))
+    return {
+        "utility": {
+            "mean": utility,
+            "stderr": clicks["stderr"] and target * clicks["stderr"] * (utility > 0),
+        },
+        "target": target,
+        "cost_per_click": payment / clicks["mean"] if clicks["mean"] else None,
     }
 
 

@@ -12,6 +12,7 @@ from truthlab.analysis.rounding import utility_noise
 from truthlab.engines.cost import cost, width
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
+from truthlab.markets.objectives import by_objective
 from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, REWARD, TAILS, TOSSED, Draws
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation
@@ -37,23 +38,31 @@ class Plays(NamedTuple):
     amount: Floats  # units or allocations, whichever monotonicity is judged in
     lowest: Floats  # on the worse side of that coin, the utility of the type for which this bid is the truth
     noise: Floats  # the numerical error in a utility
+    has_target: Floats  # 1 for a value maximiser
 
     @classmethod
-    def read(cls, scenario: Scenario, ledgers: Floats, bids: Any, private_type: Any) -> Self:
-        lowest, amount = read_ledgers(scenario, ledgers, bids)
+    def read(cls, scenario: Scenario, ledgers: Floats, bids: Any, agent: int | slice) -> Self:
+        lowest, amount = read_ledgers(scenario, ledgers, bids, agent)
         units = scenario.market.units(ledgers[..., ALLOCATIONS], ledgers[..., REWARD])
-        noise = utility_noise(scenario, ledgers, private_type)
-        return cls(np.broadcast_to(bids, units.shape), units, ledgers[..., PAYMENT], amount, lowest, noise)
+        noise = utility_noise(scenario, ledgers, scenario.types[agent])
+        bids, has_target = (np.broadcast_to(each, units.shape) for each in (bids, scenario.has_target[agent]))
+        return cls(bids, units, ledgers[..., PAYMENT], amount, lowest, noise, has_target)
 
     def at(self, *index: Any) -> "Plays":
         return Plays._make(field[index] for field in self)
 
     def mean(self, weights: Floats) -> "Plays":
         """As one draw."""
-        return Plays(self.bids[:1], *((weights @ field)[None] for field in self[1:]))
+        return Plays._make(
+            (self.bids[:1], *((weights @ field)[None] for field in self[1:-1]), self.has_target[:1])
+        )
+
+    def profit(self, scenario: Scenario, private_type: Any) -> Floats:
+        return np.asarray(scenario.market.utility(private_type, self.units, self.payment))
 
     def utility(self, scenario: Scenario, private_type: Any) -> Floats:
-        return np.asarray(scenario.market.utility(private_type, self.units, self.payment))
+        profit = self.profit(scenario, private_type)
+        return np.asarray(by_objective(self.has_target, profit, self.payment, self.noise))
 
 
 class Played(NamedTuple):
@@ -78,9 +87,11 @@ def play(
         )
 
     def weighted(ledgers: Floats) -> Plays:
-        each = Plays.read(scenario, ledgers, bids, scenario.types[agent])
+        each = Plays.read(scenario, ledgers, bids, agent)
         means = (sum(chance * field[i] for i, (_, chance) in enumerate(coin)) for field in each[1:4])
-        return Plays._make((each.bids[0], *means, each.lowest.min(axis=0), each.noise.max(axis=0)))
+        return Plays._make(
+            (each.bids[0], *means, each.lowest.min(axis=0), each.noise.max(axis=0), each.has_target[0])
+        )
 
     return Played(weighted(by_side), weighted(books.expected(by_side)))
 
@@ -108,9 +119,14 @@ def sides(scenario: Scenario) -> list[tuple[int, float]]:
     return [(TAILS, 1 - chance), (HEADS, chance)] if chance else [(TOSSED, 1.0)]
 
 
-def read_ledgers(scenario: Scenario, ledgers: Floats, private_type: Any) -> tuple[Any, Any]:
+def read_ledgers(
+    scenario: Scenario, ledgers: Floats, private_type: Any, agent: int | slice
+) -> tuple[Any, Any]:
     """The utility, and the amount that monotonicity is judged in."""
-    market, allocations = scenario.market, ledgers[..., ALLOCATIONS]
+    market, allocations, payment = scenario.market, ledgers[..., ALLOCATIONS], ledgers[..., PAYMENT]
     units = market.units(allocations, ledgers[..., REWARD])
-    utility = market.utility(private_type, units, ledgers[..., PAYMENT])
+    utility = market.utility(private_type, units, payment)
+    if scenario.has_target[agent].any():
+        noise = utility_noise(scenario, ledgers, scenario.types[agent])
+        utility = by_objective(scenario.has_target[agent], utility, payment, noise)
     return utility, units if scenario.spec.audit.monotone_in == "units" else allocations

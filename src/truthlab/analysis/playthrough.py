@@ -14,7 +14,7 @@ from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.allocation.procurement import Procurement
-from truthlab.model.plays import Draws, Outcomes
+from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, Draws, Outcomes
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation
 
@@ -34,7 +34,10 @@ def playthrough(
     ledger, opening = out.ledgers[0, -1, agent], notes.opening_bids
     if scenario.mechanism.payment.needs_hindsight:
         ledger = runner.deviate(draw, agent, opening[[agent]], side, opening[None])[0, 0]
-    utility, won = read_ledgers(scenario, ledger, scenario.types[agent])
+    utility, won = read_ledgers(scenario, ledger, scenario.types[agent], agent)
+    profit = scenario.market.utility(
+        scenario.types[agent], scenario.market.units(*ledger[[ALLOCATIONS, REWARD]]), ledger[PAYMENT]
+    )
     noise = utility_noise(scenario, ledger, scenario.types[agent])
     return {
         "bids": dict(zip(scenario.names, opening.tolist(), strict=True)),
@@ -42,7 +45,7 @@ def playthrough(
         "capacity": scenario.spec.agents[agent].capacity,
         "rounds": notes.rounds,
         "ran_out": notes.ran_out,
-        "settlement": number(snapped(utility - notes.utility, noise)),
+        "settlement": number(snapped(profit - notes.utility, noise)),
         "utility": number(utility),
         "won": number(won),
     }

@@ -19,7 +19,7 @@ from truthlab.progress import track
 if TYPE_CHECKING:
     from truthlab.analysis.repeated import Played
 
-UTILITY = 3  # in `agent_columns`
+PAID, UTILITY = 2, 3  # in `agent_columns`
 HISTORY_POINTS = 100
 ROUNDS_IN_PART = 20_000  # of repeated play, so that a part is worth sending or saving
 OPENING = 20  # rounds that take about as long as setting up an auction
@@ -63,7 +63,7 @@ def earn(
             booked = (
                 played.expected if books.is_average(scenario) and books.expects(scenario) else played.realised
             )
-            columns[-1][:, place, UTILITY] = booked.utility(scenario, scenario.types[agent])[:, 0]
+            columns[-1][:, place, UTILITY] = booked.profit(scenario, scenario.types[agent])[:, 0]
     return Earnings(np.concatenate(columns), np.concatenate(sums), noise)
 
 

@@ -56,6 +56,17 @@ def utility_range(
     return low * won + high * owed, high * won + low * owed
 
 
+def lie_range(
+    scenario: Scenario, private_type: Any, bids: Any, units: tuple[float, float], deviation: Deviation | None
+) -> tuple[Any, Any]:
+    """`utility_range`, for bids with a further `deviation`."""
+    low, high = utility_range(scenario, private_type, bids, units, bool(deviation and deviation.each_round))
+    # Each false report parts a unit that is paid for from one that is had.
+    misreports = deviation and deviation.misreports and scenario.market.kind != CROWD
+    false = private_type * scenario.terms.rounds if misreports else 0.0
+    return low - false, high + false
+
+
 def payment_range(scenario: Scenario, bids: Any, units: tuple[float, float]) -> tuple[Any, Any]:
     """A payment is the utility of one to whom units are worth nothing, but for its sign."""
     ends = -scenario.market.sign * np.array(utility_range(scenario, 0.0, bids, units))
@@ -71,13 +82,18 @@ def gain_range(
     deviation: Deviation | None = None,
 ) -> tuple[Any, Any]:
     """Of each of `bids`, with any further `deviation`, over the truth."""
-    units, rebids = units_range(scenario, agent, fixed, deviation), bool(deviation and deviation.each_round)
-    lie_low, lie_high = utility_range(scenario, private_type, bids, units, rebids)
+    units = units_range(scenario, agent, fixed, deviation)
+    lie_low, lie_high = lie_range(scenario, private_type, bids, units, deviation)
     truth_low, truth_high = utility_range(scenario, private_type, private_type, units)
-    # Each false report parts a unit that is paid for from one that is had.
-    misreports = deviation and deviation.misreports and scenario.market.kind != CROWD
-    false = private_type * scenario.terms.rounds if misreports else 0.0
-    return lie_low - truth_high - false, lie_high - truth_low + false
+    low, high = lie_low - truth_high, lie_high - truth_low
+    for partner in map(scenario.names.index, deviation.partners if deviation else ()):
+        own = scenario.types[partner]
+        least, most = utility_range(scenario, own, own, units_range(scenario, partner, fixed), any_bid=True)
+        # Only the liar's own declared coin is averaged over, so a partner's rare side counts in full.
+        chance = scenario.mechanism.payment.coin_chance
+        span = (most - least) / (min(chance, 1 - chance) or 1.0)
+        low, high = low - span, high + span
+    return low, high
 
 
 def _per_unit(scenario: Scenario, private_type: Any, bids: Any) -> tuple[Any, Any]:

@@ -11,6 +11,7 @@ from truthlab.agents.participants import PARTICIPANTS, Ledger, Participant
 from truthlab.engines.coins import over_coins
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats, Ints
+from truthlab.markets.objectives import by_objective
 from truthlab.markets.streams import Purpose, child, uniform
 from truthlab.model.market import AuctionModel, release
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, TOSSED, Draws, Request
@@ -39,6 +40,7 @@ class RepeatedMarket(mesa.Model):
         self.inner: AuctionModel | None = None  # the auction under way, if it is played round by round
         self.played: Played | None = None
         setting, self.market = self.setting, self.setting.market
+        self.has_target = setting.has_target
         self.participants: list[Participant] = [
             PARTICIPANTS[self.market.name](
                 self, index, setting.names[index], 0.0, *setting.seat(index, np.nan, 0, False)
@@ -128,7 +130,8 @@ class RepeatedMarket(mesa.Model):
         market = self.setting.market
         ledgers = self.runner.deviate(draws, agent, own, bids=np.tile(bids, (draws.size, 1))).mean(axis=0)
         units = market.units(ledgers[:, ALLOCATIONS], ledgers[:, REWARD])
-        return np.asarray(market.utility(private_type, units, ledgers[:, PAYMENT]))
+        profit = market.utility(private_type, units, ledgers[:, PAYMENT])
+        return np.asarray(by_objective(self.setting.has_target[agent], profit, ledgers[:, PAYMENT]))
 
 
 def _bids_late(agent: Participant) -> bool:

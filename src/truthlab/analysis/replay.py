@@ -10,8 +10,9 @@ from truthlab.analysis.audit import enumeration, exact, witness
 from truthlab.analysis.audit.curve import Test
 from truthlab.analysis.audit.findings import Case, Finding
 from truthlab.analysis.audit.induction import Follower
+from truthlab.analysis.audit.listing import MAX_TABLES
 from truthlab.analysis.breakdown import Outcome, breakdown
-from truthlab.analysis.plays import cost_of_lie, read_ledgers, sides
+from truthlab.analysis.plays import Plays, cost_of_lie, play_lies, read_ledgers, sides
 from truthlab.analysis.playthrough import first_difference, playthrough, thinned
 from truthlab.analysis.properties import BIDS
 from truthlab.analysis.rounding import snapped
@@ -63,6 +64,7 @@ def replay(runner: Runner) -> Json:
         **shown,
         **_side_by_side(shown["plays"]),
         "lie": deviation.describe(type_key(scenario.market.name)) if deviation else None,
+        "owner": scenario.spec.agents[agent].owner if deviation and deviation.partners else None,
         "round": deviation.only_round if deviation else None,
         "policy": deviation.options.shown() if isinstance(deviation, Follower) else None,
     }
@@ -120,6 +122,9 @@ class _Replayer:
 
     def _exactly(self, solved: Finding | None) -> Json:
         runner, case, scenario = self.runner, self.case, self.scenario
+        if not self._adds_up():
+            draws, chances = enumeration.all_tables(runner, MAX_TABLES)
+            return self._by_means(draws, chances, None)
         if solved:
             first, gain = solved.truthful_utility or 0.0, solved.gain
         else:
@@ -142,9 +147,37 @@ class _Replayer:
         count, nth = scenario.realizations, (scenario.spec.witness and scenario.spec.witness.test) or 0
         test = Test(self.runner, self.case, nth, error_rates.of_test(scenario, nth))
         test.extend(test.own, count)
+        if not self._adds_up():
+            return self._by_means(test.draws(0, count), np.full(count, 1 / count), test.found())
         outcomes = self._outcomes(test.draws(0, count), np.full(count, 1 / count), expected)
         gain = _gain(test.found(), True) | {"expected": expected}
         return {"gain": gain, "plays": self._typical(gain["mean"]), "outcomes": outcomes}
+
+    def _adds_up(self) -> bool:
+        """Whether the mean gain is a sum over one agent's outcomes."""
+        case = self.case
+        has_target = self.scenario.has_target[case.agent] and self.violation is not DROP
+        return not (has_target or (case.deviation and case.deviation.partners))
+
+    def _by_means(self, draws: Draws, chances: Floats, found: Finding | None) -> Json:
+        """Each play's mean worth and payment, of which its utility is a function."""
+        case, book = self.case, int(self.case.books_expected and found is not None)
+        means = Plays(*play_lies(self.runner, draws, case.agent, case.lies)[book]).mean(chances)
+        found = found or Finding(case, float(snapped(*case.read(means))[0]))
+        figures = zip(
+            case.base * means.units[0],
+            means.payment[0],
+            means.utility(self.scenario, case.base)[0],
+            strict=True,
+        )
+        return {
+            "gain": _gain(found, True) | {"expected": bool(book)},
+            "plays": self._typical(found.gain),
+            "outcomes": [],
+            "means": [
+                dict(zip(("worth", "payment", "utility"), map(number, row), strict=True)) for row in figures
+            ],
+        }
 
     def _outcomes(self, draws: Draws, weights: Floats, expected: bool = False) -> list[Json]:
         found = breakdown(self.sides, lambda side: self._figures(draws, side, expected), weights)
@@ -168,7 +201,7 @@ class _Replayer:
                 for bid, deviation in case.lies
             ]
             ledgers = books.expected(np.hstack(played)) if expected else np.hstack(played)
-            figures[batch] = read_ledgers(scenario, ledgers, scenario.types[case.agent])[
+            figures[batch] = read_ledgers(scenario, ledgers, scenario.types[case.agent], case.agent)[
                 self.violation is DROP
             ]
         return figures

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from truthlab.analysis import steps
-from truthlab.analysis.statistics import Interval, Moments, interval, samples_to_decide
+from truthlab.analysis.statistics import Interval, Means
 from truthlab.engines.cost import SECOND
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.scenarios.scenario import Scenario
@@ -21,7 +21,7 @@ class Comparisons:
     """The means of statistics that each set one *arm* against another, on common random numbers.
 
     An arm is a way to play, such as a bid, and costs `cost` a play. Comparison i is between the arms
-    `base[i]` and `other[i]`, and its samples lie between `low[i]` and `high[i]`. Each has the first so many
+    `base[i]` and `other[i]`, and its samples go into `means`. Each has the first so many
     draws of one stream. `alpha` holds the chances that the two ends of its confidence sequence fail.
     """
 
@@ -29,10 +29,10 @@ class Comparisons:
     width = 0  # the plays that a step is worth however few it has
     room = 250_000  # for samples, in one step
 
-    def __init__(self, base: Ints, other: Ints, low: Floats, high: Floats, alpha: Any, cost: int) -> None:
-        self.base, self.other, self.low, self.high, self.cost = base, other, low, high, cost
+    def __init__(self, base: Ints, other: Ints, means: Means, alpha: Any, cost: int) -> None:
+        self.base, self.other, self.means, self.cost = base, other, means, cost
+        self.low, self.high, self.moments = means.low, means.high, means.moments
         self.alpha = np.broadcast_to(np.reshape(alpha, (2, -1)), (2, len(base)))
-        self.moments = Moments.empty(len(base))
 
     def play(self, arms: Ints, start: int, stop: int) -> Floats:
         """Some draws of some arms, as (field, draw, arm)."""
@@ -51,12 +51,11 @@ class Comparisons:
         return np.asarray(self.moments.count)
 
     def intervals(self, which: Any = slice(None)) -> Interval:
-        return interval(self.moments[which], self.low[which], self.high[which], self.alpha[:, which])
+        return self.means.intervals(which, self.alpha[:, which])
 
     def needed(self, which: Any, level: Any = 0.0, hope: float = 0.0) -> Floats:
         """About how many samples would show on which side of `level` each mean lies."""
-        bounds = self.low[which], self.high[which]
-        return np.asarray(samples_to_decide(self.moments[which], *bounds, self.alpha[:, which], level, hope))
+        return self.means.needed(which, self.alpha[:, which], level, hope)
 
     def grow(self, which: Ints, *goals: int, work: float = math.inf) -> None:
         """Double the draws of those that have the fewest, but stop at a goal or after so much `work`."""
@@ -83,7 +82,7 @@ class Comparisons:
             stop = int(min(ahead, start + max(2, fitting)))
             group = np.flatnonzero(level & (self.rides_along(stop) | np.isin(np.arange(len(level)), behind)))
             columns = (np.searchsorted(arms, each[group]) for each in (self.base, self.other))
-            self.moments.add(group, Moments.of(self.measure(group, self.play(arms, start, stop), *columns)))
+            self.means.add(group, self.measure(group, self.play(arms, start, stop), *columns))
 
     def _arms(self, which: Ints) -> Ints:
         return np.union1d(self.base[which], self.other[which])

@@ -39,7 +39,7 @@ class Moments:
         return cls(len(samples), mean, ((samples - mean) ** 2).sum(axis=0), least, most)
 
     @classmethod
-    def empty(cls, size: int) -> Self:
+    def empty(cls, size: int | tuple[int, ...]) -> Self:
         return cls(
             np.zeros(size, int), np.zeros(size), np.zeros(size), np.full(size, np.inf), np.full(size, -np.inf)
         )
@@ -108,18 +108,33 @@ def interval(moments: Moments, low: Any, high: Any, alpha: Any) -> Interval:
     return Interval(np.minimum(lower, moments.mean), np.maximum(upper, moments.mean), ~holds)
 
 
-def samples_to_decide(
-    moments: Moments, low: Any, high: Any, alpha: Any, level: Any, hope: float = 0.0
-) -> Any:
-    """About how many samples would put the whole interval on one side of `level`, or infinity.
+class Means:
+    """The means of several statistics, whose samples lie between `low` and `high`."""
 
-    `hope` is how many standard errors further from it the mean may really be.
-    """
-    shift = hope * np.nan_to_num(moments.stderr) * np.where(moments.mean > level, 1, -1)
-    counts = np.ceil(np.multiply.outer(_GROWTH, np.broadcast_to(moments.count, np.shape(moments.mean))))
-    limits = interval(moments.at(counts, shift), low, high, alpha)
-    decided = (limits.lower > level) | (limits.upper <= level)
-    return np.where(decided, counts, np.inf).min(axis=0)
+    def __init__(self, low: Floats, high: Floats) -> None:
+        self.low, self.high, self.moments = low, high, Moments.empty(len(low))
+
+    def add(self, which: Any, samples: Floats) -> None:
+        self.moments.add(which, Moments.of(samples))
+
+    def intervals(self, which: Any, alpha: Any, counts: Any = None, hope: Any = 0.0) -> Interval:
+        """As they are, or as they would be after `counts` samples with means `hope` standard errors higher."""
+        own = self.moments[which]
+        if counts is not None:
+            own = own.at(counts, hope * np.nan_to_num(own.stderr))
+        return interval(own, self.low[which], self.high[which], alpha)
+
+    def needed(self, which: Any, alpha: Any, level: Any = 0.0, hope: float = 0.0) -> Floats:
+        """About how many samples would put the whole interval on one side of `level`, or infinity.
+
+        `hope` is how many standard errors further from it the mean may really be.
+        """
+        own = self.moments[which]
+        counts = np.ceil(np.multiply.outer(_GROWTH, own.count))
+        limits = self.intervals(which, alpha, counts, hope * np.where(own.mean > level, 1, -1))
+        return np.asarray(
+            np.where((limits.lower > level) | (limits.upper <= level), counts, np.inf).min(axis=0)
+        )
 
 
 def _lower_limit(moments: Moments, mean: Floats, alpha: Any) -> Floats:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from truthlab.analysis.optimum import optimum
-from truthlab.analysis.plays import read_ledgers
 from truthlab.analysis.rounding import relative, snapped
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, Draws
@@ -14,8 +13,12 @@ TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
 
 
 def agent_columns(scenario: Scenario, ledgers: Floats, types: Floats) -> Floats:
-    """`AGENT_COLUMNS`, as (draw, agent, column). `types` is one row, or a row for each draw."""
-    utility, _ = read_ledgers(scenario, ledgers, types)
+    """`AGENT_COLUMNS`, as (draw, agent, column). `types` is one row, or a row for each draw.
+
+    Utility is profit here, since a target applies to the means.
+    """
+    market, allocations = scenario.market, ledgers[..., ALLOCATIONS]
+    utility = market.utility(types, market.units(allocations, ledgers[..., REWARD]), ledgers[..., PAYMENT])
     return np.dstack([ledgers[..., [ALLOCATIONS, REWARD, PAYMENT]], utility])
 
 

@@ -71,6 +71,8 @@ class Gain:
         """A verdict's `finding` in words, given its size as text."""
         if found["policy"]:
             return f"{found['agent']} gains {size} if it {found['lie']},"
+        if found.get("owner") or found.get("budget"):
+            return f"{found['owner'] or found['agent']} gains {size} if it {further(found)},"
         lie = f"{found['bid']:.15g}" + f" with a capacity of {found['capacity']}" * bool(found["capacity"])
         truth = beside(found["against"], found["bid"])
         when = f" {found['lie']}," if found.get("round") else ""
@@ -133,6 +135,16 @@ GAIN, LOSS, DROP = Gain(), Loss(), Drop()
 def scale(scenario: Scenario, types: Any) -> Any:
     """Each of `types` over the largest stated type, and at least 1. Its gains are divided by that."""
     return np.maximum(1.0, types / (scenario.types.max() or scenario.market.hi))
+
+
+def further(found: dict[str, Any]) -> str:
+    """An owner's lie or one about a budget, with any false bid that goes with it."""
+    if found["bid"] == found["type"]:
+        return str(found["lie"])
+    if not found["owner"]:
+        return f"{found['lie']} and a value of {found['bid']:g}"
+    own = f"bids {found['bid']:g} for {found['agent']}"
+    return own if found["lie"].startswith("bids the truth") else f"{own} and {found['lie']}"
 
 
 def beside(truth: float, lie: float) -> str:

@@ -16,10 +16,11 @@ from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
 from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.parts import NamedPart
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.loading import bundled, load_either
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
-from truthlab.scenarios.schema import MARKET_KEYS, MAX_REALIZATIONS, MechanismSpec, NamedPart
+from truthlab.scenarios.schema import MARKET_KEYS, MAX_REALIZATIONS, MechanismSpec
 
 FIRST_LIE = 0.8  # a factor for `Bidder.scaled`
 MAX_HINDSIGHT = 10**9  # of `cost`: what a viewer can be asked to wait for

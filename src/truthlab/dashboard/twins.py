@@ -43,6 +43,10 @@ class Twins:
 
     def __init__(self, runner: Runner, liar: int, lie: Lie, realization: int) -> None:
         self.scenario, self.liar, self.deviation = runner.scenario, liar, lie.deviation
+        self._members = [
+            liar,
+            *map(self.scenario.names.index, lie.deviation.partners if lie.deviation else ()),
+        ]
         self.runners = runner, runner.deviated(liar, lie.deviation)
         self.draw = runner.draws(Purpose.PLAY, realization, realization + 1)
         self.bids = np.array([self.scenario.types[liar], lie.bid])
@@ -81,7 +85,7 @@ class Twins:
             self.round,
             np.array([market.ledgers() for market in self.markets]),
             np.where(is_known, [market.auction.estimates for market in self.markets], np.nan),
-            np.array([market.participants[self.liar].utility for market in self.markets]),
+            np.array([sum(market.participants[i].utility for i in self._members) for market in self.markets]),
         )
 
     def moments(self) -> list[Moment]:

@@ -57,6 +57,10 @@ def notes(offer: Offer, twins: Twins) -> Iterator[str]:
         yield f"The bid misses the reserve of {figure(market.kind_end)}."
     elif market.has_reserve:
         yield f"The reserve price is {figure(market.kind_end)}."
+    if scenario.has_target[twins.liar]:
+        yield "The liar maximises value: its utility is its clicks' worth while they keep the target, and else 0."
+    if twins.deviation and twins.deviation.partners:
+        yield f"Utility is the owner's, with that of {_listed([*twins.deviation.partners])}."
     yield from _budgets(twins)
     if truthful := [scenario.names[agent] for agent in offer.made_truthful if agent != twins.liar]:
         yield f"Here those who would learn between auctions or look ahead bid the truth: {_listed(truthful)}."
@@ -74,6 +78,9 @@ def ledger(twins: Twins) -> list[list[str]]:
     }
     if budget < math.inf:
         totals["Budget left"] = without_noise(twins, budget - own[:, PAYMENT])
+    if scenario.has_target[liar]:
+        totals["Cost for a click"] = own[:, PAYMENT] / np.where(own[:, REWARD], own[:, REWARD], np.inf)
+        totals["Target"] = scenario.types[[liar, liar]]
     winners = ([scenario.names[award.agent] for award in market.awards] for market in twins.markets)
     return [
         [scenario.names[liar], *MARKETS],
@@ -118,9 +125,11 @@ def _by_lying(twins: Twins) -> str:
     word, lie = type_key(scenario.market.name), twins.deviation
     swap = f"{brief(stated, truth)} in place of {brief(truth, stated)}"
     if not lie:
-        told = f"telling its strategy a {word} of" if scenario.tells_strategy else "bidding"
+        told = f"telling its strategy a {word} of" if scenario.keeps(twins.liar) else "bidding"
         return f"by {told} {swap}"
-    first = f"takes its {word} to be" if lie.each_round or scenario.tells_strategy else "bids"
+    if lie.only_round:
+        return f"by bidding {swap} {lie.describe(word)}"
+    first = f"takes its {word} to be" if lie.each_round or scenario.keeps(twins.liar) else "bids"
     return "when it " + f"{first} {swap} and " * bool(stated != truth) + lie.describe(word)
 
 

@@ -11,7 +11,7 @@ from truthlab.engines.turnout import Turnout
 from truthlab.markets.arrays import Floats
 from truthlab.markets.market import CROWD
 from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.play import Play
+from truthlab.mechanisms.foreign.play import Play, check_declared
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws, Outcomes, Request, enter_sum, signed
 from truthlab.progress import track
@@ -31,10 +31,12 @@ class LoopEngine(ModelEngine):
 
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
         bids = opening_bids(self.scenario, draws, bids, request)
-        loop = Loop(self.scenario, draws, request, out)
         with generators.borrowed():
+            loop = Loop(self.scenario, draws, request, out)
             for row in track(range(draws.size), "Playing", draws.size):
                 guarded(self.scenario, partial(loop.play, row, bids[row]), lambda: loop.t)
+            if loop.idle and request.stops[-1] == self.scenario.terms.rounds:
+                check_declared(tossed=loop.idle.were_used(), settled=False)
 
 
 class Loop:
@@ -43,6 +45,8 @@ class Loop:
     def __init__(self, scenario: Scenario, draws: Draws, request: Request, out: Outcomes) -> None:
         self.scenario, self.draws, self.request, self.out = scenario, draws, request, out
         self.auction, self.t = scenario.mechanism.new_auction(scenario.terms), 0
+        # Seeding takes as long as a short play, so a class that tosses no coins gets one seed for all.
+        self.idle = None if scenario.mechanism.rule.tosses_coins else generators.Seeded(int(draws.coins[0]))
         self._key: int | None = None
         self._table: Any = None
 
@@ -55,7 +59,7 @@ class Loop:
         )
         self._write_out(int(self.draws.realizations[row]))
         auction.guest = play = mechanism.rule.start(
-            int(self.draws.coins[row]), auction.stated_bids, auction.bids
+            int(self.draws.coins[row]), auction.stated_bids, auction.bids, self.idle
         )
         self._rounds(row, play, turnout)
         if self.request.stops[-1] < scenario.terms.rounds:

@@ -99,7 +99,7 @@ def bids_of(scenario: Scenario, agent: int, strategy: Strategy, coins: Ints) -> 
 def opening_bids(scenario: Scenario, draws: Draws, bids: Floats, request: Request) -> Floats:
     """`bids` as the mechanism gets them. Those of strategies that act by round are left as they are."""
     bids, liar = np.array(bids, order="C"), request.agent
-    if liar >= 0 and scenario.tells_strategy and not scenario.strategies[liar].acts_by_round:
+    if liar >= 0 and scenario.keeps(liar) and not scenario.strategies[liar].acts_by_round:
 
         def attempt() -> list[float]:
             told = zip(bids[:, liar].tolist(), draws.coins.tolist(), strict=True)

@@ -15,7 +15,19 @@ from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, child, children, stream
 from truthlab.mechanisms.protocol import MAX_MONEY
-from truthlab.model.plays import COLUMNS, GROSS, NOBODY, TOSSED, Draws, Outcomes, Request, enter_sum
+from truthlab.model.plays import (
+    ALLOCATIONS,
+    COLUMNS,
+    EXPECTED,
+    GROSS,
+    NOBODY,
+    REWARD,
+    TOSSED,
+    Draws,
+    Outcomes,
+    Request,
+    enter_sum,
+)
 from truthlab.progress import track
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation
@@ -156,12 +168,15 @@ class Runner:
         own = np.broadcast_to(own, (draws.size, np.shape(own)[-1]))
         bids = self.own_bids(draws.size) if bids is None else bids
         ledgers, liar = np.empty((own.size, COLUMNS)), self.deviated(agent, deviation)
-        request = self.request(agent, side, [agent], deviation)
+        members = [agent, *map(self.scenario.names.index, deviation.partners if deviation else ())]
+        request = self.request(agent, side, members, deviation)
         for plays in self.batches(own.size):
             rows, columns = np.divmod(np.arange(plays.start, plays.stop), own.shape[1])
             profiles = bids[rows]
             profiles[:, agent] = own[rows, columns]
-            ledgers[plays] = liar.final(draws.take(rows), profiles, request)[:, 0]
+            ledgers[plays] = _pooled(
+                liar.final(draws.take(rows), profiles, request), self.scenario.types[members]
+            )
         if self.scenario.mechanism.payment.needs_hindsight:
             liar._settle_in_hindsight(draws, bids, agent, own, ledgers)
         return ledgers.reshape(*own.shape, COLUMNS)
@@ -196,6 +211,13 @@ class Runner:
         areas = pieces.areas(scenario, (self._bulk or self).play, draws, bids, request, own)
         amounts = scenario.mechanism.payment.settle_in_hindsight(scenario.market, areas)
         enter_sum(ledgers.T, *amounts.reshape(-1, 2).T)
+
+
+def _pooled(ledgers: Floats, types: Floats) -> Floats:
+    """Those of (play, member, column) as the first member's. A partner's units count by their worth."""
+    if len(types) > 1:
+        ledgers[..., [ALLOCATIONS, REWARD, EXPECTED]] *= (types / types[0])[:, None]
+    return np.asarray(ledgers.sum(axis=1))
 
 
 def _outcomes(runner: Runner, draws: Draws, bids: Floats, request: Request) -> Outcomes:

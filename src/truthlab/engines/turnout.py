@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from truthlab.markets.arrays import Floats
+from truthlab.markets.objectives import by_objective
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.classes import ByName, Round
 from truthlab.model.plays import ALLOCATIONS, COLUMNS, PAYMENT, REWARD, Draws, Request
@@ -33,6 +34,7 @@ class Turnout:
         auction.stated_bids[:] = self.stated
         scenario.mechanism.move_bids(auction, coins, request.agent, request.side)
         self._bids, self._budgets = auction.bids.tolist(), self.terms.budgets.tolist()
+        self._has_target = scenario.has_target
         self._spent, self._has_run_out = [0.0] * self.terms.agents, False
         self._left = ByName(zip(scenario.names, self._budgets, strict=True))
 
@@ -79,6 +81,7 @@ class Turnout:
             own = self.ledgers[agent]
             won = own[ALLOCATIONS], own[REWARD], own[PAYMENT]
             utility = self.market.utility(me.private_type, self.market.units(*won[:2]), own[PAYMENT])
+            utility = float(by_objective(True, utility, own[PAYMENT])) if self._has_target[agent] else utility
             so_far = Experience(me.private_type, self.stated[agent], *won, utility)
             self.stated[agent] = self._bids[agent] = float(strategy.bid(replace(me, round=t, so_far=so_far)))
         return bool(self.stated != before)

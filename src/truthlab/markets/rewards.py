@@ -50,6 +50,7 @@ class Rewards(Compilable):
         rates: Rates,
         attendance: Attendance,
         weights: Floats,
+        is_logistic: bool,
         signal: Signal,
         pool: list[Floats] | None,
         whole_rounds: bool,
@@ -63,7 +64,8 @@ class Rewards(Compilable):
         self.schedule = rates
         self.rates = rates.means  # over the rounds
         self.attendance = attendance
-        self.weights = weights  # (agent, feature); a rate is its weights times the features
+        self.weights = weights  # (agent, feature); a rate is the `link` of its weights times the features
+        self.is_logistic = is_logistic
         self.dimensions = terms.dimensions
         self.features = terms.features
         self.rounds = terms.rounds
@@ -106,7 +108,10 @@ class Rewards(Compilable):
         total = 0.0
         for j in range(len(features)):
             total += self.weights[agent, j] * features[j]
-        return min(max(total, 0.0), 1.0)
+        return self.link(total)
+
+    def link(self, total: float) -> float:
+        return 1.0 / (1.0 + math.exp(min(-total, 700.0))) if self.is_logistic else min(max(total, 0.0), 1.0)
 
     def cell(self, tables: Floats, key: int, agent: int, position: int, rate: float) -> float:
         """A cell of one realization: `key` indexes `tables` or, if there are none, keys a draw."""

@@ -70,6 +70,13 @@ class Table(BaseModel):
         return matched
 
 
+class NamedPart(Table):
+    """A rule or strategy by name. The part itself checks the other keys."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+
 class Part:
     """Something that a scenario names. The first line of its docstring is shown by `list`."""
 

@@ -125,11 +125,12 @@ def _last_to_return(attempt: Callable[[], Any] | None, plugins: dict[Any, str]) 
         if event in ("call", "return") and frame.f_code in plugins:
             stop = plugins[frame.f_code], frame.f_code.co_filename, frame.f_lineno
 
-    profiler = sys.getprofile()
+    if sys.getprofile():  # the user's own profiler could not be put back
+        return stop
     sys.setprofile(watch)
     try:
         with ignoring_faults():  # the fault that is being traced
             attempt and attempt()
     finally:
-        sys.setprofile(profiler)
+        sys.setprofile(None)
     return stop

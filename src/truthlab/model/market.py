@@ -42,6 +42,7 @@ class AuctionModel(mesa.Model):
         coins = int(draws.coins[0])
         super().__init__(rng=coins)
         self.market, self.mechanism = scenario.market, scenario.mechanism
+        self.has_target = scenario.has_target
         self.realization = Realization(scenario.rewards, draws)
         self.auction = self.mechanism.new_auction(scenario.terms)
         self.round, self.running = 0, True

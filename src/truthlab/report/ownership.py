@@ -12,7 +12,7 @@ from truthlab.scenarios.schema import FURTHER_PROPERTIES, PROPERTIES, STRUCTURE
 # The tables and the plots that each kind of job may write.
 OUTPUTS = {
     "run": ("agents|over_time|trace|bids|budgets", "agents|regret|lost|trace|bids"),
-    "audit": ("verdicts|gains|steps", "gains|types|units|agents|capacities|policy|steps"),
+    "audit": ("verdicts|gains|steps", "gains|types|units|targets|agents|capacities|policy|steps"),
     "compare": ("strategies|members", "payoffs|effects"),
     "game": ("game", "game"),
     "regret": ("growth", "growth|manipulability"),

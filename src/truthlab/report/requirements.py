@@ -42,9 +42,9 @@ def including(loaded: Scenario | Sweep, names: list[str], stops: bool = False) -
 
 
 def usual(loaded: Scenario | Sweep) -> list[str]:
-    """What being truthful takes: no fixed bid pays, and no policy where agents may rebid."""
-    rebids = any(point.scenario.allows_rebidding for point in points_of(loaded))
-    return ["ex_post_ic", "stochastic_ic", *["dynamic_ic"] * rebids]
+    """What being truthful takes: no fixed bid pays, nor any further lie that the market has room for."""
+    further = (name for point in points_of(loaded) for name in point.scenario.further_lies)
+    return ["ex_post_ic", "stochastic_ic", *dict.fromkeys(further)]
 
 
 def unmet(result: dict[str, Any], names: list[str]) -> list[tuple[str, dict[str, Any], str]]:

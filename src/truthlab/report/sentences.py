@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
+from truthlab.strategies.registry import STRATEGIES
 
 Data = dict[str, Any]
 TOTALS = ("welfare", "revenue", "regret", "revenue_regret")
@@ -190,6 +191,21 @@ def setting(scenario: Data) -> str:
 
 def type_word(scenario: Data) -> str:
     return "value" if scenario["market"] == "ads" else "cost"
+
+
+def agent_of(scenario: Data, name: str) -> Data:
+    return next(agent for agent in scenario["agents"] if agent["name"] == name)  # type: ignore[no-any-return]
+
+
+def has_target(scenario: Data, name: str) -> bool:
+    return agent_of(scenario, name).get("objective") == "value"
+
+
+def tells_strategy(scenario: Data, name: str) -> bool:
+    """Whether the agent's lie is what it tells its own strategy."""
+    strategy = agent_of(scenario, name)["strategy"]["name"]
+    is_kept = scenario["audit"].get("keep_strategy", strategy in STRATEGIES and STRATEGIES[strategy].is_kept)
+    return bool(is_kept) and strategy != "truthful"
 
 
 def unit_word(scenario: Data) -> str:

@@ -16,12 +16,11 @@ from truthlab.errors import ScenarioError, suggest
 from truthlab.mechanisms.classes import BatchMechanism, Mechanism
 from truthlab.mechanisms.foreign import program
 from truthlab.mechanisms.foreign.rule import is_mechanism, methods_of, rule_of
-from truthlab.mechanisms.parts import Part, Table, names_function, spelled_plainly
+from truthlab.mechanisms.parts import NamedPart, Part, Table, names_function, spelled_plainly
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.mechanisms.user_code import FILE_MODULE
 from truthlab.scenarios.messages import validated
-from truthlab.scenarios.schema import NamedPart
 from truthlab.strategies.protocol import Strategy
 from truthlab.strategies.registry import STRATEGIES
 

@@ -10,6 +10,7 @@ from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios import schema
 from truthlab.scenarios.fields import as_text
 from truthlab.scenarios.screening import ArmSpec
+from truthlab.strategies.drawn import Drawn
 from truthlab.strategies.registry import STRATEGIES
 
 Json = dict[str, Any]
@@ -51,7 +52,8 @@ def json_schema() -> Json:
     tables["AgentSpec"]["properties"] = arm["properties"] | tables["AgentSpec"]["properties"]
     del tables["NamedPart"]
     # Pydantic cannot see what validators refuse.
-    for name in ("Drawn", "EndlessSpec", "Drift"):
+    tables["Drawn"] |= {"oneOf": [{"required": [key]} for key in Drawn.model_fields if key != "within"]}
+    for name in ("EndlessSpec", "Drift"):
         tables[name] |= {"minProperties": 1, "maxProperties": 1}
     tables["AuditSpec"]["properties"]["bids"] |= {"minimum": 2, "maximum": schema.MAX_BIDS}
     for table in (root, *tables.values()):

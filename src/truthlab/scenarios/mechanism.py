@@ -11,12 +11,12 @@ from truthlab.mechanisms.auctioneer import Auctioneer
 from truthlab.mechanisms.foreign.program import ProgramRule
 from truthlab.mechanisms.foreign.rule import ForeignRule
 from truthlab.mechanisms.foreign.trial import tried
-from truthlab.mechanisms.parts import Part, Table
+from truthlab.mechanisms.parts import NamedPart, Part, Table
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.scenarios import departures
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.messages import agent_key
-from truthlab.scenarios.schema import NamedPart, Spec
+from truthlab.scenarios.schema import Spec
 
 FOREIGN_KEYS = ("coins", "settles", "prices")
 

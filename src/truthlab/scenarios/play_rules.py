@@ -19,7 +19,7 @@ def check_strategy(
         raise ScenarioError(key, f"{name} learns between auctions; add a key such as auctions = 1000")
     if strategy.each_round and spec.bidding != "each_round":
         raise ScenarioError(key, f'{name} bids round by round; add bidding = "each_round"')
-    if isinstance(strategy, Pacing) and not (strategy.options.budget or budget):
+    if type(strategy) is Pacing and not (strategy.options.budget or budget):
         raise ScenarioError(f"{key}.budget", "is missing; add it, or give the agent a `budget` above 0")
     if strategy.withholds and mechanism.payment.needs_hindsight:
         raise ScenarioError(key, f"{name} does not fit {mechanism.payment.name}, which replays honest effort")

@@ -23,7 +23,7 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
         raise ScenarioError("agents", f"there are more than {MAX_AGENTS}; use fewer")
     agents: list[AgentSpec] = []
     members: dict[str, list[str]] = {}  # whom each name stands for
-    for entry in spec.agents:
+    for entry in (_cut_off(each, spec) for each in spec.agents):
         _check(entry, spec)
         numbered = [f"{entry.name}-{n}" for n in range(1, (entry.count or 0) + 1)]
         numbered = in_file if entry.from_file else numbered
@@ -38,6 +38,7 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
                 field: _draw(getattr(entry, field), uniform(key, position))
                 for position, field in enumerate(DRAWABLE)
             }
+            drawn["weights"] = _weights(entry, spec, key)
             law = getattr(entry, type_key(spec.market))
             drawn["prior"] = law if isinstance(law, Drawn) else entry.prior
             drawn["redraw"] = law if entry.redraw is True else entry.redraw or None
@@ -45,6 +46,7 @@ def expand(spec: Spec, catalogue: Catalogue) -> Spec:
             agents.append(entry.but(name=name, count=None, from_file=None, **drawn))
             _check(agents[-1], spec)
 
+    _check_owners(agents)
     names = [agent.name for agent in agents]
     deviators = names
     if spec.audit.agents:
@@ -84,6 +86,38 @@ def _unlisted_in_file(spec: Spec, catalogue: Catalogue) -> list[str]:
     for name in names:
         validated(AgentSpec, {"name": name}, agent_key(name, "from_file"))
     return names
+
+
+def _cut_off(entry: AgentSpec, spec: Spec) -> AgentSpec:
+    """A lognormal type stays in the bid range, and a chance below 1."""
+    ends = dict.fromkeys((type_key(spec.market), "prior", "redraw"), spec.bid_range)
+    ends |= {"rate": (0.0, 1.0)} if spec.rewards.distribution.name == "bernoulli" else {}
+    laws = ((key, law) for key in ends if isinstance(law := getattr(entry, key), Drawn))
+    return entry.but(
+        **{
+            key: law.model_copy(update={"within": law.within or ends[key]})
+            for key, law in laws
+            if law.lognormal
+        }
+    )
+
+
+def _weights(entry: AgentSpec, spec: Spec, key: int) -> Any:
+    laws = entry.weights
+    if isinstance(laws, Drawn):
+        laws = (laws,) * (spec.rewards.context.dimensions if spec.rewards.context else 1)
+    return laws and tuple(
+        _draw(law, uniform(key, position)) for position, law in enumerate(laws, len(DRAWABLE))
+    )
+
+
+def _check_owners(agents: list[AgentSpec]) -> None:
+    first: dict[str | None, AgentSpec] = {}
+    for agent in (each for each in agents if each.owner):
+        other = first.setdefault(agent.owner, agent)
+        if (agent.objective == "value") != (other.objective == "value"):
+            problem = f"differs from that of {other.name!r}, and {agent.owner!r} owns both"
+            raise ScenarioError(agent_key(agent.name, "objective"), f"{problem}; give them one objective")
 
 
 def _ranges(entry: AgentSpec) -> dict[Any, Drawn] | None:
@@ -126,6 +160,8 @@ def _check(agent: AgentSpec, spec: Spec) -> None:
     own, other = ("value", "cost") if spec.market == "ads" else ("cost", "value")
     if getattr(agent, other) is not None:
         raise refuse(other, f'agents in the market "{spec.market}" have a `{own}`; rename the key')
+    if agent.objective and spec.market != "ads":
+        raise refuse("objective", "is an advertiser's, and a seller is after profit; remove it")
     if getattr(agent, own) is None and not spec.rewards.type:
         raise refuse(own, "is missing; add it")
     check_range(own, *spec.bid_range, "change it, or widen bid_range")

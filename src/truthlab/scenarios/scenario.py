@@ -12,6 +12,7 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import child
 from truthlab.markets.terms import DEPARTURES
 from truthlab.mechanisms.foreign.rule import BatchRule
+from truthlab.mechanisms.parts import NamedPart
 from truthlab.mechanisms.protocol import AllocationRule
 from truthlab.scenarios import departures
 from truthlab.scenarios.catalogue import Catalogue
@@ -20,7 +21,7 @@ from truthlab.scenarios.messages import agent_key, validated
 from truthlab.scenarios.play_rules import check_profile, check_strategy
 from truthlab.scenarios.population import type_key
 from truthlab.scenarios.rows import with_table
-from truthlab.scenarios.schema import MARKET_KEYS, PROPERTIES, NamedPart, Spec
+from truthlab.scenarios.schema import MARKET_KEYS, PROPERTIES, Spec
 from truthlab.scenarios.setting import build_rewards, build_terms
 from truthlab.strategies.deviations import DEVIATIONS
 from truthlab.strategies.drawn import Drawn
@@ -66,6 +67,8 @@ class Scenario:
             self._strategy(spec, agent.strategy, agent_key(agent.name, "strategy"), agent.budget)
             for agent in spec.agents
         ]
+        self.has_target = np.array([agent.objective == "value" for agent in spec.agents])
+        self._kept = _kept_strategies(spec, self.strategies)
         self.redrawn = {
             i: agent.redraw for i, agent in enumerate(spec.agents) if isinstance(agent.redraw, Drawn)
         }
@@ -108,13 +111,25 @@ class Scenario:
     @property
     def properties(self) -> tuple[str, ...]:
         """Those that an audit judges, apart from structural ones."""
-        usual = (*PROPERTIES, *["dynamic_ic"] * self.allows_rebidding)
+        usual = (*PROPERTIES, *self.further_lies)
         return tuple(dict.fromkeys(self.spec.audit.properties or usual))
 
     @property
-    def allows_rebidding(self) -> bool:
-        """Whether an audited agent may bid anew in each round, and an average can judge that."""
-        return self.spec.bidding == "each_round" and self.table is None and not self.spec.audit.keep_strategy
+    def further_lies(self) -> list[str]:
+        """The properties that are asked for by default because the market has room for their lies."""
+        agents, audited = self.spec.agents, self.deviators if self.table is None else []
+        plain = [i for i in audited if not self.keeps(i)]
+        needs = {
+            "dynamic_ic": self.spec.bidding == "each_round" and plain,
+            "owner_ic": any(len(self.co_owned(i)) > 1 and not self.has_target[i] for i in plain),
+            "budget_ic": any(agents[i].budget and self.keeps(i) for i in audited),
+        }
+        return [name for name, is_met in needs.items() if is_met]
+
+    def co_owned(self, agent: int) -> list[int]:
+        """All the agents of its owner."""
+        owner = self.spec.agents[agent].owner
+        return [i for i, each in enumerate(self.spec.agents) if each.owner == owner] if owner else [agent]
 
     @property
     def audits_any_type(self) -> bool:
@@ -124,7 +139,7 @@ class Scenario:
     def tosses_coins(self, deviator: int | None = None) -> bool:
         """Whether a play is random on a fixed realization. A deviator's strategy is set aside."""
         random_bids = (
-            s.tosses_coins for i, s in enumerate(self.strategies) if i != deviator or self.tells_strategy
+            s.tosses_coins for i, s in enumerate(self.strategies) if i != deviator or self.keeps(i)
         )
         return self.mechanism.tosses_coins or any(random_bids)
 
@@ -139,13 +154,12 @@ class Scenario:
 
     @property
     def tells_strategy(self) -> bool:
-        """Whether an audited agent's bid is the type that it tells its strategy, or sets that aside."""
-        keeps = self.spec.audit.keep_strategy and not self.spec.auctions
-        return bool(keeps or self.deviations)
+        """Whether any audited agent `keeps` its strategy."""
+        return bool(self._kept)
 
     def keeps(self, agent: int) -> bool:
-        """Whether the agent, when audited, tells its lie to its own strategy."""
-        return self.tells_strategy
+        """Whether an audited agent's entry is the type that it tells its strategy, or a bid in place of that."""
+        return agent in self._kept
 
     def is_certain(self) -> bool:
         """Whether every play is the same."""
@@ -179,7 +193,7 @@ class Scenario:
 
     def seat(self, agent: int, bid: float, coins: int, is_audited: bool) -> Seat:
         """How `agent` plays, given its entry in a row of bids. NaN leaves it to its strategy."""
-        follows = math.isnan(bid) or (is_audited and self.tells_strategy)
+        follows = math.isnan(bid) or (is_audited and self.keeps(agent))
         strategy = self.strategies[agent].fresh() if follows else Truthful(None)
         told = float(self.types[agent] if math.isnan(bid) else bid)
         return Seat(strategy, self.bidder(agent, strategy, coins, private_type=told))
@@ -190,10 +204,15 @@ class Scenario:
 
     def deviated(self, agent: int, deviation: Deviation) -> "Scenario":
         """What is played when `agent` goes beyond a bid: it states other keys, or has another strategy."""
-        played = self.with_agent(agent, **keys) if (keys := deviation.misstates()) else copy.copy(self)
+        if changes := deviation.changes(self.names[agent]):
+            played = self.vary(
+                agents=tuple(each.but(**changes.get(each.name, {})) for each in self.spec.agents)
+            )
+        else:
+            played = copy.copy(self)
         if deviation.acts_by_round:
             played.strategies = [*self.strategies[:agent], deviation, *self.strategies[agent + 1 :]]
-            played.deviations = {agent: deviation}
+            played.deviations, played._kept = {agent: deviation}, self._kept | {agent}
         return played
 
     def witnessed_deviation(self) -> Deviation | None:
@@ -222,7 +241,7 @@ class Scenario:
 
     def with_types(self, types: Sequence[float] | Floats) -> "Scenario":
         """A copy whose agents have these types, and bid them, unless the audit keeps their strategies."""
-        key, kept = type_key(self.market.name), self.deviators if self.spec.audit.keep_strategy else ()
+        key, kept = type_key(self.market.name), self._kept
         agents = [
             agent.but(**{key: float(own), "prior": None} | ({} if i in kept else {"strategy": TRUTHFUL}))
             for i, (agent, own) in enumerate(zip(self.spec.agents, types, strict=True))
@@ -253,7 +272,8 @@ class Scenario:
 
     def as_one_auction(self) -> "Scenario":
         """What an audit is about: one auction. An agent that is audited alone sets its strategy aside."""
-        alone = self.deviators if len(self.deviators) == 1 and not self.spec.audit.keep_strategy else []
+        kept = _kept_strategies(self.spec.but(auctions=None), self.strategies)
+        alone = self.deviators if len(self.deviators) == 1 and not kept else []
         for index, strategy in enumerate(self.strategies):
             if (strategy.learns or strategy.privileges) and index not in alone:
                 problem = "an audit is of one auction, and this rival learns between them or has foresight"
@@ -332,3 +352,16 @@ class Scenario:
         for bid in bids:
             if not self.market.lo <= bid <= self.market.hi:
                 raise ScenarioError(key, f"{bid:g} is outside bid_range; change one of them")
+
+
+def _kept_strategies(spec: Spec, strategies: list[Strategy]) -> frozenset[int]:
+    """The audited agents that lie to their own strategies, as they have to in order to lie about a budget."""
+    audited, asked = set(spec.audit.agents or ()), spec.audit.keep_strategy
+    of_budgets = "budget_ic" in (spec.audit.properties or ())
+    return frozenset(
+        i
+        for i, (agent, strategy) in enumerate(zip(spec.agents, strategies, strict=True))
+        if agent.name in audited
+        and not spec.auctions
+        and (strategy.is_kept or (of_budgets and agent.budget) if asked is None else asked)
+    )

@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from truthlab.markets.rates import Stretch
 from truthlab.markets.terms import DEPARTURES
-from truthlab.mechanisms.parts import AnyCase, Count, Number, Positive, Table, Whole
+from truthlab.mechanisms.parts import AnyCase, Count, NamedPart, Number, Positive, Table, Whole
 from truthlab.mechanisms.ppr import Schedule
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, RecordedSpec
 from truthlab.scenarios.fields import Name, OrList, OrTable, Section, has_key, shape_of
@@ -25,7 +25,7 @@ MAX_AMOUNT = 1e12
 
 PROPERTIES = ("ex_post_ic", "stochastic_ic", "ex_post_ir", "ex_post_monotone", "stochastic_monotone")
 # Each is the `PROPERTY` of the module of that name in `analysis/properties/`.
-FURTHER_PROPERTIES = ("dynamic_ic", "feedback_ic", "bayesian_ic", "round_ic")
+FURTHER_PROPERTIES = ("dynamic_ic", "feedback_ic", "bayesian_ic", "round_ic", "owner_ic", "budget_ic")
 STRUCTURE = (
     "efficient",
     "normalized",
@@ -84,13 +84,6 @@ def _all_or_listed(value: Any) -> Any:
 
 Amount = Annotated[Number, Field(ge=0, le=MAX_AMOUNT)]
 Rounds = Annotated[Count, Field(le=MAX_ROUNDS)]
-
-
-class NamedPart(Table):
-    """A rule or strategy by name. The part itself checks the other keys."""
-
-    model_config = ConfigDict(extra="allow")
-    name: str
 
 
 Choice = Annotated[NamedPart, BeforeValidator(_named)]
@@ -164,6 +157,10 @@ class AgentSpec(Section):
     """An advertiser's private value for a click."""
     cost: NumberOrDrawn | None = None
     """A worker's or a consumer's private cost."""
+    objective: Annotated[Literal["profit", "value"], AnyCase] | None = None
+    """An advertiser's: "profit", the default, or the most "value" within `value` as a target cost for a click."""
+    owner: Name | None = None
+    """Agents with the same owner may lie together, which `owner_ic` tests."""
     prior: Drawn | None = None
     """The distribution that its type was drawn from, which `bayesian_ic` draws from again."""
     rate: Rate | None = None
@@ -178,8 +175,10 @@ class AgentSpec(Section):
     """Draw the type afresh for each repeated auction."""
     continuation: NumberOrDrawn | None = None
     """With slots: the chance that a reader goes on past this ad."""
-    weights: Annotated[tuple[Number, ...], Field(min_length=1, max_length=100)] | None = None
-    """With a context, in place of `rate`: one for each feature."""
+    weights: (
+        OrTable[Annotated[tuple[NumberOrDrawn, ...], Field(min_length=1, max_length=100)], Drawn] | None
+    ) = None
+    """With a context, in place of `rate`: one for each feature, or a distribution for all."""
     ranges: dict[Literal["value", "cost", "rate", "budget"], Drawn] | None = None
     """What `audit.market = "worst"` searches. Loading fills it in from the keys that are distributions."""
     strategy: Choice = NamedPart(name="truthful")
@@ -229,6 +228,8 @@ class ContextSpec(Section):
     """How many numbers each round draws, uniform on [0, 1]."""
     basis: str | None = None
     """file.py:function, from a context to its features."""
+    link: Annotated[Literal["linear", "logistic"], AnyCase] | None = None
+    """A rate is the weights times the features, kept within [0, 1], or the "logistic" function of that."""
     rows: list[list[Number]] | None = None
     """Fixed contexts, a row per dimension."""
 
@@ -319,11 +320,11 @@ class AuditSpec(Section):
     shrink: bool | None = None
     """Whether to look for the smallest form of each ex-post witness; true by default."""
     keep_strategy: bool | None = None
-    """The liar keeps its own strategy, such as pacing, and tells that a false type."""
+    """The liar keeps its own strategy, such as pacing, and tells that a false type. `target_cost` is kept by default."""
     tolerance: Annotated[float | str, BeforeValidator(_amount_or_share)] | None = None
     """A mean gain that you would not mind: an amount, "1%" of the utility, or "1% of spend"."""
     properties: Annotated[tuple[Judged, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
-    """The properties to judge; by default five, and dynamic_ic where agents may rebid."""
+    """The properties to judge; by default five, and those for rebidding, owners and budgets where they fit."""
     structure: Annotated[tuple[Structural, ...], BeforeValidator(_all_or_listed)] = ()
     """Structural properties to probe, or "all"."""
 

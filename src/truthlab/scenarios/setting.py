@@ -1,5 +1,7 @@
 """The market and its rewards, as a scenario describes them: everything but the mechanism."""
 
+from typing import Any, cast
+
 import numpy as np
 
 from truthlab.errors import ScenarioError
@@ -33,7 +35,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
             [min(agent.capacity or spec.rounds, spec.rounds) for agent in spec.agents], float
         ),
         dimensions=dimensions,
-        features=len(spec.agents[0].weights or ()) if context and context.basis else dimensions,
+        features=np.size(cast(Any, spec.agents[0].weights)) if context and context.basis else dimensions,
         by_pull=rewards.indexing == "pull",
         distribution=rewards.distribution.name,
         sd=rewards.distribution.sd or 0.0,
@@ -54,7 +56,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
     if rewards.shortage is not None and spec.market != "grid":
         raise ScenarioError("rewards.shortage", 'is for market = "grid"; remove it')
     for agent in spec.agents if context else ():
-        if len(agent.weights or ()) != terms.features:
+        if np.size(cast(Any, agent.weights)) != terms.features:
             problem = f"give {terms.features}, one for each feature of the context"
             raise ScenarioError(agent_key(agent.name, "weights"), problem)
     return terms
@@ -91,7 +93,8 @@ def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewar
     if context and context.basis:
         kind = catalogue.derived(with_basis, catalogue.function(context.basis, "rewards.context.basis")[1])
     rates = departures.rates(bootstrap.of_report(spec, catalogue), means)
-    return kind(terms, rates, attendance, weights, signal, pool, whole_rounds), table
+    is_logistic = bool(context and context.link == "logistic")
+    return kind(terms, rates, attendance, weights, is_logistic, signal, pool, whole_rounds), table
 
 
 def _market(spec: Spec) -> Market:

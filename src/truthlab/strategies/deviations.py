@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from truthlab.mechanisms.parts import Count, Number, Table
+from truthlab.mechanisms.parts import Count, NamedPart, Number, Positive, Table
 from truthlab.strategies.learning import Share
 from truthlab.strategies.protocol import Bidder, Deviation
 from truthlab.strategies.scripts import PHASES, Script, phase, tilted
 
 T = TypeVar("T")
+NEVER = 2**31  # a round that no auction reaches
 
 
 class Understating(Deviation):
@@ -31,6 +32,54 @@ class Understating(Deviation):
 
 def understating(capacity: int) -> Understating:
     return Understating(Understating.Options(capacity=capacity))
+
+
+class LowerBudget(Deviation):
+    """Tells the agent's strategy and the platform a lower budget."""
+
+    name = "lower_budget"
+
+    class Options(Table):
+        budget: Positive
+
+    def describe(self, word: str) -> str:
+        return f"states a budget of {self.options.budget:g}"
+
+    def misstates(self) -> dict[str, Any]:
+        return {"budget": self.options.budget}
+
+
+class JointBids(Deviation):
+    """An owner sets the bids of its other agents too, and may withdraw any of them or the liar."""
+
+    name = "joint_bids"
+
+    class Options(Table):
+        partners: tuple[str, ...]
+        bids: dict[str, Number] = Field({})  # of the partners that do not bid the truth
+        withdrawn: tuple[str, ...] = ()
+
+    def __init__(self, options: Any) -> None:
+        super().__init__(options)
+        self.partners = options.partners
+
+    def __hash__(self) -> int:
+        return hash((*sorted(self.options.bids.items()), self.options.withdrawn))
+
+    def honest(self) -> Self:
+        return self.but(bids={}, withdrawn=())
+
+    def changes(self, liar: str) -> dict[str, dict[str, Any]]:
+        fixed = {name: NamedPart(name="fixed", **{"bid": bid}) for name, bid in self.options.bids.items()}
+        changes: dict[str, dict[str, Any]] = {
+            name: {"strategy": fixed.get(name, NamedPart(name="truthful"))} for name in self.partners
+        }
+        return changes | {name: {"active": (NEVER, NEVER)} for name in self.options.withdrawn}
+
+    def describe(self, word: str) -> str:
+        doings = [f"bids {bid:g} for {name}" for name, bid in self.options.bids.items()]
+        doings += [f"withdraws {', '.join(self.options.withdrawn)}"] * bool(self.options.withdrawn)
+        return " and ".join(doings) or "bids the truth for its other agents"
 
 
 class Phased(Table):
@@ -206,5 +255,5 @@ class OneRound(Deviation):
 
 
 DEVIATIONS: dict[str, type[Deviation]] = {
-    kind.name: kind for kind in (Understating, Rebidding, Misreporting, OneRound)
+    kind.name: kind for kind in (Understating, Rebidding, Misreporting, OneRound, LowerBudget, JointBids)
 }

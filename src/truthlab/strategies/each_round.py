@@ -1,5 +1,6 @@
 """Strategies that act round by round, which the survey's guarantees do not cover."""
 
+import math
 from statistics import NormalDist
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from pydantic import Field
 from truthlab.mechanisms.parts import Count, Number, Positive, Table
 from truthlab.strategies.learning import Factors, Share, Weights
 from truthlab.strategies.protocol import Bidder, Strategy
-from truthlab.strategies.scripts import Script, paced, paced_bid
+from truthlab.strategies.scripts import Script, boosted, paced, paced_bid
 
 Factor = Annotated[Number, Field(ge=0, le=100)]
 
@@ -59,16 +60,37 @@ class Pacing(Strategy):
         budget: Positive | None = None  # by default, the agent's own
 
     def bid(self, me: Bidder) -> float:
-        budget = self.options.budget or me.budget
-        if me.so_far is None:
-            self.multiplier, self.spent = 0.0, 0.0
-        else:
-            self.multiplier = paced(self.multiplier, me.so_far.payment - self.spent, budget, me.rounds)
-            self.spent = me.so_far.payment
-        return paced_bid(me.private_type, self.multiplier, budget - self.spent, me.lo)
+        own = self.script(me)
+        clicks, spent = (me.so_far.reward, me.so_far.payment) if me.so_far else (0.0, 0.0)
+        bid = boosted(me.private_type, own.boost, clicks, spent, me.lo, me.hi)
+        if not own.budget:
+            return bid
+        self.multiplier: float = (
+            paced(self.multiplier, spent - self.spent, own.budget, me.rounds) if me.so_far else 0.0
+        )
+        self.spent: float = spent
+        return paced_bid(bid, self.multiplier, own.budget - spent, me.lo)
 
     def script(self, me: Bidder) -> Script:
         return Script(budget=self.options.budget or me.budget)
+
+
+class TargetCost(Pacing):
+    """An autobidder: bids its target plus a share of what it has saved on that so far, and paces any budget.
+
+    So its bid rises while clicks cost less than the target, and falls when they cost more. It keeps the target
+    on every realization, as long as no price is above its bid.
+    """
+
+    name = "target_cost"
+    source = ""
+    is_kept = True
+
+    class Options(Table):
+        boost: Annotated[Positive, Field(le=1)] = 0.2
+
+    def script(self, me: Bidder) -> Script:
+        return Script(budget=me.budget if me.budget < math.inf else 0.0, boost=self.options.boost)
 
 
 class RoundLearner(Strategy):

@@ -80,6 +80,7 @@ class Strategy(Part):
     tosses_coins: ClassVar[bool] = False
     learns: ClassVar[bool] = False  # from one auction to the next
     each_round: ClassVar[bool] = False  # `bid` is called before every round
+    is_kept: ClassVar[bool] = False  # by default, an audited agent tells its lie to it
     withholds: ClassVar[bool] = False
     misreports: ClassVar[bool] = False
     privileges: ClassVar[tuple[str, ...]] = ()
@@ -123,9 +124,10 @@ class Deviation(Strategy):
     """
 
     only_round: int | None = None  # the one that counts, with which its plays end
+    partners: tuple[str, ...] = ()  # whose utilities count as the liar's own
 
     def honest(self) -> "Deviation | None":
-        """What the truth is played with, where only a part of a play counts."""
+        """What the truth is played with, where something else counts than the whole of one agent's play."""
         return None
 
     def describe(self, word: str) -> str:
@@ -135,6 +137,10 @@ class Deviation(Strategy):
     def misstates(self) -> dict[str, Any]:
         """The keys of its agent for which it shows the mechanism other values."""
         return {}
+
+    def changes(self, liar: str) -> dict[str, dict[str, Any]]:
+        """Those of every agent that it speaks for, by name."""
+        return {liar: keys} if (keys := self.misstates()) else {}
 
     def nearby(self, step: float, rounds: int) -> Iterator[Self]:
         """Those that a search tries next. `step` falls from about a third towards 0."""

@@ -19,6 +19,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
         each_round.Noise,
         each_round.OverbidThenShade,
         each_round.Pacing,
+        each_round.TargetCost,
         each_round.RoundLearner,
         each_round.Withholding,
     )

@@ -15,6 +15,7 @@ class Script(NamedTuple):
     tilt: float = 0.0  # added to the factor, times the agent's mean reward so far less `pivot`
     pivot: float = 0.0
     budget: float = 0.0  # if there is one, it paces that in place of the factors
+    boost: float = 0.0  # the share of what it has saved on its target, that it adds to its bid
     only_round: int = 0  # if there is one, it bids its true type in all others
     on_failure: tuple[float, ...] = ()
     on_success: tuple[float, ...] = ()
@@ -38,3 +39,7 @@ def paced(multiplier: float, cost: float, budget: float, rounds: int) -> float:
 
 def paced_bid(value: float, multiplier: float, left: float, lo: float) -> float:
     return max(lo, min(value / (1 + multiplier), left))
+
+
+def boosted(target: float, boost: float, clicks: float, spent: float, lo: float, hi: float) -> float:
+    return min(max(target + boost * (target * clicks - spent), lo), hi)

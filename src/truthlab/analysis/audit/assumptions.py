@@ -87,7 +87,7 @@ class Assumptions:
                     1.0, abs(tables[:, agent]).max() if scenario.terms.ranked_slots == 1 else 1.0
                 )
                 low, high = ranges.utility_range(scenario, bids, bids, (-most * (tables.min() < 0), most))
-                utility = plays.utility(scenario, bids)
+                utility = plays.profit(scenario, bids)
                 if (outside := (utility < low - plays.noise) | (utility > high + plays.noise)).any():
                     paid = f"{plays.payment[outside][0]:.4g} over {rounds:,} rounds"
                     return Doubt(

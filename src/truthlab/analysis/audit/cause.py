@@ -10,7 +10,8 @@ from truthlab.analysis.properties import STOCHASTIC_MONOTONE
 from truthlab.analysis.properties.bids import grid
 from truthlab.analysis.properties.round_ic import PROPERTY as ROUND_IC
 from truthlab.errors import ScenarioError
-from truthlab.scenarios.schema import MARKET_KEYS, AuditSpec, MechanismSpec, NamedPart
+from truthlab.mechanisms.parts import NamedPart
+from truthlab.scenarios.schema import MARKET_KEYS, AuditSpec, MechanismSpec
 
 
 def diagnose(audit: Audit, found: Finding) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def _of_rounds(audit: Audit, found: Finding) -> Audit | None:
         bids=tuple(dict.fromkeys([case.other, *open_bids])),
         properties=(ROUND_IC.name,),
         confidence=own.confidence,
-        keep_strategy=own.keep_strategy,
+        keep_strategy=False,
     )
     # The user's code may fail at a bid that the audit was not asked to try.
     with contextlib.suppress(ScenarioError):

@@ -28,7 +28,7 @@ def climb(curve: Curve, family: Bids, tries: int, work: float) -> tuple[Lie | No
     draws, gains = curve.runner.draws(Purpose.SCREEN, 0, size), dict[Lie, float]()
 
     def played(lies: list[Lie]) -> Plays:
-        return Plays(*play_lies(curve.runner, draws, agent, lies)[curve.book])
+        return Plays(*play_lies(curve.runner, draws, agent, lies)[curve.book]).mean(np.full(size, 1 / size))
 
     def score(share: float, lies: list[Lie]) -> list[float]:
         (lie,), height = lies, max(gains.values(), default=-math.inf)

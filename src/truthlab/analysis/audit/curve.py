@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis import books, ranges
+from truthlab.analysis import books, ranges, targets
 from truthlab.analysis.audit.findings import Case, Finding
 from truthlab.analysis.error_rates import Ends
 from truthlab.analysis.plays import Lie, Plays, cost_of_lie, play_lies
 from truthlab.analysis.properties import Property
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.sampling import Comparisons, most_samples
-from truthlab.analysis.statistics import CLEAR
+from truthlab.analysis.statistics import CLEAR, Means
+from truthlab.analysis.targets import WithinTarget
 from truthlab.analysis.violations import DROP, GAIN, scale
 from truthlab.engines.cost import width
 from truthlab.engines.runner import Realization, Runner
@@ -70,15 +71,12 @@ class Curve(Comparisons):
         self.is_row = (self.kind == GAINS) & (base == 0)
         # Half of the error rate goes to the gains that are shown.
         rows, others = (np.array(alpha(2 * own.sum()))[:, None] for own in (self.is_row, ~self.is_row))
-        low, high = self._ranges(base, other).T
-        super().__init__(
-            base,
-            other,
-            low,
-            high,
-            np.where(self.is_row, rows, others),
-            cost_of_lie(runner, agent, self._deviation),
+        self._has_target, bounds = bool(self.scenario.has_target[agent]), self._ranges(base, other).T
+        means = (
+            WithinTarget(*self._target_ranges(bounds, base, other)) if self._has_target else Means(*bounds)
         )
+        each_play = cost_of_lie(runner, agent, self._deviation)
+        super().__init__(base, other, means, np.where(self.is_row, rows, others), each_play)
 
     @property
     def downside(self) -> Floats:
@@ -167,7 +165,17 @@ class Curve(Comparisons):
             else:
                 utility = snapped(first.utility(self.scenario, first.bids), first.noise)
                 samples[:, own] = {UTILITY: utility, WON: first.amount, PAID: first.payment}[kind]
-        return samples
+        return self._as_parts(samples, self.kind[which], played, base, other) if self._has_target else samples
+
+    def _as_parts(self, samples: Floats, kinds: Ints, played: Floats, base: Ints, other: Ints) -> Floats:
+        """For a value maximiser, whose gains and utilities are functions of several means."""
+        truth, lie = Plays(*played[..., base]), Plays(*played[..., other])
+        is_gain = kinds == GAINS
+        is_plain = ~np.isin(kinds, (GAINS, UTILITY)) | (is_gain & (base == other))
+        own = truth.bids * lie.units, lie.profit(self.scenario, truth.bids)
+        against = is_gain * truth.bids * truth.units, is_gain * truth.profit(self.scenario, truth.bids)
+        found = targets.parts(*own, *against, noise=truth.noise + lie.noise)
+        return np.where(is_plain[:, None], targets.parts(samples, 0.0), found)
 
     def rides_along(self, stop: int) -> Any:
         return (self.kind >= UTILITY) | self.is_row | (stop <= FEW_DRAWS)
@@ -206,6 +214,16 @@ class Curve(Comparisons):
         bounds[self.kind == UTILITY] = np.column_stack(ranges.utility_range(scenario, types, types, units))
         bounds[self.kind == PAID] = np.column_stack(ranges.payment_range(scenario, self.bids, units))
         return bounds
+
+    def _target_ranges(self, bounds: Floats, base: Ints, other: Ints) -> Floats:
+        scenario, types, deviation = self.scenario, self.bids[base], self._deviation
+        units = ranges.units_range(scenario, self.agent, self.realization, deviation)
+        worth, is_gain = np.multiply.outer(units, types), self.kind == GAINS
+        slack = ranges.lie_range(scenario, types, self.bids[other], units, deviation)
+        against = is_gain * np.array(ranges.utility_range(scenario, types, types, units))
+        found = targets.ranges(worth, slack, is_gain * worth, against)
+        is_plain = ~np.isin(self.kind, (GAINS, UTILITY)) | (is_gain & (base == other))
+        return np.where(is_plain[:, None], targets.ranges(bounds, (0.0, 0.0)), found)
 
 
 class Test(Curve):

@@ -1,5 +1,6 @@
 """The tables of rewards that an exact audit ranges over."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -30,6 +31,13 @@ def has_few_outcomes(scenario: Scenario) -> bool:
 
 def has_few_tables(scenario: Scenario) -> bool:
     return most_rounds(scenario, FEW_TABLES) >= scenario.terms.rounds
+
+
+def can_list(scenario: Scenario, tables: int) -> bool:
+    """Whether its realizations are no more than so many."""
+    with contextlib.suppress(ScenarioError):
+        return scenario.table is None and most_rounds(scenario, max(1, tables)) >= scenario.terms.rounds
+    return False
 
 
 def outcomes(scenario: Scenario) -> tuple[Floats, Floats]:

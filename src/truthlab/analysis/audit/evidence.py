@@ -10,7 +10,7 @@ from truthlab.analysis.audit.curve import FEW_DRAWS, Curve
 from truthlab.analysis.audit.findings import Finding
 from truthlab.analysis.audit.question import LEAST_DRAWS, Family, Question
 from truthlab.analysis.plays import Lie
-from truthlab.analysis.properties import BIDS, Property
+from truthlab.analysis.properties import BIDS, EX_POST_IC, Property
 from truthlab.analysis.violations import GAIN, LOSS
 from truthlab.engines.runner import Realization, Runner
 from truthlab.markets.streams import Purpose
@@ -48,7 +48,9 @@ class Evidence:
     def bearing_on(self, subject: Property) -> list[Question]:
         """Its own question, and that of any property which it includes."""
         return [
-            each for key, each in self.questions.items() if key is subject or key.name == subject.includes
+            each
+            for key, each in self.questions.items()
+            if key is subject or key.name == self._included(subject)
         ][::-1]
 
     def failed(self, stated: bool | None = None) -> str | None:
@@ -111,13 +113,26 @@ class Evidence:
     def _why_not(self, subject: Property) -> str | None:
         if subject.on_average and self.scenario.table is not None:
             return FIXED
-        reasons = [subject.family.why_not(self.scenario, agent) for agent in self.scenario.deviators]
-        return reasons[0] if all(reasons) else None
+        audited = self.scenario.deviators
+        if subject.violation is LOSS and self.scenario.has_target[audited].all():
+            return "a value maximiser's utility is never below 0"
+        if subject.family.liars(self.scenario):
+            return None
+        # That of an agent with an owner or a budget says the most.
+        agents = self.scenario.spec.agents
+        return subject.family.why_not(
+            self.scenario, max(audited, key=lambda i: bool(agents[i].owner or agents[i].budget))
+        )
+
+    def _included(self, subject: Property) -> str | None:
+        """A target that is kept on average may be broken on each realization where the lie wins more."""
+        has_target = self.scenario.has_target[self.scenario.deviators].any()
+        return None if has_target and subject is EX_POST_IC else subject.includes
 
     def _subjects(self) -> list[Property]:
         """Those asked for, and those without which they cannot be judged."""
         scenario, own = self.scenario, [each for each in self.asked if each not in self.not_applicable]
         tosses = any(map(scenario.tosses_coins, scenario.deviators))
         is_sampled = scenario.table is None and (tosses or scenario.spec.audit.method == "sample")
-        needed = (each.includes for each in own if is_sampled and (tosses or each.on_average))
+        needed = (self._included(each) for each in own if is_sampled and (tosses or each.on_average))
         return [*dict.fromkeys([*own, *map(properties.named, filter(None, needed))])]

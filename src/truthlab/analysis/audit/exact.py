@@ -43,7 +43,7 @@ def mean_plays(runner: Runner, case: Case) -> Plays:
 
 def enumerator(runner: Runner, agent: int, deviation: Deviation | None, draw: int = 0) -> Listing:
     scenario, payment = runner.scenario, runner.scenario.mechanism.payment
-    if scenario.table is not None:
+    if scenario.table is not None or scenario.has_target[agent]:  # merging needs a sum over rounds
         lists = True
     elif may_hide_state(runner):  # which is to say that its plays are slow
         lists = payment.needs_hindsight or not enumeration.has_few_outcomes(scenario)

@@ -135,6 +135,10 @@ class Finding:
             "capacity": deviation.misstates().get("capacity") if deviation else None,
             "against": number(case.base),
             "lie": deviation.describe(type_key(case.scenario.market.name)) if deviation else None,
+            "budget": deviation.misstates().get("budget") if deviation else None,
+            "owner": case.scenario.spec.agents[case.agent].owner
+            if deviation and deviation.partners
+            else None,
             "round": deviation.only_round if deviation else None,
             "policy": None,
             "on_average": case.realization is None,

@@ -147,7 +147,7 @@ class Merger(Listing):
         return Case(subject, self.scenario, self.agent, base, other)
 
     def _read(self, ledgers: Floats, bids: Any) -> Plays:
-        return Plays.read(self.scenario, ledgers, np.asarray(bids), self.truth)
+        return Plays.read(self.scenario, ledgers, np.asarray(bids), self.agent)
 
     def _follow(self, kinds: Ints, first: float, second: float) -> Plays:
         """What the graphs of two bids give on these tables."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from truthlab.analysis import books
 from truthlab.analysis.audit import enumeration
-from truthlab.analysis.audit.curve import PAID, Curve
+from truthlab.analysis.audit.curve import FEW_DRAWS, PAID, Curve
 from truthlab.analysis.audit.findings import Finding, Solution
 from truthlab.analysis.audit.question import TRUSTED_DRAWS
 from truthlab.analysis.audit.sequence import Audit
@@ -61,15 +61,13 @@ def _measured(audit: Audit, lie: Finding, work: int) -> dict[str, Any]:
     runner, scenario, case = audit.runner, audit.scenario, lie.case
     each_play = cost_of_lie(runner, case.agent, case.deviation)
     each_play *= scenario.terms.agents if scenario.mechanism.payment.needs_hindsight else 1
-    count = (
-        1
-        if scenario.is_certain()
-        else int(np.clip(work // (2 * each_play), TRUSTED_DRAWS, scenario.realizations))
+    most = scenario.spec.realizations or (
+        scenario.realizations if scenario.mechanism.rule.compiles else FEW_DRAWS
     )
+    count = 1 if scenario.is_certain() else int(np.clip(work // (2 * each_play), TRUSTED_DRAWS, most))
     draws, chances = runner.draws(Purpose.EFFECTS, 0, count), None
-    is_listed = scenario.table is None and not (lie.samples or scenario.tosses_coins())
     affordable = max(1, min(enumeration.FEW_TABLES, 4 * WORK // each_play))
-    if is_listed and enumeration.most_rounds(scenario, affordable) >= scenario.terms.rounds:
+    if not (lie.samples or scenario.tosses_coins()) and enumeration.can_list(scenario, affordable):
         draws, chances = enumeration.all_tables(runner, affordable)
     totals, bids = np.zeros((2, draws.size, 2)), runner.own_bids(draws.size)
     for own, (bid, deviation) in zip(totals, case.lies, strict=True):

@@ -26,7 +26,7 @@ class Family:
 
     def __init__(self, kind: Bids, scenario: Scenario) -> None:
         self.kind = kind
-        self.agents = [agent for agent in scenario.deviators if not kind.why_not(scenario, agent)]
+        self.agents = kind.liars(scenario)
         self.settings = [(each, agent) for agent in self.agents for each in kind.settings(scenario, agent)]
         self.solutions: list[Solution] = []
         self.curves: list[Curve] = []  # the grids, and then any follow-ups

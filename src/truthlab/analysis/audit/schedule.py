@@ -17,7 +17,7 @@ from truthlab.analysis.audit.curve import Curve, Test
 from truthlab.analysis.audit.findings import Case
 from truthlab.analysis.audit.question import LEAST_DRAWS, Cell, Question
 from truthlab.analysis.sampling import SMALL_STEP, estimate
-from truthlab.analysis.statistics import CLEAR, samples_to_decide
+from truthlab.analysis.statistics import CLEAR
 from truthlab.engines.runner import Runner
 
 FIRST_AGENTS, FIRST_LIES = 6, 5
@@ -106,7 +106,7 @@ class Schedule:
         if test and test.count >= curve.counts[i]:
             return float(test.needed(test.own)[0])
         alpha = error_rates.of_test(self.scenario, test.number if test else self.tests)
-        return float(samples_to_decide(curve.moments[i], curve.low[i], curve.high[i], alpha, 0.0))
+        return float(curve.means.needed(i, alpha))
 
     def _search(self) -> bool:
         for activity in sorted(self._spent, key=lambda each: self._spent[each] * (1 + (each == self._widen))):

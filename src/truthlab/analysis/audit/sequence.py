@@ -135,7 +135,16 @@ class Audit(Evidence):
             self._search_bids(self.families[BIDS])
         asked = self.scenario.spec.audit.search
         for family in (each for each in self.families.values() if each.kind.searches):
-            tries = 0 if self._is_witnessed(family) else family.kind.searches if asked is None else asked
+            is_settled = not family.kind.searches_past_a_violation and any(
+                each.violation() for each in self.questions.values() if each.family is family
+            )
+            tries = (
+                0
+                if is_settled or self._is_witnessed(family)
+                else family.kind.searches
+                if asked is None
+                else asked
+            )
             work = math.inf if asked else CLIMB
             family.searched = sum(self._climb(family, curve, tries, work) for curve in [*family.curves])
 

@@ -86,6 +86,7 @@ class Shrinker:
         """In a market that has only its table, and audits only its agent."""
         scenario = case.scenario.with_table(np.asarray(case.realization))
         kept = scenario.spec.audit.model_dump(include={"confidence", "monotone_in", "keep_strategy"})
+        kept |= {"keep_strategy": True} if scenario.keeps(case.agent) else {}
         scenario = scenario.alone(
             audit=AuditSpec(agents=(scenario.names[case.agent],), **kept), realizations=256
         )

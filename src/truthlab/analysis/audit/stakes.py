@@ -46,7 +46,7 @@ class Stakes:
             everyone = runner.request(only=range(scenario.terms.agents))
             ledgers = runner.final(self._draws, runner.own_bids(count), everyone)
         booked = books.expected(ledgers) if books.expects(scenario) else ledgers
-        plays = Plays.read(scenario, booked, scenario.types, scenario.types)
+        plays = Plays.read(scenario, booked, scenario.types, slice(None))
         self.of = np.maximum(abs(plays.payment), abs(scenario.types * plays.units)).mean(axis=0)
         self.payments = plays.payment.mean(axis=0)
         self.amount, self.any_award = float(abs(plays.amount).mean()), bool(ledgers[..., ALLOCATIONS].any())

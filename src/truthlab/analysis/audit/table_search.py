@@ -155,4 +155,4 @@ class TableSearch:
         bids = np.column_stack([profiles[:, self.agent], lies])
         plays = play_made_up(self.runner, draws, self.agent, bids[rows], profiles[rows])
         means = (field.reshape(count, len(points), -1).mean(axis=0) for field in plays[1:4])
-        return Plays._make((bids, *means, plays.lowest[: len(points)], plays.noise[: len(points)]))
+        return Plays._make((bids, *means, *(field[: len(points)] for field in plays[4:])))

@@ -17,7 +17,7 @@ def setting(scenario: Scenario) -> dict[str, Any]:
     rivals = [
         i for i, each in enumerate(scenario.strategies) if each.acts_by_round and [i] != scenario.deviators
     ]
-    said = {"rivals_react": bool(rivals), "keeps_strategy": bool(scenario.spec.audit.keep_strategy)}
+    said = {"rivals_react": bool(rivals), "keeps_strategy": scenario.tells_strategy}
     return {key: True for key, applies in said.items() if applies}
 
 

@@ -67,7 +67,7 @@ def write(runner: Runner, found: Finding, subject: Property, replay: bool = True
         capacities=(capacity,) if capacity else None,
         confidence=asked.confidence,
         monotone_in=asked.monotone_in,
-        keep_strategy=asked.keep_strategy,
+        keep_strategy=scenario.keeps(case.agent) or asked.keep_strategy,
         properties=(subject.name,) if found.samples or subject.family is not BIDS else None,
     )
     witness = WitnessSpec(

@@ -213,7 +213,8 @@ class Hunt:
             bids = np.append(near, bids) if scenario.mechanism.rule.compiles and around > 1 else near[:5]
         bids = np.append(truth, bids)
         affordable = work // (len(bids) * cost_of_lie(runner, liar))
-        is_listed = _can_be_listed(scenario, FEW_TABLES if scenario.mechanism.rule.compiles else affordable)
+        most = FEW_TABLES if scenario.mechanism.rule.compiles else min(affordable, FEW_TABLES)
+        is_listed = not scenario.tosses_coins() and enumeration.can_list(scenario, most)
         count = 1 if scenario.is_certain() else int(np.clip(affordable, 8, 4096 if first else 256))
         draws, chances = runner.draws(Purpose.MARKETS, first, first + count), np.full(count, 1 / count)
         if is_listed:
@@ -225,11 +226,11 @@ class Hunt:
         errors = np.zeros(len(bids))
         if not is_listed:
             errors = np.nan_to_num(Moments.of(GAIN.size(scenario, plays.at(..., [0]), plays)).stderr)
-        most = GAIN.size(scenario, realised.at(..., [0]), realised).max(axis=0) * (
+        largest = GAIN.size(scenario, realised.at(..., [0]), realised).max(axis=0) * (
             not scenario.tosses_coins(liar)
         )
         if not self.on_average and not scenario.tosses_coins(liar):
-            gains, errors = most, 0 * errors
+            gains, errors = largest, 0 * errors
         moved = abs(means.units - means.units[0])
         distance = np.where(
             moved > 0, (gains - errors) / np.maximum(moved, 1e-100) / scenario.market.hi, NO_EFFECT
@@ -240,16 +241,5 @@ class Hunt:
             float(heights[top]),
             float(bids[top] / (truth or 1)),
             bool(gains[top] > CLEAR * errors[top]),
-            float(most.max()),
+            float(largest.max()),
         )
-
-
-def _can_be_listed(scenario: Scenario, most: int) -> bool:
-    is_plain = scenario.table is None and not (scenario.tosses_coins() or scenario.terms.dimensions)
-    has_cells = (
-        is_plain and not scenario.rewards.attendance.rows and scenario.rewards.outcomes(64) is not None
-    )
-    return (
-        has_cells
-        and enumeration.most_rounds(scenario, max(1, min(most, FEW_TABLES))) >= scenario.terms.rounds
-    )

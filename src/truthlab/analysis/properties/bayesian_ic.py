@@ -15,8 +15,8 @@ from truthlab.analysis.properties.bids import KEPT, Bids, grid
 from truthlab.analysis.violations import GAIN
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
+from truthlab.mechanisms.parts import NamedPart
 from truthlab.scenarios.scenario import TRUTHFUL, Scenario
-from truthlab.scenarios.schema import NamedPart
 from truthlab.strategies.drawn import DrawnBid
 
 QUANTILES = np.linspace(0.1, 0.9, 5)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FACTORS = (0.5, 0.75, 0.9, 1.15, 1.5, 0.25, 0.62, 0.82, 0.97, 2.5)
 RIVALS = 3  # whose types, the nearest to the agent's, are tried as bids
 CAPACITIES = 7
-KEPT = "with audit.keep_strategy, the only lie is the type that an agent tells its strategy"
+KEPT = "an agent that keeps its strategy can lie only in what it tells that"
 CLIMB = (0.06, 0.03, 0.015, 0.007, 0.003, 0.001)  # as shares of a bid
 
 
@@ -28,11 +28,15 @@ class Bids:
     turns_on_bids = True  # it can show nothing where no bid changes anything
     searches = 0  # lies to try in a climb that a verdict waits for. With none, it climbs only to sharpen.
 
+    searches_past_a_violation = True
     counts_whole_plays = True  # its utilities are one agent's, over all rounds
 
     def why_not(self, scenario: Scenario, agent: int) -> str | None:
         """Why the mechanism or the scenario leaves the agent no room for these lies."""
         return None
+
+    def liars(self, scenario: Scenario) -> list[int]:
+        return [agent for agent in scenario.deviators if not self.why_not(scenario, agent)]
 
     def is_solved(self, scenario: Scenario) -> bool:
         """Whether `solve` is tried before any sampling."""
@@ -73,7 +77,7 @@ class Bids:
 def why_not_rebid(scenario: Scenario, agent: int) -> str | None:
     if name := fixes_bids(scenario.mechanism):
         return f"{name.rpartition(':')[2]} takes one bid for all rounds"
-    return KEPT if scenario.tells_strategy else None
+    return KEPT if scenario.keeps(agent) else None
 
 
 def is_open(scenario: Scenario) -> bool:

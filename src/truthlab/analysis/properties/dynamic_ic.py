@@ -51,7 +51,7 @@ class Rebids(Policies):
 
     def solve(self, runner: Runner, agent: int) -> Solution | None:
         scenario = runner.scenario
-        if scenario.tosses_coins(agent):
+        if scenario.tosses_coins(agent) or scenario.has_target[agent]:  # induction needs a sum over rounds
             return None
         enumeration.check_enumerable(scenario)
         bids, doubt = np.sort(grid(scenario, agent)), CHOSEN if is_open(scenario) else None

@@ -51,7 +51,7 @@ class Reports(Policies):
 
     def solve(self, runner: Runner, agent: int) -> Solution | None:
         scenario = runner.scenario
-        if scenario.tosses_coins(agent):
+        if scenario.tosses_coins(agent) or scenario.has_target[agent]:  # induction needs a sum over rounds
             return None
         enumeration.check_enumerable(scenario)
         bids = np.insert(rival_bids(runner, agent), agent, scenario.types[agent])

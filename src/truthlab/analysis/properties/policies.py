@@ -22,7 +22,7 @@ class Policies(Bids):
     searches = 400
 
     def why_not(self, scenario: Scenario, agent: int) -> str | None:
-        return KEPT if scenario.tells_strategy else None
+        return KEPT if scenario.keeps(agent) else None
 
     def neighbours(self, scenario: Scenario, agent: int, lie: Lie) -> Iterator[Lie]:
         for step in STEPS if lie.deviation else ():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from truthlab.analysis.audit import enumeration
-from truthlab.analysis.audit.findings import Finding, Solution, best, worst_draws
+from truthlab.analysis.audit.findings import Finding, Solution, worst_draws
 from truthlab.analysis.audit.listing import CHOSEN
 from truthlab.analysis.audit.workload import out_of_reach
 from truthlab.analysis.plays import cost_of_lie, play
@@ -40,6 +40,8 @@ class SingleRounds(Bids):
     def why_not(self, scenario: Scenario, agent: int) -> str | None:
         if scenario.mechanism.payment.settles:
             return "payments are settled at the end, so no round stands alone"
+        if scenario.has_target[agent]:
+            return "a value maximiser's target is for all rounds together"
         if scenario.rates is None and not scenario.spec.rewards.context:
             return "a round's expected utility needs the agents' rates"
         return why_not_rebid(scenario, agent)
@@ -60,7 +62,7 @@ class SingleRounds(Bids):
             (worst,) = worst_draws([PROPERTY], scenario, agent, plays, draws, any_type=False)
             found.append(replace(worst, case=replace(worst.case, deviation=lie, draw=0)))
             bids_matter |= bool(np.ptp(plays[1:3], axis=-1).any())
-        top = best(found) or found[0]
+        top = max(found, key=lambda each: float(f"{each.gain:.9g}"))  # the first, whatever the rounding
         scope: dict[str, Any] = {"bids": len(set(bids[1:].tolist())), "rounds_tried": len(histories)}
         if not is_every:
             scope["realizations"] = histories[max(histories)].size
@@ -94,11 +96,11 @@ def _every_history(runner: Runner, agent: int) -> Iterator[tuple[int, Draws]]:
 def _some_histories(runner: Runner, agent: int, bids: int) -> Iterator[tuple[int, Draws]]:
     """A late round has to be played from the first, so they lie further and further apart."""
     scenario = runner.scenario
-    first, last = map(int, np.minimum(scenario.rewards.attendance.spans[agent], scenario.terms.rounds))
+    first, last = (min(int(end), scenario.terms.rounds) for end in scenario.rewards.attendance.spans[agent])
     spread = np.geomspace(1, last - first + 1, ROUNDS if last - first >= ROUNDS else ROUNDS**2).round()
     rounds = np.unique(first - 1 + spread).astype(int).tolist()
     costs = np.cumsum([cost_of_lie(runner, agent, _in_round(t, 0.0)) for t in rounds])
-    kept = max(1, np.count_nonzero(costs * (bids + width(scenario)) <= MOST_WORK))
+    kept = int(np.count_nonzero(costs * (bids + width(scenario)) <= MOST_WORK)) or 1
     count = 1 if scenario.is_certain() else int(np.clip(WORK // (costs[kept - 1] * bids), 1, MOST_DRAWS))
     return ((t, runner.draws(Purpose.SEARCH, 0, count)) for t in rounds[:kept])
 

@@ -10,15 +10,15 @@ from truthlab.markets.compilable import Compilable
 from truthlab.markets.streams import child, uniform
 from truthlab.model.plays import ALLOCATIONS, EXPECTED, PAYMENT, REWARD, enter, enter_sum
 from truthlab.scenarios.scenario import OWN_COINS, Scenario
-from truthlab.strategies.scripts import PHASES, Script, paced, paced_bid, phase, tilted
+from truthlab.strategies.scripts import PHASES, Script, boosted, paced, paced_bid, phase, tilted
 
 _SCRIPT = np.dtype(
     [(name, float, PHASES) for name in ("ends", "factors", "on_failure", "on_success")]
     + [
         (name, float)
-        for name in ("tilt", "pivot", "budget", "type", "told", "multiplier", "spent", "reported")
+        for name in ("tilt", "pivot", "budget", "boost", "type", "told", "multiplier", "spent", "reported")
     ]
-    + [(name, np.int64) for name in ("rebids", "misreports", "active", "coins", "only_round")]
+    + [(name, np.int64) for name in ("rebids", "misreports", "keeps", "active", "coins", "only_round")]
 )
 
 
@@ -26,13 +26,14 @@ class Conduct(Compilable):
     """Of the agents that follow a `Script`, in so many `plays` at once. Each thread needs its own."""
 
     def __init__(self, scenario: Scenario, scripts: dict[int, Script], plays: int = 1) -> None:
-        self.market, self.rounds, self.tells = scenario.market, scenario.terms.rounds, scenario.tells_strategy
+        self.market, self.rounds = scenario.market, scenario.terms.rounds
         self.agents = np.array(list(scripts), dtype=np.int64)
         own = np.zeros(scenario.terms.agents, _SCRIPT)
         own["ends"], own["type"] = math.inf, scenario.types
         for agent, script in scripts.items():
             for name, value in script._asdict().items():
                 own[name][(agent, slice(len(value))) if isinstance(value, tuple) else agent] = value
+            own["keeps"][agent] = scenario.keeps(agent)
             own["rebids"][agent] = scenario.strategies[agent].each_round
             own["misreports"][agent] = scenario.strategies[agent].misreports
         self.scripts = np.tile(own, (plays, 1))
@@ -41,7 +42,7 @@ class Conduct(Compilable):
         """Turn a row of entries, as `Scenario.seat` reads them, into first bids."""
         for agent in self.agents:
             own, entry = self.scripts[play, agent], stated[agent]
-            own["active"] = math.isnan(entry) or (self.tells and agent == liar)
+            own["active"] = math.isnan(entry) or (bool(own["keeps"]) and agent == liar)
             own["told"] = own["type"] if math.isnan(entry) else entry
             own["multiplier"], own["spent"], own["coins"] = 0.0, 0.0, child(child(coins, OWN_COINS), agent)
             own["reported"] = 0.0
@@ -63,8 +64,13 @@ class Conduct(Compilable):
         market = self.market
         if own["only_round"] and t != own["only_round"]:
             return float(own["type"])
-        if own["budget"]:
-            return paced_bid(own["told"], own["multiplier"], own["budget"] - own["spent"], market.lo)
+        if own["budget"] or own["boost"]:
+            bid = boosted(own["told"], own["boost"], reward, own["spent"], market.lo, market.hi)
+            return (
+                paced_bid(bid, own["multiplier"], own["budget"] - own["spent"], market.lo)
+                if own["budget"]
+                else bid
+            )
         factor = tilted(own["factors"][phase(own["ends"], t)], own["tilt"], own["pivot"], allocations, reward)
         worst = market.lo if market.sign > 0 else market.hi
         return float(min(max(own["told"] + (factor - 1) * (own["told"] - worst), market.lo), market.hi))

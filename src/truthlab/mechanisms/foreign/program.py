@@ -100,7 +100,7 @@ class ProgramRule(ForeignRule):
     Options = ProgramOptions  # type: ignore[assignment]
     pool: Pool
 
-    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
+    def start(self, coins: int, stated: Floats, bids: Floats, idle: object = None) -> Play:
         options = {key: value for key, value in self.options.items() if key not in OWN_KEYS}
         # A seed of 31 bits is a whole number in every language.
         return Play(

@@ -19,6 +19,7 @@ from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.classes import BatchMechanism, ByName, Mechanism, PublicTerms, Round
 from truthlab.mechanisms.foreign import generators
 from truthlab.mechanisms.foreign.batch import Batch, OneRow, RowGenerator, frozen
+from truthlab.mechanisms.foreign.generators import Seeded
 from truthlab.mechanisms.foreign.own_loop import OwnLoop
 from truthlab.mechanisms.foreign.play import Play
 from truthlab.mechanisms.parts import Table
@@ -109,16 +110,21 @@ class ForeignRule(AllocationRule):
         self.tosses_coins, self.settles, self.prices = coins, self.settles or settles, prices or self.prices
 
     def make(self, *arguments: Any) -> Any:
-        return type(self).made_by(*arguments, **copy.deepcopy(self.options))
+        return type(self).made_by(*arguments, **(self.options and copy.deepcopy(self.options)))
 
-    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
-        """`bids` are the `stated` ones, as any payment has moved them."""
-        seeded = generators.Seeded(coins)
+    def start(self, coins: int, stated: Floats, bids: Floats, idle: Seeded | None = None) -> Play:
+        """`bids` are the `stated` ones, as any payment has moved them.
+
+        Plays without coins can share `idle` generators, which the caller then has to watch.
+        """
+        seeded = idle or Seeded(coins)
         mechanism = self.make(self.terms, seeded.rng)
         if not self.takes_new_bids:
             admitted = (i for i, bid in enumerate(stated.tolist()) if self.market.admits(bid))
             mechanism = OwnLoop(mechanism, ByName({self.terms.agents[i]: float(bids[i]) for i in admitted}))
-        return Play(mechanism, self.terms, self.settles, bool if self.tosses_coins else seeded.were_used)
+        return Play(
+            mechanism, self.terms, self.settles, bool if self.tosses_coins or idle else seeded.were_used
+        )
 
     def benchmark(self, types: Floats, rates: Floats) -> Floats:
         """The class's own, for each row. A rate is NaN for an agent that is absent."""
@@ -154,7 +160,7 @@ class ForeignRule(AllocationRule):
 
 
 class BatchRule(ForeignRule):
-    def start(self, coins: int, stated: Floats, bids: Floats) -> Play:
+    def start(self, coins: int, stated: Floats, bids: Floats, idle: Seeded | None = None) -> Play:
         rng = RowGenerator(keys := np.array([coins]))
         row = OneRow(Batch(self.make, self.terms, rng, keys), self.terms)
         return Play(

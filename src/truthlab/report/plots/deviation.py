@@ -35,9 +35,12 @@ def pictures(result: Data) -> Iterator[Picture]:
         is_chosen = isinstance(scenario["audit"].get("bids"), list | int) or not reach
         near = [row for row in rows if is_chosen or row["bid"] <= reach] or rows
         curve(axes, sorted(near, key=lambda row: row["bid"]), scenario)
-        axes.axvline(truths[rows[0]["agent"]], label=f"true {word}", **TRUTH)
-        heading(axes, labels[rows[0]["agent"]])
-        axes.set_xlabel("bid")
+        heading(axes, labels[agent := rows[0]["agent"]])
+        if curve is not against_target:
+            axes.axvline(truths[agent], label=f"true {word}", **TRUTH)
+            axes.set_xlabel(
+                f"{word} told to its strategy" if sentences.tells_strategy(scenario, agent) else "bid"
+            )
 
     def picture(name: str, title: str, curve: Curve, rows: list[Data]) -> Picture:
         groups = {name: list(own) for name, own in itertools.groupby(rows, key=lambda row: row["agent"])}
@@ -61,6 +64,8 @@ def pictures(result: Data) -> Iterator[Picture]:
         yield picture("capacities", "Gain from lying about cost and capacity", heat_maps.capacities, rows)
     won = sentences.amount_word(scenario).capitalize()
     yield picture("units", f"{won} won", units, at_capacity)
+    targeted = [row for row in rows if sentences.has_target(scenario, row["agent"])]
+    yield picture("targets", "Clicks, and their cost against the target", against_target, targeted)
     if any("frozen_draws" in verdict["scope"] for verdict in result["verdicts"].values()):
         title = f"{won} won at every bid, on the rewards and coins where it falls most"
         yield picture("steps", title, units, result["steps"])
@@ -103,6 +108,19 @@ def units(axes: Axes, rows: list[Data], scenario: Data) -> None:
     bids, won = column(rows, "bid"), column(rows, "won")
     axes.plot(bids, won, color=BLUE, linewidth=1.4, marker=_marker(rows), markersize=3)
     axes.set_ylabel(f"{sentences.amount_word(scenario)} won")
+
+
+def against_target(axes: Axes, rows: list[Data], scenario: Data) -> None:
+    """Each point is a bid, and those that keep the target lie on or below its line."""
+    clicks, paid, bids = (column(rows, key) for key in ("won", "payment", "bid"))
+    target, cost = (
+        sentences.agent_of(scenario, rows[0]["agent"])["value"],
+        paid / np.where(clicks > 0, clicks, np.nan),
+    )
+    axes.axhline(target, color=VERMILION, linestyle="--", linewidth=1.1, label="target")
+    axes.plot(clicks, cost, color=BLUE, linewidth=1.2, marker=_marker(rows), markersize=3, label="bids tried")
+    axes.plot(clicks[bids == target], cost[bids == target], "kD", markersize=5, label="the truth")
+    axes.set(xlabel=f"mean {sentences.amount_word(scenario)} won", ylabel="cost for each")
 
 
 def _marker(rows: list[Data]) -> str:

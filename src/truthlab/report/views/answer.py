@@ -113,12 +113,17 @@ def _decision(verdict: Data, scenario: Data) -> Iterator[str]:
 
 
 def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
+    from truthlab.analysis.violations import further  # slow to import, and only a finished audit needs it
+
     found, covered, scenario = verdict["finding"], verdict["scope"], result["scenario"]
     word, fixed = sentences.type_word(scenario), found["table"] == "fixed"
     where = "on average" if found["on_average"] else "on these rewards" if fixed else ON[found["table"]]
     capacity = f" with a capacity of {found['capacity']}" if found["capacity"] else ""
     lie, truth = brief(found["bid"], found["type"]), brief(found["type"], found["bid"])
     how = f"if it {sentences.in_words(found)}," if found["policy"] else f"by bidding {lie}{capacity}"
+    word = "target" if sentences.has_target(scenario, found["agent"]) else word
+    if sentences.tells_strategy(scenario, found["agent"]):
+        how = f"by telling its strategy a {word} of {lie}"
     if found.get("round"):
         where, how = "in expectation", f"{how} {found['lie']},"
     opening = "Lying pays" if subject(name).on_average else "Lying can pay"
@@ -126,7 +131,11 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     opening = opening if name in OF_BIDS else f"{opening} ({name})"
     opening = opening if first or name != "ex_post_ic" else "Ex post"
     size = sentences.size(name, verdict)
-    if found["stated"]:
+    if found.get("owner") or found.get("budget"):
+        budget = sentences.agent_of(scenario, found["agent"]).get("budget")
+        real = "" if found["owner"] else f" Its true budget is {figure(budget)}."
+        yield f"{opening}: {found['owner'] or found['agent']} gains {size} {where} if it {further(found)}.{real}"
+    elif found["stated"]:
         yield f"{opening}: {found['agent']} gains {size} {where} {how} when its true {word} is {truth}."
     else:
         truth = f"if its true {word} were {truth}"
@@ -142,6 +151,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
         whose = "its truthful utility" if fixed else "its mean truthful utility"
         yield sentences.against_truth(verdict["gain"], utility, whose)
 
+    if word == "target":
+        yield f"{found['agent']} maximises value: its utility is the worth of its clicks if they cost at most its target on average, and otherwise 0."
     if found["samples"]:
         level = "approximately " * bool(covered.get("approximate")) + sentences.confidence(scenario)
         over = "" if found["on_average"] else " over the coins"

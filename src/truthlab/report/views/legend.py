@@ -25,6 +25,8 @@ def market(result: Data) -> Iterator[str]:
     scenario, agent = result["scenario"], result["agent"]
     word, unit = sentences.type_word(scenario), sentences.unit_word(scenario)
     yield f"The true {word} of {agent} is {bid(result['type'])} for each {unit}."
+    if sentences.has_target(scenario, agent):
+        yield "That is its target. Its utility is the worth of its clicks if it pays no more, and otherwise 0."
     if budgets := [f"{a['name']} has {bid(a['budget'])}" for a in scenario["agents"] if "budget" in a]:
         yield f"An agent is absent while its budget has less left than it bids: {listed(budgets)}."
     if origin := scenario.get("witness", {}).get("shrunk_from"):
@@ -99,8 +101,9 @@ def rounds(result: Data, plays: list[Data], of_amounts: bool) -> Iterator[str]:
         yield f"The mechanism sees only the reward that {agent} reports, whose utility is from the real one."
     if not of_amounts:
         unit, own = sentences.unit_word(scenario), bid(result["type"])
+        utility = "if it paid no more" if sentences.has_target(scenario, agent) else "less what it paid"
         yield (
-            f"Worth is {own} {TIMES} the {unit}s of {agent}. Its utility is that, less what it paid."
+            f"Worth is {own} {TIMES} the {unit}s of {agent}. Its utility is that, {utility}."
             if scenario["market"] == "ads"
             else f"Cost is {own} {TIMES} the {unit}s of {agent}. Its utility is what it received, less that."
         )

@@ -18,13 +18,18 @@ Row = dict[str, str | Cell]
 def view(result: Data) -> Iterator[Block]:
     yield Sentence(headline(result), "answer")
     if result["lie"] and not result["round"]:
-        yield Sentence(f"When it lies, {result['agent']} {sentences.in_words(result)}.")
+        yield Sentence(f"When it lies, {result['owner'] or result['agent']} {sentences.in_words(result)}.")
     yield from Replay(result).blocks()
     yield from policy(result, result["property"])
 
 
 def headline(result: Data) -> str:
-    gain, name, who, scenario = result["gain"], result["property"], result["agent"], result["scenario"]
+    gain, name, who, scenario = (
+        result["gain"],
+        result["property"],
+        result["owner"] or result["agent"],
+        result["scenario"],
+    )
     parting = result["first_difference"]
     parts = f"The plays part in round {parting}." if parting else "The winners are the same throughout."
     if gain is None:
@@ -63,19 +68,36 @@ class Replay:
         yield from map(Sentence, legend.market(result))
         if outcomes:
             yield from self._outcomes()
+        if means := result.get("means"):
+            yield from self._means(means)
         shown = {f"Outcome {n}": each for n, each in enumerate(outcomes, 1) if each["plays"]}
         for name, each in shown.items():
             yield Heading(f"{name}: one of its draws, round by round")
             yield from self._pair(each, is_gain=False)
         if not shown:
-            yield Heading("One typical draw, round by round" if outcomes else "Round by round")
-            yield from self._pair(result, is_gain=not (outcomes or result["round"]))
+            yield Heading("One typical draw, round by round" if outcomes or means else "Round by round")
+            yield from self._pair(result, is_gain=not (outcomes or means or result["round"]))
         plays = [play for each in shown.values() for play in each["plays"]] or result["plays"]
         yield Heading("How to check the rounds")
         yield from map(Sentence, legend.rounds(result, plays, self.of_amounts))
 
     def _number(self, value: float) -> str:
         return f"{round(value, self.decimals) + 0.0:,.{self.decimals}f}".rstrip("0").removesuffix(".")
+
+    def _means(self, means: list[Data]) -> Iterator[Block]:
+        owner, rows = self.result["owner"], list[Row]()
+        for play, each in zip(self.result["plays"], means, strict=True):
+            figures = dict(each)
+            if not owner:
+                clicks = each["worth"] / (self.result["type"] or 1)
+                figures = {"clicks": clicks, "cost for a click": each["payment"] / (clicks or 1), **figures}
+            rows.append(
+                {"play": play["label"], **{key: self._number(value) for key, value in figures.items()}}
+            )
+        yield Heading(f"The means, over all agents of {owner}" if owner else "The means, against the target")
+        yield Tabular.of(rows)
+        if owner:
+            yield Sentence(f"The rounds below count the clicks and payments of {self.agent} alone.", "aside")
 
     def _outcomes(self) -> Iterator[Block]:
         samples, rows = self.result["gain"]["samples"], list[Row]()
@@ -117,7 +139,7 @@ class Replay:
 
     def _caption(self, play: Data, varied: list[str]) -> str:
         doing = _bids(varied, play["bids"]) + " at first" * _rebids(play)
-        if self.scenario["audit"].get("keep_strategy") and play["label"] != "truth":
+        if sentences.tells_strategy(self.scenario, self.agent) and play["label"] != "truth":
             told = sentences.bid(self.scenario["audit"]["bids"][0])
             doing += f", having told its strategy a {sentences.type_word(self.scenario)} of {told}"
         capacity = f", and {self.agent} states a capacity of {play['capacity']}" * bool(play["capacity"])
@@ -149,10 +171,18 @@ class Replay:
         totals = self._sums(rounds, 0, len(rounds))
         if play["settlement"] and not self.of_amounts:
             paid = -play["settlement"] if buys else play["settlement"]
-            rows.append(line({"round": "settlement"}, [None, None, paid, play["utility"]]))
-            totals[2:] = totals[2] + paid, play["utility"]
+            rows.append(line({"round": "settlement"}, [None, None, paid, totals[3] + play["settlement"]]))
+            totals[2:] = totals[2] + paid, totals[3] + play["settlement"]
         rows.append(line({"round": Cell("total", tone="total")}, totals))
-        return Tabular([*shown, *sums, f"{self.what} so far"], rows)
+        has_target = sentences.has_target(self.scenario, agent) and not self.of_amounts
+        if has_target:
+            verdict = "target kept" if play["utility"] or not totals[2] else "target broken"
+            rows.append(
+                line({"round": Cell("utility", verdict, "total")}, [None, None, None, play["utility"]])
+            )
+        return Tabular(
+            [*shown, *sums, "worth less paid so far" if has_target else f"{self.what} so far"], rows
+        )
 
     def _described(self, row: Data, parting: int) -> Row:
         notes = ["exploration"] * row["exploring"] + [f"{self.agent} is absent"] * (not row["present"])

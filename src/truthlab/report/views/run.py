@@ -39,6 +39,16 @@ def view(result: Data) -> Iterator[Block]:
     columns = ("allocations", "reward", "payment", "utility")
     rows = [[agent["name"], *(estimate(agent[key]) for key in columns)] for agent in result["agents"]]
     yield Tabular(("agent", *columns), rows)
+    if targeted := [agent for agent in result["agents"] if "target" in agent]:
+        rows = [
+            [x["name"], estimate(x["reward"]), figure(x["cost_per_click"]), figure(x["target"])]
+            for x in targeted
+        ]
+        yield Heading("The value maximisers")
+        yield Tabular(("agent", "clicks", "cost for a click", "target"), rows)
+        yield Sentence(
+            "Utility is the worth of the clicks if they cost at most the target, and otherwise 0.", "aside"
+        )
     if result["budgets"]:
         headers = ("agent", "budget", "spent", "plays in which it ran out", "mean round in which it did")
         yield Heading("The budgets")
