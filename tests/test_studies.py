@@ -13,7 +13,7 @@ from studies.methods.estimates import Estimate
 from studies.methods.markets import ads
 from studies.methods.page import with_table
 from tests.helpers import inquire
-from truthlab.engines.runner import Runner
+from truthlab.model.plays import NOBODY, TOSSED
 
 
 def simulated_thompson(bids, law, by_pull, runs=40_000):
@@ -100,13 +100,13 @@ def test_resampling_measures_of_a_lone_advertiser():
     assert found.spread.mean == pytest.approx(4, abs=0.12)
 
 
-def as_tossed(runner, draws, bids, stops):
-    return runner.settled(draws, bids, runner.request()._replace(stops=stops)).ledgers
+def as_tossed(scenario, coins, measure):
+    return measure(np.arange(len(coins)), NOBODY, TOSSED)
 
 
 def test_resampling_measures_agree_with_a_run(monkeypatch):
     # The study wants single runs, so `run` is made to leave the declared coin as it fell.
-    monkeypatch.setattr(Runner, "on_average", as_tossed)
+    monkeypatch.setattr("truthlab.analysis.payoffs.over_coins", as_tossed)
     mechanism = {"allocation": "known_rates", "payment": {"name": "resampling", "mu": 0.5}}
     market = ads([0.5, 0.6], [0.9, 0.4], 4, mechanism, realizations=500)
     regret = truthlab.run(market).to_dict()["regret"]

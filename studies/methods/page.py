@@ -13,12 +13,15 @@ PAGES = Path(__file__).resolve().parents[2] / "docs" / "studies"
 Row = Mapping[str, object]
 
 
-def publish(study: str, figure: Figure, **tables: Iterable[Row]) -> None:
+def publish(study: str, figure: Figure | None, **tables: Iterable[Row]) -> None:
     page = PAGES / f"{study}.md"
     text = page.read_text(encoding="utf-8")
     for name, rows in tables.items():
         text = with_table(text, name, rows)
     page.write_text(text, encoding="utf-8")
+    print(f"Wrote {page}")
+    if figure is None:
+        return
 
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
@@ -26,7 +29,6 @@ def publish(study: str, figure: Figure, **tables: Iterable[Row]) -> None:
     figure.savefig(drawn, dpi=130)
     # A palette makes the file a third of the size.
     Image.open(drawn).convert("RGB").quantize(256).save(page.with_suffix(".png"), optimize=True)
-    print(f"Wrote {page} and its figure")
 
 
 def with_table(text: str, name: str, rows: Iterable[Row]) -> str:

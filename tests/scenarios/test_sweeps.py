@@ -28,7 +28,9 @@ def test_each_point_is_the_result_of_its_scenario_alone(verb):
     more = {"compare": SHADING, "audit": {"bids": [0.5], "agents": "a"}}
     result = verb(market(sweep={"rounds": [3, 6], "agents.b.value": [0.2, 0.7]}, **more)).to_dict()
     assert result["sweep"]["keys"] == ["rounds", "agents.b.value"]
-    assert result["sweep"]["points"] == [
+    if verb is not truthlab.run:  # the four points share the error rate
+        more["audit"] |= {"confidence": 1 - 0.05 / 4}
+    assert [{key: point[key] for key in ("values", "result")} for point in result["sweep"]["points"]] == [
         {
             "values": {"rounds": rounds, "agents.b.value": value},
             "result": verb(market(rounds=rounds, types=(0.8, value), **more)).to_dict(),

@@ -65,7 +65,7 @@ def _of_market(runner: Runner, is_new: bool = False) -> dict[str, Any]:
     clock.news = lambda: _news(found)
     with clock.limited():
         found.run()
-    clock.news = lambda: "Replaying the witnesses."
+    clock.news = lambda: f"{_news(found)} Replaying the witnesses."
     if witness.is_slow_to_replay(found.scenario):  # a smallest witness is replayed in its place
         found.shrink()
     return result(found)

@@ -22,6 +22,7 @@ from truthlab.model.plays import Request
 from truthlab.scenarios.scenario import TRUTHFUL
 
 STOPS = 50
+UNIT = 2.0**150  # of money, in which even the variance of a square cannot overflow
 
 
 def run(runner: Runner) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def _summary(runner: Runner, start: int, stop: int, stops: Ints) -> Arrays:
     def played(rows: Ints, agent: int, side: int) -> Floats:
         """Squares are weighted over a declared coin too, since its rare side makes most of the variance."""
         ledgers = runner.settled(draws.take(rows), bids[rows], Request(stops, agent, side)).ledgers
-        totals = welfare_and_revenue(scenario, ledgers[:, -1], scenario.types)
+        totals = welfare_and_revenue(scenario, ledgers[:, -1], scenario.types) / UNIT
         return np.hstack([totals, totals**2, ledgers.reshape(len(rows), -1)])
 
     realised, flat = np.hsplit(over_coins(scenario, draws.coins, played), [4])
@@ -119,7 +120,7 @@ def _spread(realised: Floats, count: int) -> dict[str, float | None]:
     """The standard deviations of welfare and revenue between plays, from their means and mean squares."""
     means, squares = realised.reshape(2, 2)
     variances = snapped(squares - means**2, 1e-12 * squares).clip(0) * count / (count - 1)
-    return dict(zip(("welfare", "revenue"), map(number, np.sqrt(variances)), strict=True))
+    return dict(zip(("welfare", "revenue"), map(number, UNIT * np.sqrt(variances)), strict=True))
 
 
 def _history(runner: Runner, earned: Earnings) -> list[dict[str, Any]]:

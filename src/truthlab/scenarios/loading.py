@@ -87,9 +87,9 @@ def _open(
     """The plain data, what finds its plug-ins and files, and what errors call it."""
     catalogue, label = Catalogue(Path.cwd(), given), "scenario"
     data: Any = source
-    if is_bare := _is_mechanism(source):
+    if _is_mechanism(source):
         label = source if isinstance(source, str) else getattr(source, "__name__", label)
-        data = ranges.skeleton(source)
+        data = {"mechanism": {"allocation": source}, "audit": {"market": "worst"}}
     elif isinstance(source, Scenario | Screening | Sweep):
         data, label = source.to_dict(), source.source
     elif isinstance(source, str | os.PathLike):
@@ -104,9 +104,11 @@ def _open(
             path = _locate(label)
             data, catalogue.folder = _read(path, catalogue), path.parent
         data = _migrated(with_frames_as_text(_plain(data, catalogue)))
+        if is_bare := _table(data, "audit").get("market") == "worst" and not has_key(data, "agents"):
+            data["agents"] = [{"name": name} for name in ranges.NAMES]
         apply_settings(data, list(settings), catalogue)
         if is_bare:
-            ranges.fill_in(data, source)
+            ranges.fill_in(data)
         _place_programs(data, catalogue)
     return data, catalogue, label
 

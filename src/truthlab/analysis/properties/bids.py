@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FACTORS = (0.5, 0.75, 0.9, 1.15, 1.5, 0.25, 0.62, 0.82, 0.97, 2.5)
 RIVALS = 3  # whose types, the nearest to the agent's, are tried as bids
 CAPACITIES = 7
-KEPT = "an agent that keeps its strategy can lie only in what it tells that"
+KEPT = "under audit.keep_strategy, as for an autobidder, the only lie is what an agent tells its strategy"
 CLIMB = (0.06, 0.03, 0.015, 0.007, 0.003, 0.001)  # as shares of a bid
 
 
