@@ -12,7 +12,7 @@ HEAD = """# Python API
 
 This page is made from docstrings by `python docs/api.py`. Nothing else in the package is public.
 """
-CLASSES_WITH_METHODS = ("Result", "Mechanism")
+CLASSES_WITH_METHODS = ("Result", "Mechanism", "BatchMechanism")
 
 
 def heading(name, thing):

@@ -1,4 +1,4 @@
-"""The worst small market for each built-in mechanism, and for each mutant. Run `python -m studies.worst_markets`."""
+"""The worst small market for each built-in mechanism and mutant. Run `python -m studies.worst_markets`."""
 
 import sys
 import time

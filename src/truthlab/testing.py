@@ -19,9 +19,9 @@ def assert_truthful(
 ) -> Result:
     """Audit `scenario`, and fail if a property in `require` is violated, undecided or not applicable.
 
-    By default those are `ex_post_ic`, `stochastic_ic` and those of rebidding, owners and budgets where they fit. With
-    `audit.tolerance`, one on an average passes only if it is shown to be within that. The audit stops at the
-    first that fails, and shows its smallest witness, as a scenario and round by round.
+    By default those are `ex_post_ic`, `stochastic_ic` and any for rebidding, owners and budgets that fit.
+    With `audit.tolerance`, one on an average passes only if it is shown to be within that. The audit stops
+    at the first that fails, and shows its smallest witness, as a scenario and round by round.
     """
     __tracebackhide__ = True
     from truthlab.report import sentences, witness_files

@@ -135,7 +135,7 @@ def test_shading_that_loses_clicks_is_no_gain_and_an_overbid_within_the_target_i
 
 
 def steps(rivals_rate=0.375, **more):
-    """a pays 0.2 a click in two rounds. With a bid of 1 it also wins two more, at 1.6 times the rival's rate."""
+    """a pays 0.2 a click in two rounds. A bid of 1 wins two more, at 1.6 times the rival's rate."""
     scenario = market(
         "known_rates",
         types=(0.5, 0.8),
@@ -188,7 +188,7 @@ def test_the_plot_sets_cost_against_the_target():
 
 @pytest.mark.parametrize("engine", ["mesa", "auto"])
 def test_an_autobidder_raises_its_bid_with_its_savings_and_lowers_it_as_it_spends_them(engine):
-    """It saves 0.3 twice, bids 0.8 and pays 0.7, bids 0.7 and ties, and has 0.2 left: its bid of 0.6 loses."""
+    """It saves 0.3 twice, bids 0.8 and pays 0.7, bids 0.7 and ties, and with 0.2 left bids 0.6 and loses."""
     rates = {"steps": [[1, 0.125], [3, 0.4374]]}
     scenario = market(
         "known_rates", types=(0.5, 0.8), rates=(0.5, rates), rows=["111111", "000000"], bidding="each_round"

@@ -1,4 +1,4 @@
-"""From a verdict to a decision: the worst market, the money at stake, the cause, and versions side by side."""
+"""From a verdict to a decision: the worst market, the money at stake, the cause, and paired sweeps."""
 
 import contextlib
 import shlex
@@ -108,7 +108,7 @@ def test_settings_apply_to_a_mechanism_alone():
 
 
 def test_the_money_at_stake_is_that_of_a_lie_that_loses_rounds():
-    """Under gsp, a takes the second slot at 0.1 in place of the first at 0.8, and b pays 0.5 in place of 0.1."""
+    """Under gsp, a takes the second slot at 0.1 in place of the first at 0.8, and b pays 0.5, not 0.1."""
     rule = {"name": "known_rates", "slots": [1, 0.5]}
     scenario = market(rule, "gsp", types=(0.9, 0.8, 0.1), rates=(0.5,) * 3, rounds=10, audit={"bids": [0.5]})
     result = audit(scenario)

@@ -121,7 +121,7 @@ class Payoffs(Comparisons):
         return reported(moments.mean, stderr) | ends
 
     def play(self, arms: Ints, start: int, stop: int) -> Floats:
-        """The fields are each member's utility, their sum, `TOTALS`, each member's payment, and the numerical error."""
+        """The fields: the members' utilities, their sum, `TOTALS`, their payments, the numerical error."""
         played = []
         with steps.current().step(len(arms) * (stop - start) * self.cost):
             for arm in track(arms.tolist(), "Playing profiles", len(arms)):

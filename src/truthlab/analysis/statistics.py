@@ -118,7 +118,7 @@ class Means:
         self.moments.add(which, Moments.of(samples))
 
     def intervals(self, which: Any, alpha: Any, counts: Any = None, hope: Any = 0.0) -> Interval:
-        """As they are, or as they would be after `counts` samples with means `hope` standard errors higher."""
+        """As they are, or after `counts` samples with means that are `hope` standard errors higher."""
         own = self.moments[which]
         if counts is not None:
             own = own.at(counts, hope * np.nan_to_num(own.stderr))

@@ -58,7 +58,7 @@ def notes(offer: Offer, twins: Twins) -> Iterator[str]:
     elif market.has_reserve:
         yield f"The reserve price is {figure(market.kind_end)}."
     if scenario.has_target[twins.liar]:
-        yield "The liar maximises value: its utility is its clicks' worth while they keep the target, and else 0."
+        yield "The liar maximises value: its utility is its clicks' worth if it keeps its target, or else 0."
     if twins.deviation and twins.deviation.partners:
         yield f"Utility is the owner's, with that of {_listed([*twins.deviation.partners])}."
     yield from _budgets(twins)

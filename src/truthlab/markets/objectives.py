@@ -8,7 +8,7 @@ ROUNDING = 1e-11  # of a payment
 
 
 def by_objective(has_target: Any, profit: Any, payment: Any, noise: Any = 0.0) -> Any:
-    """A value maximiser keeps its target just where it makes no loss. Its utility is then its clicks' worth."""
+    """A value maximiser keeps its target just where it makes no loss, and then has its clicks' worth."""
     if not np.any(has_target):
         return profit
     is_kept = profit >= -(noise + ROUNDING * abs(payment))

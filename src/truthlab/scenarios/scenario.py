@@ -158,7 +158,7 @@ class Scenario:
         return bool(self._kept)
 
     def keeps(self, agent: int) -> bool:
-        """Whether an audited agent's entry is the type that it tells its strategy, or a bid in place of that."""
+        """Whether an audited agent's lie is the type that it tells its strategy, and not a bid."""
         return agent in self._kept
 
     def is_certain(self) -> bool:

@@ -158,7 +158,7 @@ class AgentSpec(Section):
     cost: NumberOrDrawn | None = None
     """A worker's or a consumer's private cost."""
     objective: Annotated[Literal["profit", "value"], AnyCase] | None = None
-    """An advertiser's: "profit", the default, or the most "value" within `value` as a target cost for a click."""
+    """An advertiser's: "profit", the default, or the most "value" at a cost of `value` a click or less."""
     owner: Name | None = None
     """Agents with the same owner may lie together, which `owner_ic` tests."""
     prior: Drawn | None = None
@@ -290,9 +290,9 @@ class AuditSpec(Section):
     method: Annotated[Literal["sample", "exact"], AnyCase] = "sample"
     """Sample realizations, or enumerate them all."""
     market: Annotated[Literal["stated", "worst"], AnyCase] | None = None
-    """With "worst", it searches each type, rate and budget that is a distribution, and audits the worst market."""
+    """With "worst", each type, rate and budget that is a distribution is a range to search."""
     sizes: Annotated[tuple[tuple[Count, Rounds], ...], Field(min_length=1, max_length=20)] | None = None
-    """[[agents, rounds], ...]: the sizes of market that "worst" tries in turn, with the first so many agents."""
+    """[[agents, rounds], ...]: the sizes that "worst" tries in turn, with the first so many agents."""
     agents: Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     """Who deviates; all by default."""
     bids: Bids | None = None
@@ -320,11 +320,11 @@ class AuditSpec(Section):
     shrink: bool | None = None
     """Whether to look for the smallest form of each ex-post witness; true by default."""
     keep_strategy: bool | None = None
-    """The liar keeps its own strategy, such as pacing, and tells that a false type. `target_cost` is kept by default."""
+    """The liar keeps its strategy, such as pacing, and tells it a false type. `target_cost` always is."""
     tolerance: Annotated[float | str, BeforeValidator(_amount_or_share)] | None = None
     """A mean gain that you would not mind: an amount, "1%" of the utility, or "1% of spend"."""
     properties: Annotated[tuple[Judged, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
-    """The properties to judge; by default five, and those for rebidding, owners and budgets where they fit."""
+    """The properties to judge; by default five, and any for rebidding, owners and budgets that fit."""
     structure: Annotated[tuple[Structural, ...], BeforeValidator(_all_or_listed)] = ()
     """Structural properties to probe, or "all"."""
 

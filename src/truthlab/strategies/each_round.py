@@ -78,8 +78,8 @@ class Pacing(Strategy):
 class TargetCost(Pacing):
     """An autobidder: bids its target plus a share of what it has saved on that so far, and paces any budget.
 
-    So its bid rises while clicks cost less than the target, and falls when they cost more. It keeps the target
-    on every realization, as long as no price is above its bid.
+    So its bid rises while clicks cost less than the target, and falls when they cost more. It keeps the
+    target on every realization, as long as no price is above its bid.
     """
 
     name = "target_cost"

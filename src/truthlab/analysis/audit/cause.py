@@ -1,4 +1,4 @@
-"""Why a lie pays: a wrong price within a round, or what a bid changes in later ones. And what might cure it."""
+"""Why a lie pays, by a wrong price or by what a bid changes in later rounds, and what might cure it."""
 
 import contextlib
 from typing import Any

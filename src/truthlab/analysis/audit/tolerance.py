@@ -9,7 +9,7 @@ from truthlab.analysis.violations import DROP, scale
 
 
 class Tolerance:
-    """An amount, or a share of the agent's truthful utility or spend. Each answer is None while it is open."""
+    """An amount, or a share of the agent's truthful utility or spend. An answer is None while it is open."""
 
     def __init__(self, subject: Property, asked: float | str) -> None:
         self.subject, self.asked = subject, asked

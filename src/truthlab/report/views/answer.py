@@ -134,7 +134,8 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
     if found.get("owner") or found.get("budget"):
         budget = sentences.agent_of(scenario, found["agent"]).get("budget")
         real = "" if found["owner"] else f" Its true budget is {figure(budget)}."
-        yield f"{opening}: {found['owner'] or found['agent']} gains {size} {where} if it {further(found)}.{real}"
+        liar = found["owner"] or found["agent"]
+        yield f"{opening}: {liar} gains {size} {where} if it {further(found)}.{real}"
     elif found["stated"]:
         yield f"{opening}: {found['agent']} gains {size} {where} {how} when its true {word} is {truth}."
     else:
@@ -152,7 +153,10 @@ def _lie(name: str, verdict: Data, result: Data, first: bool) -> Iterator[str]:
         yield sentences.against_truth(verdict["gain"], utility, whose)
 
     if word == "target":
-        yield f"{found['agent']} maximises value: its utility is the worth of its clicks if they cost at most its target on average, and otherwise 0."
+        yield (
+            f"{found['agent']} maximises value: its utility is the worth of its clicks "
+            "if they cost at most its target on average, and otherwise 0."
+        )
     if found["samples"]:
         level = "approximately " * bool(covered.get("approximate")) + sentences.confidence(scenario)
         over = "" if found["on_average"] else " over the coins"

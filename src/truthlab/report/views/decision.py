@@ -71,7 +71,8 @@ def stakes(result: Data) -> Iterator[Block]:
     yield Sentence(
         f"The gain of {liar['name']} is {size} when it tells the truth. Its lie changes {changes}."
     )
-    count = f"{len(liars):,} of {counted(len(result['agents']), 'audited agent')} {'gains' if len(liars) == 1 else 'gain'}"
+    audited = counted(len(result["agents"]), "audited agent")
+    count = f"{len(liars):,} of {audited} {'gains' if len(liars) == 1 else 'gain'}"
     share = (
         f" The agents examined make up {percent(spends['examined'] / spends['total'], 3)} of all spend."
         if spends["total"]
@@ -115,16 +116,8 @@ def next_step(result: Data, invocation: Invocation) -> Iterator[Block]:
         settings += ["audit.steps=0"] * bool(result["scenario"]["audit"].get("steps"))
         known = [each if isinstance(each, str) else each["allocation"]["name"] for each in values[1:]]
         yield Sentence(f"Then see whether {' or '.join(known)} cures it, and at what price:")
-        yield Code(
-            shlex.join(
-                [
-                    "truthlab",
-                    "audit",
-                    *invocation.scenario,
-                    *(x for each in settings for x in ("--set", each)),
-                ]
-            )
-        )
+        options = [word for each in settings for word in ("--set", each)]
+        yield Code(shlex.join(["truthlab", "audit", *invocation.scenario, *options]))
 
 
 def _violated(result: Data) -> dict[str, Data]:
@@ -136,16 +129,13 @@ def _violated(result: Data) -> dict[str, Data]:
 
 def _wrong_price(found: Data, scenario: Data) -> str:
     agent, unit, buys = found["agent"], sentences.unit_word(scenario), scenario["market"] == "ads"
-    gain = (
-        f"bidding {brief(found['bid'], found['type'])} in that round alone gains it {figure(found['gain'])}"
-    )
+    lie = f"{brief(found['bid'], found['type'])} in that round alone gains it {figure(found['gain'])}"
     if found["price"] is None:
-        return f"In round {found['round']:,}, for {agent}, {gain}."
+        return f"In round {found['round']:,}, for {agent}, bidding {lie}."
+    when = f"In round {found['round']:,}, at a bid of {brief(found['winning_bid'])}"
     price = f"{'is charged' if buys else 'is paid'} {figure(found['price'])} for each {unit}"
-    critical = (
-        f"the {'lowest' if buys else 'highest'} bid that would have won the same is {found['critical_bid']:g}"
-    )
-    return f"In round {found['round']:,}, at a bid of {brief(found['winning_bid'])}, {agent} {price}, and {critical}. {gain.capitalize()}."
+    critical = f"the {'lowest' if buys else 'highest'} bid that would have won the same"
+    return f"{when}, {agent} {price}, and {critical} is {found['critical_bid']:g}. Bidding {lie}."
 
 
 def _has_budgets(scenario: Data) -> bool:

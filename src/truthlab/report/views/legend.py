@@ -26,7 +26,7 @@ def market(result: Data) -> Iterator[str]:
     word, unit = sentences.type_word(scenario), sentences.unit_word(scenario)
     yield f"The true {word} of {agent} is {bid(result['type'])} for each {unit}."
     if sentences.has_target(scenario, agent):
-        yield "That is its target. Its utility is the worth of its clicks if it pays no more, and otherwise 0."
+        yield "That is its target. Its utility is its clicks' worth if it pays no more, and otherwise 0."
     if budgets := [f"{a['name']} has {bid(a['budget'])}" for a in scenario["agents"] if "budget" in a]:
         yield f"An agent is absent while its budget has less left than it bids: {listed(budgets)}."
     if origin := scenario.get("witness", {}).get("shrunk_from"):

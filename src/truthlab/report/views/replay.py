@@ -38,7 +38,8 @@ def headline(result: Data) -> str:
     what = f"With the lie, {who} gains {size}"
     if result["round"]:
         rest = "The rounds below count the realised rewards"
-        return f"By bidding otherwise {result['lie']}, {who} gains {size} in that round's expected utility. {rest}."
+        lie = f"By bidding otherwise {result['lie']}"
+        return f"{lie}, {who} gains {size} in that round's expected utility. {rest}."
     if "monotone" in name:
         what = f"With the worse bid, {who} wins {size} more {sentences.amount_word(scenario)}"
     if not gain["averaged"]:
