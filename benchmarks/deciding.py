@@ -12,6 +12,7 @@ import tomllib
 from pathlib import Path
 
 import production
+from timing import row, table
 
 import truthlab
 
@@ -36,11 +37,7 @@ def timed(scenario):
 def audited(label, scenario):
     verdict, seconds = timed(scenario)
     status = "within tolerance" if verdict["within_tolerance"] else verdict["status"]
-    row(label, status, verdict["gain"], seconds)
-
-
-def row(label, status, gain, seconds):
-    print(f"| {label} | {status} | {gain:.3g} | {seconds:.1f} |", flush=True)
+    row(label, status, f"{verdict['gain']:.3g}", f"{seconds:.1f}")
 
 
 def bundled():
@@ -82,12 +79,12 @@ def three_slots(seeds=20):
     verdicts, seconds = zip(*(timed(production.small() | {"seed": n}) for n in range(seeds)), strict=True)
     status = f"violated for {sum(each['status'] == 'violated' for each in verdicts)} of {seeds} seeds"
     gain = statistics.median(each["gain"] for each in verdicts)
-    row("A class of three slots, medians", status, gain, statistics.median(seconds))
+    row("A class of three slots, medians", status, f"{gain:.3g}", f"{statistics.median(seconds):.1f}")
     audited("Its truthful version", production.small(pricing="vcg", learn=False))
 
 
 if __name__ == "__main__":
-    print("| Audit | On average | Best lie's mean gain | CPU seconds |\n|---|---|---|---|")
+    table("Audit", "On average", "Best lie's mean gain", "CPU seconds")
     truthlab.audit("ucb-second-price", workers=1)  # which compiles the commonest kernel
     for market in (bundled, rare_clicks, tolerance, forty, click_log, classes, three_slots):
         if market.__name__ in sys.argv[1:] or len(sys.argv) == 1:

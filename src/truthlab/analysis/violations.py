@@ -126,7 +126,8 @@ class Drop(Gain):
 
     def sentence(self, found: dict[str, Any], size: str, scope: dict[str, Any]) -> str:
         bids = f"at {found['bid']:.15g} than at the better bid {found['against']:.15g}"
-        return f"{found['agent']} wins {size} more {scope['monotone_in']} {bids}"
+        units = scope["monotone_in"].removesuffix("s" * (size.split()[-1] == "1"))
+        return f"{found['agent']} wins {size} more {units} {bids}"
 
 
 GAIN, LOSS, DROP = Gain(), Loss(), Drop()

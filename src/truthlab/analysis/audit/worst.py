@@ -28,6 +28,7 @@ FEW_TABLES = 2**12
 STEPS = (0.4, 0.15, 0.05, 0.015)  # as shares of a range
 NEARBY = np.array([1, 0.99, 1.01, 0.97, 1.03, 0.92, 1.08])  # multiples of the best bid so far
 EX_POST = ("ex_post_ic", "ex_post_ir", "ex_post_monotone")
+FAINT = 0.005  # of the top bid, a round. A smaller gain is slow to prove, so the next size is searched too.
 NO_EFFECT = -1e6  # the height of a market in which no bid changes anything
 
 
@@ -41,10 +42,6 @@ class Range(NamedTuple):
         if self.law.choice or low == high:
             return float(min(self.law.choice or [low], key=lambda each: abs(each - number)))
         return float(np.clip(round(number, digits - math.ceil(math.log10(high - low))), low, high))
-
-    def near(self, number: float, step: float) -> list[float]:
-        low, high = self.law.span
-        return [self.rounded(number + way * step * (high - low)) for way in (-1, 1)]
 
 
 class Point(NamedTuple):
@@ -88,14 +85,16 @@ class Hunt:
         self.looks: dict[Point, Look | None] = {}  # None where the mechanism failed
         self.drawn: dict[Point, bool] = {}  # the markets drawn at random, and whether a lie paid
         self.failures: list[ScenarioError] = []
-        self._best: list[Point] = []
+        self._paying: dict[Point, float] = {}  # the gain a round, on draws that had no part in choosing it
         self._rng = generator(spec.seed, Purpose.MARKETS)
 
     def run(self) -> None:
         steps.current().news = lambda: f"Searched {len(self.looks):,} markets for the worst."
         for number, size in enumerate(self.sizes):
             self._work = WORK * 2**number // (2 ** len(self.sizes) - 1)
-            if self._search(*size):
+            is_second = bool(self._paying)
+            self._search(*size)
+            if is_second or max(self._paying.values(), default=0) >= FAINT * self.scenario.market.hi:
                 return
 
     def finalists(self) -> Iterator[Scenario]:
@@ -106,7 +105,8 @@ class Hunt:
             look = seen[point]
             return look.ex_post / point.rounds, look.height > NO_EFFECT, point.rounds, look.height
 
-        return map(self.market, [*self._best, *sorted(seen, key=merit, reverse=True)][:FINALISTS])
+        paying = sorted(self._paying, key=self._paying.__getitem__, reverse=True)
+        return map(self.market, [*paying, *sorted(seen, key=merit, reverse=True)][:FINALISTS])
 
     def account(self, market: Scenario) -> dict[str, Any]:
         """As a result's `worst`."""
@@ -128,31 +128,22 @@ class Hunt:
         audit = spec.audit.but(market=None, sizes=None, agents=audited, types=spec.audit.types or "stated")
         return self.scenario.alone(agents=tuple(agents), rounds=point.rounds, audit=audit)
 
-    def _search(self, agents: int, rounds: int) -> bool:
-        """Whether a lie pays at this size, on draws that had no part in choosing it."""
+    def _search(self, agents: int, rounds: int) -> None:
         clock, ranges = steps.current(), [each for each in self.ranges if each.agent < agents]
         began, liars, own = clock.work, [i for i in self.scenario.deviators if i < agents], list[Point]()
         while liars and (not own or (clock.work < began + self._work / 3 and len(own) < LOOKS / 4)):
             numbers = tuple(each.rounded(each.law.at(self._rng.random())) for each in ranges)
-            own += (
-                new := [Point(agents, rounds, numbers, i) for i in self._rng.permutation(liars)[:4].tolist()]
-            )
+            new = [Point(agents, rounds, numbers, i) for i in self._rng.permutation(liars)[:4].tolist()]
+            own += new
             if all(looks := [self._look_once(point) for point in new]):
                 self.drawn[new[0]] = any(look and look.pays for look in looks)
         factors: dict[Point, float] = {}
 
         def neighbours(point: Point) -> Iterator[Point]:
-            for step in STEPS:
-                for i in self._rng.permutation(len(ranges)).tolist():
-                    for number in ranges[i].near(point.numbers[i], step):
-                        near = point._replace(numbers=(*point.numbers[:i], number, *point.numbers[i + 1 :]))
-                        if (
-                            near not in self.looks
-                            and clock.work < began + self._work
-                            and (look := self.looks[point])
-                        ):
-                            factors[near] = look.factor
-                            yield near
+            for near in self._moves(point, ranges):
+                if near not in self.looks and clock.work < began + self._work and (look := self.looks[point]):
+                    factors[near] = look.factor
+                    yield near
 
         def heights(points: list[Point]) -> list[float]:
             looks = (self._look_once(point, factors.get(point)) for point in points)
@@ -161,23 +152,27 @@ class Hunt:
         starts = sorted(dict.fromkeys(own), key=lambda point: -heights([point])[0])[:CLIMBS]
         climbed = sorted(search(starts, neighbours, heights), key=lambda point: -heights([point])[0])
         fresh = {point: self._again(point) for point in climbed[:FINALISTS] if heights([point])[0] > 0}
-        paying = {point: look for point, look in fresh.items() if look and look.pays}
-        self._best = sorted(paying, key=lambda point: -paying[point].height)
-        self._best[:1] = [self._rounder(point, paying[point], ranges) for point in self._best[:1]]
-        return bool(self._best)
+        paying = [(point, look) for point, look in fresh.items() if look and look.pays]
+        for place, (point, look) in enumerate(sorted(paying, key=lambda each: -each[1].height)):
+            self._paying[point if place else self._rounder(point, look, ranges)] = look.height / rounds
+
+    def _moves(self, point: Point, ranges: list[Range]) -> Iterator[Point]:
+        """A gain often needs rivals to stay level, so all their types, or all their rates, also move as one."""
+        numbers, keys = np.array(point.numbers), np.array([each.key for each in ranges])
+        widths = np.diag([np.ptp(each.law.span) for each in ranges])
+        together = [numbers * (keys == key) for key in dict.fromkeys(keys)]
+        for step in STEPS:
+            for direction in self._rng.permutation([*widths, *together]):
+                for moved in (numbers - step * direction, numbers + step * direction):
+                    yield point._replace(numbers=tuple(map(Range.rounded, ranges, moved.tolist())))
 
     def _rounder(self, point: Point, look: Look, ranges: list[Range]) -> Point:
         """With a digit less wherever that costs under 1% of the gain."""
         for i, each in enumerate(ranges[:12]):
             numbers = (*point.numbers[:i], each.rounded(point.numbers[i], digits=1), *point.numbers[i + 1 :])
-            if numbers != point.numbers and (
-                new := self._look_once(near := point._replace(numbers=numbers), look.factor)
-            ):
-                point = (
-                    near
-                    if new.height > 0.99 * max(look.height, (self.looks[point] or look).height)
-                    else point
-                )
+            new = self._look_once(near := point._replace(numbers=numbers), look.factor)
+            if new and new.height > 0.99 * max(look.height, (self.looks[point] or look).height):
+                point = near
         return point
 
     def _look_once(self, point: Point, factor: float | None = None) -> Look | None:

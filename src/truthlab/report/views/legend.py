@@ -32,7 +32,7 @@ def market(result: Data) -> Iterator[str]:
     if origin := scenario.get("witness", {}).get("shrunk_from"):
         changes = "; ".join(_changes(scenario, origin)) or "it kept its size and its bids"
         noun = sentences.subject(result["property"]).violation.noun
-        size = f"The audit's own {noun} was {figure(origin['gain'])}"
+        size = f"Before shrinking, the {noun} was {figure(origin['gain'])}"
         yield f"This market was shrunk from the one audited: {changes}. Its rewards may differ too. {size}."
 
 
