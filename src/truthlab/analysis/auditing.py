@@ -81,7 +81,8 @@ def result(found: Audit) -> dict[str, Any]:
         )
     shown_false = (name for name in CAUSED if name in judged and judged[name].status == VIOLATED)
     proofs = {name: proof for name in shown_false if (proof := found.proof(name))}
-    diagnosis = cause.diagnose(found, next(iter(proofs.values()))) if proofs else {}
+    first = next(iter(proofs.values()), None)
+    diagnosis = cause.diagnose(found, first) if first else {}
     judged |= {name: replace(judged[name], **diagnosis) for name in proofs}
     claims = scenario.mechanism.claims(scenario.terms)  # they join only now, so no verdict can depend on them
     own, fault = _by_agent(found), found.ex_post.fault
@@ -105,7 +106,7 @@ def result(found: Audit) -> dict[str, Any]:
             for i in scenario.deviators
         ],
         "spend": {"total": number(spends.sum()), "examined": number(spends[[*own]].sum())},
-        "cures": cause.cures(found) if proofs else {},
+        "cures": cause.cures(found, first) if first else {},
         "gains": [
             row for i in scenario.deviators for row in rows.of_agent(scenario, i, of_bids.get(i, []), named)
         ],

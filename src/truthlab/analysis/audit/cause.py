@@ -48,7 +48,7 @@ def _of_rounds(audit: Audit, found: Finding) -> Audit | None:
     return None
 
 
-def cures(audit: Audit) -> dict[str, list[Any]]:
+def cures(audit: Audit, found: Finding) -> dict[str, list[Any]]:
     """A sweep from the mechanism as it is to the known cures that fit it: other payments, or another rule."""
     scenario, own = audit.scenario, audit.scenario.spec.mechanism
 
@@ -59,6 +59,8 @@ def cures(audit: Audit) -> dict[str, list[Any]]:
 
     names = ["vcg" if scenario.terms.ranked_slots > 1 else "second_price"]
     names += ["resampling"] * (not audit.proof(STOCHASTIC_MONOTONE.name))
+    if scenario.has_target[found.case.agent]:  # an overbid then breaks the target at once
+        names = ["first_price"]
     names = [name for name in names if name != scenario.mechanism.payment.name]
     written = scenario.to_dict()["mechanism"]
     if payments := [name for name in names if fits(own.but(payment=NamedPart(name=name)))]:
@@ -69,7 +71,7 @@ def cures(audit: Audit) -> dict[str, list[Any]]:
         "slots": scenario.terms.slots[: scenario.terms.ranked_slots].tolist(),
     }
     separated = {"allocation": rule} | {key: written[key] for key in MARKET_KEYS & written.keys()}
-    is_new = scenario.mechanism.rule.name != rule["name"]
+    is_new = scenario.mechanism.rule.name != rule["name"] and not scenario.has_target[found.case.agent]
     return (
         {"mechanism": [written, separated]}
         if is_new and fits(MechanismSpec.model_validate(separated))

@@ -157,7 +157,7 @@ class Hunt:
             self._paying[point if place else self._rounder(point, look, ranges)] = look.height / rounds
 
     def _moves(self, point: Point, ranges: list[Range]) -> Iterator[Point]:
-        """A gain often needs rivals to stay level, so all their types, or all their rates, also move as one."""
+        """A gain often needs rivals to stay level, so all types, or all rates, also move as one."""
         numbers, keys = np.array(point.numbers), np.array([each.key for each in ranges])
         widths = np.diag([np.ptp(each.law.span) for each in ranges])
         together = [numbers * (keys == key) for key in dict.fromkeys(keys)]

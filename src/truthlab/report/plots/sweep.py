@@ -80,15 +80,13 @@ def frontier(result: Data) -> Iterator[Picture]:
             lost, gains, facecolors=np.where(is_shown, BLUE, "white").tolist(), edgecolors=BLUE, zorder=3
         )
         for place, n in enumerate(order if len(points) <= MOST_TICKS else joined[:MOST_TICKS]):
-            text, is_left = names.short(f"{n + 1}: {labels[n]}"), lost[n] <= lost.max() / 2
-            where: Data = {
-                "xytext": (6 if is_left else -6, 5 + 10 * (place % 2)),
-                "ha": "left" if is_left else "right",
-            }
-            axes.annotate(
-                text, (lost[n], gains[n]), textcoords="offset points", fontsize=8, parse_math=False, **where
-            )
-        axes.margins(0.08, 0.2)
+            beside: Data = {"xytext": (5, 5 + 9 * (place % 2)), "textcoords": "offset points", "fontsize": 8}
+            axes.annotate(str(n + 1), (lost[n], gains[n]), **beside)
+        # The bar of a lie that changed nothing allows for any rare outcome, and would flatten the rest.
+        top = 1.2 * np.nanmax((gains + np.nan_to_num(gain_errors))[gains > 0], initial=0.0) or 1.0
+        axes.set_ylim(-0.08 * top, top)
+        for n in range(len(points)) if len(points) <= MOST_TICKS else ():
+            axes.plot([], [], " ", label=f"{n + 1}: {names.short(labels[n])}")
         axes.set(
             xlabel=f"{key} given up, against the point with the most", ylabel="mean gain of the best lie"
         )

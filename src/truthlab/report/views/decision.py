@@ -30,9 +30,11 @@ def searched(result: Data) -> Iterator[Block]:
     )
     share = worst["share_violated"]
     seen = f" A lie was seen to gain in {percent(share, 2)} of those drawn at random." if share else ""
-    yield Sentence(
-        f"This is the worst of {counted(worst['tried'], 'market')} that were searched, of {sizes}.{seen}"
-    )
+    searched = f"{counted(worst['tried'], 'market')} that were searched, of {sizes}"
+    if _violated(result):
+        yield Sentence(f"This is the worst of {searched}.{seen}")
+    else:
+        yield Sentence(f"This market came nearest to letting a lie pay, among {searched}.{seen}")
     numbers = (
         f"{agent['name']} has "
         + listed(
