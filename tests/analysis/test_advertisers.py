@@ -11,7 +11,7 @@ from scipy import stats
 
 import truthlab
 from tests.helpers import audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import FORMS
+from tests.mechanisms.external.examples import FORMS
 from tests.tiers import integration
 from truthlab.analysis import targets
 
@@ -255,6 +255,22 @@ def test_an_owner_of_four_ads_among_twenty_gains_though_no_ad_does_alone():
         "not_found",
         "not_found",
     )
+
+
+def test_first_prices_are_the_cure_that_is_offered_for_a_value_maximiser_and_they_work():
+    assert audit("value-maximiser")["cures"] == {"mechanism.payment": ["second_price", "first_price"]}
+    cured = truthlab.load("value-maximiser").to_dict()
+    cured["mechanism"]["payment"] = "first_price"
+    assert statuses(audit(cured))["stochastic_ic"] == "not_found"
+
+
+def test_an_autobidder_that_cannot_borrow_gains_by_a_higher_target():
+    """All 50 clicks cost 0.44 on average, which keeps the target of 0.5."""
+    result = audit("autobidder")
+    verdict = result["verdicts"]["stochastic_ic"]
+    assert verdict["status"] == "violated"
+    assert verdict["finding"]["bid"] > 0.5
+    assert verdict["gain"] + result["agents"][0]["truthful_utility"] == pytest.approx(25, abs=0.5)
 
 
 def test_what_does_not_fit_is_refused_or_does_not_apply():

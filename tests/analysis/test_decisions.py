@@ -8,7 +8,7 @@ import pytest
 import truthlab
 from tests.commands import command_line
 from tests.helpers import audit, market, run, statuses
-from tests.mechanisms.foreign.examples import FORMS, Lottery, Vickrey
+from tests.mechanisms.external.examples import FORMS, Lottery, Vickrey
 from truthlab import Award, Mechanism
 from truthlab.testing import assert_truthful
 
@@ -49,6 +49,15 @@ def test_the_worst_market_of_first_prices_has_the_highest_value_and_rate_and_the
     assert 0 < result["worst"]["share_violated"] < 1  # a loses some of them whatever it bids below its value
     assert audit(result["worst"]["scenario"])["verdicts"] == result["verdicts"]
     assert audit(result["scenario"])["worst"] == result["worst"]
+
+
+def test_the_search_follows_a_ridge_on_which_rivals_stay_level():
+    """Against a level rival the top slot leaves nothing, and the second has half the clicks for free."""
+    ad = {"value": RANGE, "rate": RANGE}
+    scenario = market({"name": "known_rates", "slots": [1, 0.5]}, "gsp", rounds=6)
+    scenario["agents"] = [{"name": name, **ad} for name in "ab"]
+    result = audit(scenario | {"audit": {"market": "worst", "properties": ["stochastic_ic"]}})
+    assert 0.9 < result["verdicts"]["stochastic_ic"]["gain"] / (6 * 0.5 * 0.9 * 0.9) <= 1 + 1e-9
 
 
 def test_a_worst_market_needs_a_range():

@@ -14,7 +14,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, market, means, run
-from tests.mechanisms.foreign.examples import UCB1, Lottery, Vickrey
+from tests.mechanisms.external.examples import UCB1, Lottery, Vickrey
 from truthlab import MarketModel
 
 

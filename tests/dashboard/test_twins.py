@@ -6,6 +6,7 @@ import pytest
 
 from tests.dashboard.markets import FIRST_PRICE, ROWS, finished, viewing, with_agent, witness
 from tests.helpers import audit, market, means, run
+from tests.mechanisms.external.examples import FORMS
 from truthlab import MarketModel, ScenarioError
 from truthlab.dashboard import plots, words
 
@@ -73,6 +74,8 @@ SCENARIOS = {
     "presence": with_agent(THREE, 0, presence=0.5),
     "drift": with_agent(THREE, 0, rate={"ramp": [0.9, 0.1]}),
     "a rival who paces, and is the one audited": PACED | {"audit": {"agents": "a"}},
+    **{form: market(rule) for form, rule in FORMS.items()},
+    "a value maximiser": with_agent(THREE, 0, objective="value"),
     "a rival with coins": with_agent(THREE, 2, strategy="noise") | {"bidding": "each_round"},
 }
 

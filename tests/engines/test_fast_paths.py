@@ -297,5 +297,5 @@ def test_a_tiny_audit_compiles_nothing(audit_options, tmp_path, monkeypatch):
 def test_lanes_decline_a_key_that_they_do_not_know():
     scenario = truthlab.load(market())
     assert lanes.fits(scenario)
-    scenario.terms = dataclasses.replace(scenario.terms, departures=("new",))
+    scenario.terms = dataclasses.replace(scenario.terms, market_features=("new",))
     assert not lanes.fits(scenario)

@@ -8,10 +8,10 @@ import pytest
 
 import truthlab
 from tests.helpers import market
-from tests.mechanisms.foreign.examples import EXAMPLES, Lottery
+from tests.mechanisms.external.examples import EXAMPLES, Lottery
 from truthlab.jobs import dispatch, processes
 
-LOTTERY = f"{EXAMPLES.parent / 'tests/mechanisms/foreign/examples.py'}:Lottery"
+LOTTERY = f"{EXAMPLES.parent / 'tests/mechanisms/external/examples.py'}:Lottery"
 PROGRAM = """
 import json, os, random, sys
 open(os.path.join(sys.argv[1], f"{os.getpid()}.pid"), "w").close()

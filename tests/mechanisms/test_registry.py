@@ -116,7 +116,7 @@ def test_every_pair_plays_alike_in_the_model_and_in_the_uncompiled_kernel(name, 
     by_payment = {x.mechanism.payment.name: x for x in random_scenarios(name, np.random.default_rng(1))}
     for scenario in by_payment.values():
         runner = Runner(scenario)
-        runner.engine = CompiledEngine(scenario, 1, patient=True)
+        runner.engine = CompiledEngine(scenario, 1, lazy=True)
         draws = runner.draws(Purpose.PLAY, 0, 2)
         check_engines_agree(runner, draws)
         check_money_is_conserved(runner, draws)

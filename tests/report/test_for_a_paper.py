@@ -34,12 +34,12 @@ def test_regret_also_audits():
 
 
 def test_a_sweep_names_its_mechanism_and_its_points():
-    sweep = {"mechanism.allocation.pulls": [1, 300], "Label": ["hasty", "patient"]}
+    sweep = {"mechanism.allocation.pulls": [1, 300], "Label": ["hasty", "lazy"]}
     scenario = market("explore_then_commit", rounds=600, types=(0.8, 0.1), rates=(1, 0), sweep=sweep)
     result = truthlab.run(scenario | {"realizations": 1}, engine="mesa")
     assert str(result).startswith("explore_then_commit with second_price: a sweep of 2 points")
-    assert "at point 2 (patient)" in opening(result)[0]
-    assert list(result.frame()["label"]) == ["hasty", "hasty", "patient", "patient"]
+    assert "at point 2 (lazy)" in opening(result)[0]
+    assert list(result.frame()["label"]) == ["hasty", "hasty", "lazy", "lazy"]
     axes = result.plot("sweep:regret", Figure().add_subplot())  # 0.8 and 240
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
     assert result.plot("sweep:welfare", Figure().add_subplot()).get_yscale() == "linear"

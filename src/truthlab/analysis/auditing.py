@@ -18,7 +18,7 @@ from truthlab.analysis.verdict import UNDECIDED, VIOLATED, Verdict
 from truthlab.analysis.violations import GAIN
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.scenarios.scenario import Scenario
 
 MAX_PLAYS = 50_000_000  # realizations x bids, for one agent

@@ -20,7 +20,7 @@ def regret_bounds(scenario: Scenario, t: int) -> dict[str, float | None]:
     plain = (
         scenario.mechanism.rule.has_regret
         and len(terms.slots) == 1
-        and not (scenario.redrawn or terms.departures)
+        and not (scenario.redrawn or terms.market_features)
     )
     if rates is None or scenario.table is not None or not plain:
         return {"lai_robbins": None, "upper_bound": None}

@@ -11,7 +11,7 @@ from scipy.special import expit
 from truthlab.engines.graphs.graph import distinct
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
-from truthlab.mechanisms.foreign.rule import ForeignRule, defines
+from truthlab.mechanisms.external.rule import ExternalRule, defines
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario
@@ -27,10 +27,10 @@ def optimum(scenario: Scenario, draws: Draws, stops: Ints, types: Floats) -> Flo
     if not scenario.mechanism.rule.has_regret:
         return np.full((2, draws.size, len(stops)), np.nan)
     terms = scenario.terms
-    if not (scenario.spec.rewards.context or {"active", "presence", "rate"} & {*terms.departures}):
+    if not (scenario.spec.rewards.context or {"active", "presence", "rate"} & {*terms.market_features}):
         per_round = _one_round(scenario, types, np.broadcast_to(scenario.rewards.rates, types.shape))
         return np.broadcast_to(per_round[:, :, None] * stops, (2, draws.size, len(stops)))
-    alike = len(types) == 1 and not (scenario.spec.rewards.context or "presence" in terms.departures)
+    alike = len(types) == 1 and not (scenario.spec.rewards.context or "presence" in terms.market_features)
     by_round = (
         _one_round(scenario, types[row % len(types)], *_by_round(scenario, draws, row))
         for row in range(1 if alike else draws.size)
@@ -68,7 +68,7 @@ def _one_round(scenario: Scenario, types: Floats, rates: Floats, attends: Any = 
     scores = market.welfare(types, 1.0, rates)
     if np.isnan(scores).any():
         return np.full((2, len(rates)), np.nan)
-    if isinstance(rule, ForeignRule) and defines(rule.made_by, "benchmark"):
+    if isinstance(rule, ExternalRule) and defines(rule.made_by, "benchmark"):
         markets = np.hstack(np.broadcast_arrays(types, np.where(attends, rates, np.nan)))
         first, kinds = distinct(markets)
         best = guarded(scenario, partial(rule.benchmark, *np.hsplit(markets[first], 2)), int)

@@ -10,8 +10,8 @@ from truthlab.agents.participants import Ledger
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
 from truthlab.markets.streams import Purpose
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.rule import ForeignRule
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.rule import ExternalRule
 from truthlab.model.faults import all_plugins, blamed
 from truthlab.model.market import AuctionModel, release
 from truthlab.model.plays import Draws
@@ -88,11 +88,11 @@ class MarketModel(AuctionModel):
 
 
 def _runner_of(scenario: Scenario) -> Runner:
-    if isinstance(rule := scenario.mechanism.rule, ForeignRule):
+    if isinstance(rule := scenario.mechanism.rule, ExternalRule):
         # A job would start again on seeing either. A model cannot, so only a budget rules one out.
         rule.tosses_coins = True
         rule.settles = not (
-            "budget" in scenario.terms.departures and scenario.mechanism.payment.charges_own_prices
+            "budget" in scenario.terms.market_features and scenario.mechanism.payment.charges_own_prices
         )
     return Runner(scenario, "mesa")
 

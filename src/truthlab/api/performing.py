@@ -22,7 +22,7 @@ from truthlab.jobs.checkpoints import Checkpoint
 from truthlab.jobs.dispatch import SharingDispatcher
 from truthlab.jobs.processes import Processes
 from truthlab.markets.streams import Purpose
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.progress import track
 from truthlab.report import requirements
 from truthlab.scenarios import loading

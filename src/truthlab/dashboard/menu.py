@@ -15,7 +15,7 @@ from truthlab.dashboard.twins import Twins, check_plugins, runner_for
 from truthlab.engines.cost import cost
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError, naming
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.mechanisms.parts import NamedPart
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.scenarios.loading import bundled, load_either

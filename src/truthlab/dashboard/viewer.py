@@ -7,7 +7,7 @@ import time
 from truthlab.dashboard.menu import Offer
 from truthlab.dashboard.twins import Twins
 from truthlab.errors import ScenarioError
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 
 FRAMES = 50  # in a whole play
 PATIENCE = 1.0  # seconds of stepping, after which the page is drawn and its controls are heard
@@ -89,9 +89,9 @@ class Viewer:
         return self.twins.round if self.twins else 0
 
     def _reopen(self) -> None:
-        was_foreign = self.twins is not None and not self.twins.scenario.mechanism.rule.compiles
+        was_external = self.twins is not None and not self.twins.scenario.mechanism.rule.compiles
         self.twins, self.problem = None, ""
-        if was_foreign:
+        if was_external:
             gc.collect()  # a program's process ends with its market, and Mesa's models hold cycles
         try:
             self.twins = self.offer.twins(self.choice)

@@ -10,7 +10,7 @@ from truthlab.analysis.rounding import snapped, utility_noise
 from truthlab.dashboard.menu import Choice, Offer
 from truthlab.dashboard.twins import Twins
 from truthlab.markets.arrays import Floats
-from truthlab.markets.terms import DEPARTURES
+from truthlab.markets.terms import MARKET_FEATURES
 from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD
 from truthlab.report.sentences import brief, figure, listed, percent
 from truthlab.scenarios.population import type_key
@@ -51,7 +51,9 @@ def notes(offer: Offer, twins: Twins) -> Iterator[str]:
         )
     if payment.settles and twins.running:
         yield "Payments are settled after the last round, and the gain may change then."
-    if features := [DEPARTURES[key] for key in scenario.terms.departures if key not in ("reserve", "budget")]:
+    if features := [
+        MARKET_FEATURES[key] for key in scenario.terms.market_features if key not in ("reserve", "budget")
+    ]:
         yield f"In this market {'; '.join(features)}."
     if not market.admits(twins.bids[1]):
         yield f"The bid misses the reserve of {figure(market.kind_end)}."

@@ -16,9 +16,9 @@ from truthlab.markets.arrays import Floats, Ints, copy_into
 from truthlab.markets.market import ADS
 from truthlab.markets.rewards import CASCADE, Rewards
 from truthlab.mechanisms.classes import Round
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.batch import Batch, RowGenerator, check_award, draw_rows, frozen
-from truthlab.mechanisms.foreign.play import check_declared
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.batch import Batch, RowGenerator, check_award, draw_rows, frozen
+from truthlab.mechanisms.external.play import check_declared
 from truthlab.model.faults import guarded
 from truthlab.model.plays import ALLOCATIONS, NOBODY, Draws, Outcomes, Request, enter_sum, signed
 from truthlab.progress import track
@@ -84,7 +84,8 @@ class BatchEngine(ModelEngine):
             terms.budgets,
             np.zeros(terms.dimensions),
             charges_bids=not scenario.mechanism.payment.charges_own_prices,
-            bids_change=scenario.rebids or not {"budget", "active", "presence"}.isdisjoint(terms.departures),
+            bids_change=scenario.rebids
+            or not {"budget", "active", "presence"}.isdisjoint(terms.market_features),
         )
         advance = self._kernel(scenario.rewards, conduct, draws, request, out, rows)
         advance(0)

@@ -10,7 +10,7 @@ from truthlab.engines.compiled.engine import CompiledEngine
 from truthlab.engines.compiled.lazy import jit_is_disabled
 from truthlab.engines.reference import ModelEngine
 from truthlab.errors import ScenarioError, suggest
-from truthlab.mechanisms.foreign.rule import BatchRule
+from truthlab.mechanisms.external.rule import BatchRule
 from truthlab.model.faults import mechanism_plugins
 from truthlab.scenarios.scenario import Scenario
 
@@ -38,7 +38,7 @@ def pick(scenario: Scenario, asked: str, workers: int) -> ModelEngine:
         scenario.catalogue.once("no jit", lambda: logging.getLogger("truthlab").info(notice))
         return ModelEngine(scenario)
     if not (plugins := mechanism_plugins(scenario)):
-        return CompiledEngine(scenario, workers, patient=asked == "auto" and _may_be_interpreted(scenario))
+        return CompiledEngine(scenario, workers, lazy=asked == "auto" and _may_be_interpreted(scenario))
     problem = scenario.catalogue.once(("compiles", *plugins), lambda: _why_not_compiled(scenario, asked))
     return ModelEngine(scenario) if problem else CompiledEngine(scenario, workers)
 

@@ -5,7 +5,7 @@ The unit is one agent's share of a round under a compiled rule. Only declared tr
 
 from truthlab.engines import batched, loop
 from truthlab.engines.compiled.conduct import scripts_of
-from truthlab.mechanisms.foreign.rule import BatchRule
+from truthlab.mechanisms.external.rule import BatchRule
 from truthlab.scenarios.scenario import Scenario
 
 SECOND = 300_000_000  # about so much work takes one
@@ -23,7 +23,7 @@ def cost(scenario: Scenario, last_round: int | None = None) -> int:
     if rule.compiles and scripts_of(scenario) is not None:
         if mechanism.frozen_after < terms.rounds and not scenario.adapts and pieces == 1:
             return terms.agents * mechanism.frozen_after + terms.rounds // 4
-        share = (10 if rule.is_dear() else 1) + bool(scenario.adapts or terms.departures)
+        share = (10 if rule.is_expensive() else 1) + bool(scenario.adapts or terms.market_features)
         return int(share * terms.agents * rounds * pieces)
     if _is_batched(scenario):
         return int(_of_a_row(scenario) * rounds * pieces)

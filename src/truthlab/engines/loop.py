@@ -10,8 +10,8 @@ from truthlab.engines.reference import ModelEngine, opening_bids
 from truthlab.engines.turnout import Turnout
 from truthlab.markets.arrays import Floats
 from truthlab.markets.market import CROWD
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.play import Play, check_declared
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.play import Play, check_declared
 from truthlab.model.faults import guarded
 from truthlab.model.plays import Draws, Outcomes, Request, enter_sum, signed
 from truthlab.progress import track
@@ -58,7 +58,7 @@ class Loop:
             Turnout(scenario, auction, self.draws.take(slice(row, row + 1)), bids, self.request),
         )
         self._write_out(int(self.draws.realizations[row]))
-        auction.guest = play = mechanism.rule.start(
+        auction.external = play = mechanism.rule.start(
             int(self.draws.coins[row]), auction.stated_bids, auction.bids, self.idle
         )
         self._rounds(row, play, turnout)
@@ -88,7 +88,7 @@ class Loop:
         allocate, observe, rounds, auction = play.allocate, play.observe, turnout.rounds(), self.auction
         rates, slots, recorded = rewards.rates.tolist(), terms.slots.tolist(), not len(request.only)
         by_pull, by_task, masked = terms.by_pull, terms.market.kind == CROWD, terms.ranked_slots > 1
-        rates_vary = "rate" in terms.departures or terms.dimensions or terms.cascade
+        rates_vary = "rate" in terms.market_features or terms.dimensions or terms.cascade
         has_budget, logs_bids = np.isfinite(terms.budgets).tolist(), out.bids.size > 0
         # Any other payment that fits a class charges the stated bid.
         stated = None if self.scenario.mechanism.payment.charges_own_prices else turnout.stated

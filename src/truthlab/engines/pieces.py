@@ -49,7 +49,7 @@ def resolution(scenario: Scenario, bids: Any) -> Any:
 def is_exact(scenario: Scenario) -> bool:
     mechanism = scenario.mechanism
     # A bid moves what is left of a budget, and what a rival makes of its prices, within a piece too.
-    steady = not (scenario.adapts or scenario.tells_strategy or "budget" in scenario.terms.departures)
+    steady = not (scenario.adapts or scenario.tells_strategy or "budget" in scenario.terms.market_features)
     return mechanism.rule.offers_next_change and mechanism.payment.keeps_bids and steady
 
 
@@ -80,7 +80,7 @@ def find(scenario: Scenario, probe: Peek, draws: int) -> Pieces:
 def areas(
     scenario: Scenario, play: Play, draws: Draws, bids: Floats, request: Request, own: Floats
 ) -> Floats:
-    """The area under units against bid, from the kind end to each of `own`, as (draw, bid, 2)."""
+    """The area under units against bid, from the floor price to each of `own`, as (draw, bid, 2)."""
     market, result = scenario.market, np.empty((*own.shape, 2))
     check_reach(scenario, play, draws, bids, request, "mechanism.payment")
     starts = range(0, draws.size, BATCH)
@@ -90,7 +90,7 @@ def areas(
         for row, (edges, units) in enumerate(found.by_draw(), first):
             edges = np.append(edges, market.hi)
             for column, strips in enumerate(units.T * np.diff(edges)):
-                # Summed from the kind end, lest a far larger area at the other end round it off.
+                # Summed from the floor price, lest a far larger area at the other end round it off.
                 way = int(market.sign)
                 so_far = np.append(0.0, np.cumsum(strips[::way]))[::way]
                 result[row, :, column] = np.interp(own[row], edges, so_far)

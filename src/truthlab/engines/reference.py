@@ -53,10 +53,10 @@ class ModelEngine:
         def attempt() -> AuctionModel:
             nonlocal model
             model = AuctionModel(self.scenario, draws, bids, request)
-            with model.auction.guest:
+            with model.auction.external:
                 self._record(model, request, out, watcher)
                 if model.running and not self.scenario.mechanism.rule.compiles:
-                    model.auction.guest.play.leave()
+                    model.auction.external.play.leave()
             return model  # type: ignore[no-any-return]
 
         return guarded(self.scenario, attempt, lambda: model.round if model else 0)

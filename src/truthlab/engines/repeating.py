@@ -11,11 +11,11 @@ from truthlab.engines.reference import bids_of
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose, children
-from truthlab.mechanisms.foreign.play import UndeclaredError
-from truthlab.mechanisms.foreign.program import ProgramRule
-from truthlab.mechanisms.foreign.rule import BatchRule
-from truthlab.mechanisms.foreign.shared_state import put_back
-from truthlab.mechanisms.foreign.watching import Watch
+from truthlab.mechanisms.external.play import UndeclaredError
+from truthlab.mechanisms.external.program import ProgramRule
+from truthlab.mechanisms.external.rule import BatchRule
+from truthlab.mechanisms.external.shared_state import put_back
+from truthlab.mechanisms.external.watching import Watch
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.model.faults import all_plugins, played_two_ways, seeds_itself, users_code
 from truthlab.model.plays import Draws, Outcomes, Request

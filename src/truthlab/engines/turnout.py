@@ -39,7 +39,7 @@ class Turnout:
         self._left = ByName(zip(scenario.names, self._budgets, strict=True))
 
     def rounds(self) -> Iterator[Round]:
-        if set(self.terms.departures) - {"reserve", "rate"} or self.terms.dimensions or self._rebidders:
+        if set(self.terms.market_features) - {"reserve", "rate"} or self.terms.dimensions or self._rebidders:
             return self._changing()
         steady = self._shown([i for i in range(self.terms.agents) if self._may_bid(i)]), (), self._left
         fields = zip(itertools.count(1), *map(itertools.repeat, steady))

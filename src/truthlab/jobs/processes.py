@@ -17,7 +17,7 @@ from typing import Any
 from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.errors import ScenarioError
 from truthlab.jobs import fingerprints, worker
-from truthlab.mechanisms.foreign.rule import is_mechanism
+from truthlab.mechanisms.external.rule import is_mechanism
 from truthlab.mechanisms.user_code import UserCode
 from truthlab.scenarios.catalogue import Catalogue
 

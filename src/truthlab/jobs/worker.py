@@ -21,7 +21,7 @@ from truthlab.engines.dispatch import Arrays, Chunk
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.jobs import fingerprints
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.scenarios.catalogue import Catalogue, copy_of
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation

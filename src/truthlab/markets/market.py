@@ -11,8 +11,8 @@ ADS, CROWD, GRID = range(3)
 class Market(Compilable):
     """Scores, units and utility in one market, with bids between `lo` and `hi`.
 
-    `kind_end` is the price that is kindest to an agent. As a bid it is the one least likely to win.
-    A reserve takes its place.
+    `kind_end` is the floor price, which for a seller is the cap: the price that is kindest to an agent.
+    As a bid it is the one least likely to win. A reserve takes its place.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Market(Compilable):
         return (bid if self.kind == ADS else self.reward_value - bid) * max(estimate, 0.0)
 
     def bid_scoring(self, score: float, estimate: float) -> float:
-        """The bid that reaches `score`, or the kind end if the score does not depend on the bid."""
+        """The bid that reaches `score`, or the floor price if the score does not depend on the bid."""
         if self.kind == CROWD:
             return self.reward_value * estimate - score
         if estimate <= 0.0:

@@ -10,7 +10,7 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
 
 # Each key by which a market departs from the survey's, with the note that a result gives for it.
-DEPARTURES = {
+MARKET_FEATURES = {
     "reserve": "there is a reserve price",
     "budget": "budgets can run out",
     "active": "agents arrive late or leave early",
@@ -37,7 +37,7 @@ class Terms:
     sd: float  # of normal rewards
     reward_range: tuple[float, float]
     budgets: Floats  # per agent, or infinity
-    departures: tuple[str, ...]  # the keys of `DEPARTURES` that the scenario uses
+    market_features: tuple[str, ...]  # the keys of `MARKET_FEATURES` that the scenario uses
     market_keys: Mapping[str, Any]  # the values of those that are in its `mechanism` table
 
     @property
@@ -51,7 +51,7 @@ class Terms:
     @property
     def all_present(self) -> bool:
         """Whether every agent takes part in every round, whatever it bids."""
-        return ABSENCES.isdisjoint(self.departures)
+        return ABSENCES.isdisjoint(self.market_features)
 
     @property
     def ranked_slots(self) -> int:

@@ -35,9 +35,8 @@ class Auction(Compilable):
         self.budgets = terms.budgets
         self.all_present = terms.all_present
         self.random_ties = terms.random_ties
-        self.guest: Any = (
-            contextlib.nullcontext()
-        )  # the play of a user's class or program, entered for each round
+        # The play of a user's class or program, which is entered for each round.
+        self.external: Any = contextlib.nullcontext()
 
         # Every array is a view of one block, so that any of them can be saved and restored.
         places, rows = len(terms.slots), 5 + memory_rows
@@ -49,7 +48,7 @@ class Auction(Compilable):
         self.bids = self.state[0]  # what allocation goes by; a payment rule may move them
         self.pulls = self.state[1]
         self.totals = self.state[2]
-        self.turns = self.state[3]  # at the top slot in the opening
+        self.turns = self.state[3]  # at the top slot in exploration
         self.spent = self.state[4]  # of a budget
         self.memory = self.state[5:]
         self.notes = self.memory.reshape(-1)  # the same memory, for what is not kept by agent
@@ -130,7 +129,7 @@ class Auction(Compilable):
         return bool(slot < self.filled[0] and self.winners[slot] == agent)
 
     def explore(self, agent: int) -> None:
-        """Give `agent` the next slot whatever it bid, which makes its units cost the kind end."""
+        """Give `agent` the next slot whatever it bid, which makes its units cost the floor price."""
         self.award(agent, self.market.kind_end)
         self.exploring[agent] = True
 

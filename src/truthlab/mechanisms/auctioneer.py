@@ -17,7 +17,7 @@ class Auctioneer(Compilable):
         self.tosses_coins = rule.tosses_coins or payment.tosses_coins or terms.random_ties
         self.is_external = bool(rule.plugin_functions or payment.plugin_functions)
         # A user's price may depend on the round.
-        self.frozen_after = NEVER if payment.plugin_functions or terms.departures else rule.frozen_after
+        self.frozen_after = NEVER if payment.plugin_functions or terms.market_features else rule.frozen_after
 
     def new_auction(self, terms: Terms) -> Auction:
         return Auction(terms, self.rule.memory_rows, self.rule.scratch_size)
@@ -82,7 +82,7 @@ class Auctioneer(Compilable):
 
     def claims(self, terms: Terms) -> dict[str, Claim]:
         """What the literature leads one to expect of each property, under these terms."""
-        if terms.departures:
+        if terms.market_features:
             return {}
         monotone = self.rule.monotone(terms)
         truthful_ex_post, truthful_on_average = self.payment.truthful(self.rule, terms)

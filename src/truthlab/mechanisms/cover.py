@@ -65,7 +65,7 @@ def _fractional_cost(costs: Floats, weights: Floats, items: Floats, missing: flo
 
 
 def _is_outclassed(costs: Floats, weights: Floats, order: Floats, taken: Floats, depth: int) -> bool:
-    """Whether an item that was passed over is no dearer and no lighter. This keeps equal bids quick."""
+    """Whether an item that was passed over costs no more and is no lighter. This keeps equal bids quick."""
     item = int(order[depth])
     for place in range(depth):
         other = int(order[place])

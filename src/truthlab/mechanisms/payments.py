@@ -28,7 +28,7 @@ class PlainPayment(PaymentRule):
 
 
 class FirstPrice(PlainPayment):
-    """Each unit at the bid; while exploring, at the kind end. A negative control."""
+    """Each unit at the bid; while exploring, at the floor price or the cap. A negative control."""
 
     name = "first_price"
     claimed = "not truthful"
@@ -41,7 +41,7 @@ class FirstPrice(PlainPayment):
 
 
 class SecondPrice(PlainPayment):
-    """Each unit at that round's critical bid; while exploring, at the kind end."""
+    """Each unit at that round's critical bid; while exploring, at the floor price or the cap."""
 
     name = "second_price"
     source = "Jain et al., Algorithm 6"

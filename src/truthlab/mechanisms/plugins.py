@@ -126,7 +126,7 @@ def allocation_rule(
             tosses_coins = coins
             memory_rows = memory
             # One that never asks who is present would set prices by those who are not.
-            departures = frozenset({"rate", *(ABSENCES if "present" in UserCode(*hooks).names else ())})
+            market_features = frozenset({"rate", *(ABSENCES if "present" in UserCode(*hooks).names else ())})
             Options = parameters.options
 
             def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:

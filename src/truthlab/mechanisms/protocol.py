@@ -69,8 +69,8 @@ class AllocationRule(Part, Compilable):
     rounds_alike: ClassVar[bool] = True  # Python and Numba give it the same bits
     takes_new_bids: ClassVar[bool] = False  # it reads the bids afresh in each round
     takes_capacities: ClassVar[bool] = False
-    # The keys of `DEPARTURES` that have a plain meaning for it. A rule never sees that rates change.
-    departures: ClassVar[frozenset[str]] = frozenset({"rate"})
+    # The keys of `MARKET_FEATURES` that have a plain meaning for it. A rule never sees that rates change.
+    market_features: ClassVar[frozenset[str]] = frozenset({"rate"})
     has_regret = True  # its aim is the best scores in each round, or it says what the best round is worth
     budget = math.inf
     frozen_after = NEVER  # the round whose winners and critical bids all later rounds repeat
@@ -91,7 +91,7 @@ class AllocationRule(Part, Compilable):
         if terms.distribution not in distributions:
             raise self.refusal(f"cannot handle {terms.distribution} rewards; {cure}")
 
-    def is_dear(self) -> bool:
+    def is_expensive(self) -> bool:
         """Whether a compiled score takes a sample from a posterior, or the root of an equation."""
         return self.compiles and (self.tosses_coins or getattr(self, "finds_roots", False))
 
@@ -229,5 +229,5 @@ class PaymentRule(Part, Compilable):
         return 0.0
 
     def settle_in_hindsight(self, market: Market, area: Floats) -> Floats:
-        """A last payment, given the area under units against bid, from the kind end to the bid."""
+        """A last payment, given the area under units against bid, from the floor price to the bid."""
         raise NotImplementedError

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from truthlab.errors import ScenarioError
-from truthlab.mechanisms.foreign.batch import INDEPENDENCE
-from truthlab.mechanisms.foreign.program import ProgramRule
-from truthlab.mechanisms.foreign.rule import BatchRule
+from truthlab.mechanisms.external.batch import INDEPENDENCE
+from truthlab.mechanisms.external.program import ProgramRule
+from truthlab.mechanisms.external.rule import BatchRule
 from truthlab.mechanisms.user_code import UserCode, ignoring_faults
 from truthlab.scenarios.scenario import Scenario
 

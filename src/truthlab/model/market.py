@@ -72,7 +72,7 @@ class AuctionModel(mesa.Model):
         t, auction, mechanism = self.round, self.auction, self.mechanism
         self.agents.do("step")
         self.realization.reveal(t, auction.features)
-        with auction.guest:
+        with auction.external:
             self.awards = [self._serve(slot) for slot in range(mechanism.allocate(auction, t, self._prices))]
             if self._watched is not None:
                 self.next_change = min(self.next_change, mechanism.next_change(auction, t, self._watched))
@@ -99,7 +99,7 @@ class AuctionModel(mesa.Model):
     def deregister_agent(self, agent: Any) -> None:
         """Mesa's part of `agent.remove()`. The agent is absent from then on."""
         if isinstance(agent, Participant):
-            if self.running and "active" not in self.mechanism.rule.departures:
+            if self.running and "active" not in self.mechanism.rule.market_features:
                 name = self.mechanism.rule.name
                 raise ScenarioError("mechanism.allocation", f"{name} needs every agent in every round")
             self.auction.all_present = self.auction.attending[agent.index] = False

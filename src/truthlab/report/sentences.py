@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from truthlab.analysis.properties import Property
 
-from truthlab.markets.terms import DEPARTURES
+from truthlab.markets.terms import MARKET_FEATURES
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS
 from truthlab.strategies.registry import STRATEGIES
 
@@ -158,7 +158,7 @@ def rules(parts: Data) -> str:
     if rule["name"] == "program":
         options = {key: value for key, value in rule.items() if key not in ("command", "folder")}
         rule = options | {"name": " ".join(PurePath(word).name for word in rule["command"])}
-    amounts = (key for key in DEPARTURES if isinstance(parts.get(key), int | float))
+    amounts = (key for key in MARKET_FEATURES if isinstance(parts.get(key), int | float))
     keys = "".join(f" and a {key} of {brief(parts[key])}" for key in amounts)
     payment = "its own prices" if parts["payment"]["name"] == "own_price" else part(parts["payment"])
     return f"{part(rule)} with {payment}{keys}" + ", ties by lot" * (parts.get("ties") == "random")

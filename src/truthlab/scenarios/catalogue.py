@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from truthlab.errors import ScenarioError, suggest
 from truthlab.mechanisms.classes import BatchMechanism, Mechanism
-from truthlab.mechanisms.foreign import program
-from truthlab.mechanisms.foreign.rule import is_mechanism, methods_of, rule_of
+from truthlab.mechanisms.external import program
+from truthlab.mechanisms.external.rule import is_mechanism, methods_of, rule_of
 from truthlab.mechanisms.parts import NamedPart, Part, Table, names_function, spelled_plainly
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
 from truthlab.mechanisms.registry import ALLOCATIONS, PAYMENTS

@@ -8,17 +8,17 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.rates import Rates
 from truthlab.markets.terms import Terms
 from truthlab.mechanisms.auctioneer import Auctioneer
-from truthlab.mechanisms.foreign.program import ProgramRule
-from truthlab.mechanisms.foreign.rule import ForeignRule
-from truthlab.mechanisms.foreign.trial import tried
+from truthlab.mechanisms.external.program import ProgramRule
+from truthlab.mechanisms.external.rule import ExternalRule
+from truthlab.mechanisms.external.trial import tried
 from truthlab.mechanisms.parts import NamedPart, Part, Table
 from truthlab.mechanisms.protocol import AllocationRule, PaymentRule
-from truthlab.scenarios import departures
+from truthlab.scenarios import market_features
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.messages import agent_key
 from truthlab.scenarios.schema import Spec
 
-FOREIGN_KEYS = ("coins", "settles", "prices")
+EXTERNAL_KEYS = ("coins", "settles", "prices")
 
 
 def build_mechanism(
@@ -35,16 +35,16 @@ def build_mechanism(
             key = agent_key(agent.name, "capacity") if agent.capacity else "audit.capacities"
             raise ScenarioError(key, f"{kind.name} takes no capacities; remove it")
     rule = kind(options, terms, rates if kind.sees_rates else None)
-    if isinstance(rule, ForeignRule):
+    if isinstance(rule, ExternalRule):
         spec = _after_trial(spec, rule, terms, types, catalogue)
-    for key in () if isinstance(rule, ForeignRule) else FOREIGN_KEYS:
+    for key in () if isinstance(rule, ExternalRule) else EXTERNAL_KEYS:
         if getattr(spec.mechanism, key) is not None:
             raise ScenarioError(f"mechanism.{key}", "is for a class or a program; remove it")
 
     named = spec.mechanism.payment or NamedPart(name=kind.own_payment(options))
     payment, payment_options = catalogue.choose(PaymentRule, named, "mechanism.payment")
     mechanism = Auctioneer(rule, payment.serving(rule)(payment_options, terms, rule), terms)
-    departures.check_mechanism(mechanism, departures.in_use(spec) if terms.departures else {})
+    market_features.check_mechanism(mechanism, market_features.in_use(spec) if terms.market_features else {})
     parts = {"allocation": spelled_out(kind, options), "payment": spelled_out(payment, payment_options)}
     return mechanism, spec.model_copy(update={"mechanism": spec.mechanism.model_copy(update=parts)})
 
@@ -57,7 +57,7 @@ def spelled_out(part: type[Part], options: Table) -> NamedPart:
         raise ScenarioError("mechanism.allocation", problem) from None
 
 
-def _after_trial(spec: Spec, rule: ForeignRule, terms: Terms, types: Floats, catalogue: Catalogue) -> Spec:
+def _after_trial(spec: Spec, rule: ExternalRule, terms: Terms, types: Floats, catalogue: Catalogue) -> Spec:
     known = spec.mechanism
     if isinstance(rule, ProgramRule):  # nobody sees a program draw
         known = known.model_copy(update={"coins": known.coins is not False})

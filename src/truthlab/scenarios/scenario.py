@@ -10,11 +10,11 @@ import numpy as np
 from truthlab.errors import ScenarioError, suggest
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import child
-from truthlab.markets.terms import DEPARTURES
-from truthlab.mechanisms.foreign.rule import BatchRule
+from truthlab.markets.terms import MARKET_FEATURES
+from truthlab.mechanisms.external.rule import BatchRule
 from truthlab.mechanisms.parts import NamedPart
 from truthlab.mechanisms.protocol import AllocationRule
-from truthlab.scenarios import departures
+from truthlab.scenarios import market_features
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.mechanism import build_mechanism, spelled_out
 from truthlab.scenarios.messages import agent_key, validated
@@ -180,7 +180,7 @@ class Scenario:
             "effort is withheld": any(strategy.withholds for strategy in self.strategies),
         }
         return [
-            *map(DEPARTURES.__getitem__, self.terms.departures),
+            *map(MARKET_FEATURES.__getitem__, self.terms.market_features),
             *(note for note, applies in notes.items() if applies),
         ]
 
@@ -299,7 +299,7 @@ class Scenario:
 
         Budgets and active rounds are cut to that `share` of their size.
         """
-        kept = tuple(departures.scaled(self.spec.agents[agent], share) for agent in agents)
+        kept = tuple(market_features.scaled(self.spec.agents[agent], share) for agent in agents)
         spec = self.spec.but(agents=kept)
         return self.vary(**with_table(spec, table, self.terms.masked_slots, self.rewards.rates[agents]))
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from truthlab.markets.rates import Stretch
-from truthlab.markets.terms import DEPARTURES
+from truthlab.markets.terms import MARKET_FEATURES
 from truthlab.mechanisms.parts import AnyCase, Count, NamedPart, Number, Positive, Table, Whole
 from truthlab.mechanisms.ppr import Schedule
 from truthlab.scenarios.data.specs import FILE_KEYS, ColumnSpec, RecordedSpec
@@ -205,7 +205,7 @@ class MechanismSpec(Section):
 
 
 # The keys of that table which describe the market, and so stay when another rule is put in it.
-MARKET_KEYS = DEPARTURES.keys() & MechanismSpec.model_fields.keys()
+MARKET_KEYS = MARKET_FEATURES.keys() & MechanismSpec.model_fields.keys()
 
 
 class DistributionSpec(Section):

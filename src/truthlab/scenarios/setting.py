@@ -9,8 +9,8 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.market import Market
 from truthlab.markets.rewards import Rewards, Signal, with_basis
 from truthlab.markets.streams import Purpose, stream
-from truthlab.markets.terms import DEPARTURES, Terms
-from truthlab.scenarios import bootstrap, departures
+from truthlab.markets.terms import MARKET_FEATURES, Terms
+from truthlab.scenarios import bootstrap, market_features
 from truthlab.scenarios.catalogue import Catalogue
 from truthlab.scenarios.data.recorded import recorded_rewards, shortages
 from truthlab.scenarios.data.specs import ColumnSpec
@@ -23,7 +23,7 @@ from truthlab.strategies.drawn import Drawn
 def build_terms(spec: Spec, slots: Floats) -> Terms:
     rewards, context = spec.rewards, spec.rewards.context
     dimensions = context.dimensions if context else int(rewards.shortage is not None)
-    departures.check_market(spec, used := departures.in_use(spec))
+    market_features.check_market(spec, used := market_features.in_use(spec))
     terms = Terms(
         market=_market(spec),
         names=tuple(agent.name for agent in spec.agents),
@@ -42,7 +42,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
         reward_range=reward_range(rewards.distribution.name),
         budgets=np.array([np.inf if agent.budget is None else agent.budget for agent in spec.agents]),
         market_keys={key: getattr(spec.mechanism, key) for key in MARKET_KEYS if key in used},
-        departures=tuple(key for key in DEPARTURES if key in used),
+        market_features=tuple(key for key in MARKET_FEATURES if key in used),
     )
     drawn_clicks = spec.market == "ads" and terms.distribution == "bernoulli"
     if terms.ranked_slots > 1 and (rewards.has_single_rewards or not drawn_clicks):
@@ -64,7 +64,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
 
 def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewards, Floats | None]:
     """How rewards are drawn, and the one realization if the scenario fixes it."""
-    means, attendance = None, departures.attendance(spec)
+    means, attendance = None, market_features.attendance(spec)
     weights = np.array([agent.weights or () for agent in spec.agents], dtype=float)
     table, pool, whole_rounds = read_table(spec, terms.masked_slots), None, False
     if spec.rewards.has_single_rewards:
@@ -92,7 +92,7 @@ def build_rewards(spec: Spec, terms: Terms, catalogue: Catalogue) -> tuple[Rewar
     kind, context = Rewards, spec.rewards.context
     if context and context.basis:
         kind = catalogue.derived(with_basis, catalogue.function(context.basis, "rewards.context.basis")[1])
-    rates = departures.rates(bootstrap.of_report(spec, catalogue), means)
+    rates = market_features.rates(bootstrap.of_report(spec, catalogue), means)
     is_logistic = bool(context and context.link == "logistic")
     return kind(terms, rates, attendance, weights, is_logistic, signal, pool, whole_rounds), table
 

@@ -6,7 +6,7 @@ import truthlab
 from tests.analysis.properties.brute_force import Game, against_prior
 from tests.analysis.properties.helpers import PROGRAM, duel, exact, verdicts, written
 from tests.helpers import audit, market
-from tests.mechanisms.foreign.examples import without_coins
+from tests.mechanisms.external.examples import without_coins
 from truthlab.analysis import claims
 from truthlab.errors import ScenarioError
 from truthlab.mechanisms.registry import ALLOCATIONS

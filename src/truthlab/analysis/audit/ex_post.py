@@ -24,17 +24,17 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 
-SUSPECTS = 4  # tables of each property that are looked at again with fresh coins
+CANDIDATES = 4  # tables of each property that are looked at again with fresh coins
 FROZEN_DRAWS = 4  # of the coins, under which an exact audit enumerates the realizations
 COMMON_BIDS = 2_000
 
 
 class ExPost:
-    """Without coins, and for a loss, one draw is proof. Otherwise it only makes its table a suspect."""
+    """Without coins, and for a loss, one draw is proof. Otherwise it only makes its table a candidate."""
 
     def __init__(self, questions: dict[Property, Question]) -> None:
         self.questions = questions
-        self.suspects: dict[Property, list[Finding]] = {}
+        self.candidates: dict[Property, list[Finding]] = {}
         self.found_bids: list[Finding] = []  # that paid on one table, and so may on average
         self.fault: MadeUpTableError | None = None  # the first
         self.searched = 0
@@ -49,8 +49,8 @@ class ExPost:
             if subject.violation is LOSS or not found.case.tosses_coins:
                 self.questions[subject].note(found)
             elif found.is_violation and found.case.scenario.table is None:
-                known = [*self.suspects.get(subject, ()), found]
-                self.suspects[subject] = sorted(known, key=lambda each: -each.gain)[:SUSPECTS]
+                known = [*self.candidates.get(subject, ()), found]
+                self.candidates[subject] = sorted(known, key=lambda each: -each.gain)[:CANDIDATES]
 
     def read(self, curve: Curve, plays: Plays, draws: Draws, start: int, lies: list[Lie]) -> None:
         """Of some draws of a curve's `lies`, the first of which is the truth."""

@@ -161,7 +161,7 @@ class Solution:
     unverified: str | None = None  # why a gain of 0 would prove nothing
     rows: dict[str, Floats] | None = None  # the columns of its rows in `gains`; NaN is undefined
     means: Plays | None = None  # of its plain bids, the truth first
-    suspects: list[Case] = field(default_factory=list)  # that gain on one draw of the coins
+    candidates: list[Case] = field(default_factory=list)  # that gain on one draw of the coins
     spend: float = 0.0  # under the truth
     is_complete: bool = True  # otherwise it is of a sample
     is_vacuous: bool = False  # no lie changed anything

@@ -7,7 +7,7 @@ from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose, child, stream
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.mechanisms.parts import NamedPart
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario

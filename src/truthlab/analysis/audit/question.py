@@ -110,7 +110,7 @@ class Question:
     def uncleared(self, curve: Curve) -> Any:
         """Those that keep it from `not_found`."""
         moments, live, is_young = curve.moments, self.live(curve), curve.counts < LEAST_DRAWS
-        if curve.realization is not self.scenario.table:  # a table that is only suspected
+        if curve.realization is not self.scenario.table:  # a table that is only a candidate
             return live & is_young
         if curve.is_grid and not (self.subject.on_average or self.violation(stated=True)):
             live = live | (curve.is_row & is_young)  # any single draw could show a violation

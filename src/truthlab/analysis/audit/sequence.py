@@ -118,7 +118,7 @@ class Audit(Evidence):
             is_news = found.is_violation and (not known or found.rank > known.rank)
             question.note(self.assumptions.checked(found) if is_news else found)
         family.solutions.append(solution)
-        for case in solution.suspects:
+        for case in solution.candidates:
             lies = [Lie(bid, case.deviation) for bid in grid(case.scenario, case.agent).tolist()]
             self.follow_up(family, case.scenario, case.agent, lies, case.realization)
 
@@ -164,8 +164,8 @@ class Audit(Evidence):
         for agent in self.stakes.order:
             if (self.ex_post.questions or wants_bids()) and not self.failed(stated=True):
                 self.ex_post.look(self.runner, agent)
-        for case in (each.case for found in self.ex_post.suspects.values() for each in found):
-            # Where plays are cheap the whole grid comes too, since a suspect's own bids owe much to luck.
+        for case in (each.case for found in self.ex_post.candidates.values() for each in found):
+            # Where plays are cheap the whole grid comes too, since a candidate's own bids owe much to luck.
             more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
             self.follow_up(family, case.scenario, case.agent, [*case.lies, *map(Lie, more)], case.realization)
         for found in self.ex_post.found_bids if wants_bids() else ():

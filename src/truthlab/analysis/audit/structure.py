@@ -31,7 +31,7 @@ DRAWN_PROFILES = 4
 FLIPPED_ROUNDS = 48
 
 
-class Breach(NamedTuple):
+class Violation(NamedTuple):
     detail: str
     profiles: tuple[Floats, Floats]  # the two plays that `replay` sets side by side
     flipped: int | None = None  # the place in the plan of a round whose influence it rests on
@@ -54,13 +54,13 @@ def probe_structure(runner: Runner) -> tuple[dict[str, Verdict], list[int] | Non
     for row in track(range(draws.size), "Probing structure", draws.size):
         probe = Probe(runner, plan, draws.take(slice(row, row + 1)))
         for name in names:
-            for breach in () if name in found else CHECKS[name](probe):
-                if breach.doubtful:
+            for violation in () if name in found else CHECKS[name](probe):
+                if violation.doubtful:
                     doubted.add(name)
                     continue
-                probe.replay(name, breach)
-                witness = _witness(probe, name, breach, row + 1 if coins and not listed else 1)
-                found[name] = {"witness": witness, "finding": {"detail": breach.detail}}
+                probe.replay(name, violation)
+                witness = _witness(probe, name, violation, row + 1 if coins and not listed else 1)
+                found[name] = {"witness": witness, "finding": {"detail": violation.detail}}
                 break
         if "exploration_separated" in names:
             influential.update((plan.rounds[probe.influence.any(axis=(0, 2))] + 1).tolist())
@@ -156,14 +156,14 @@ class Probe:
         table[cell] = 0 if clicked else 2**terms.masked_slots - 1
         return table
 
-    def replay(self, name: str, breach: Breach) -> None:
-        """Refuse a breach unless the Mesa model gives the plays that it rests on."""
+    def replay(self, name: str, violation: Violation) -> None:
+        """Refuse a violation unless the Mesa model gives the plays that it rests on."""
         if not self.scenario.can_be_replayed():
             return
-        plays = [(profile, self.table) for profile in breach.profiles]
-        if (index := breach.flipped) is not None:
+        plays = [(profile, self.table) for profile in violation.profiles]
+        if (index := violation.flipped) is not None:
             for profile, winners in zip(
-                breach.profiles, self.play(np.array(breach.profiles)).winners, strict=True
+                violation.profiles, self.play(np.array(violation.profiles)).winners, strict=True
             ):
                 slots = np.flatnonzero(winners[self.plan.rounds[index]] != NOBODY).tolist()
                 plays += [(profile, self.flip(winners, index, slot)) for slot in slots]
@@ -173,36 +173,36 @@ class Probe:
         columns = [ALLOCATIONS, REWARD, PAYMENT]
         same = np.allclose(ours.ledgers[..., columns], model.ledgers[..., columns], rtol=1e-9)
         if not (same and np.array_equal(ours.winners, model.winners)):
-            raise not_replayed(f"a breach of {name} plays differently")
+            raise not_replayed(f"a violation of {name} plays differently")
 
     def raises(self) -> Iterator[tuple[int, int, int]]:
         """Each agent with each pair of profiles in which only its bid gets better."""
         for agent, ladder in self.plan.ladders.items():
             yield from ((agent, *pair) for pair in itertools.combinations(ladder, 2))
 
-    def breach(self, detail: str, first: int, second: int, flipped: int | None = None) -> Breach:
-        return Breach(detail, (self.plan.profiles[first], self.plan.profiles[second]), flipped)
+    def violation(self, detail: str, first: int, second: int, flipped: int | None = None) -> Violation:
+        return Violation(detail, (self.plan.profiles[first], self.plan.profiles[second]), flipped)
 
 
-def _efficient(probe: Probe) -> Iterator[Breach]:
+def _efficient(probe: Probe) -> Iterator[Violation]:
     scenario, truth = probe.scenario, probe.scenario.types
     ledgers, end = probe.play(truth[None]).ledgers, probe.runner.request().stops
     regret = market_totals(scenario, probe.draw, end, ledgers, truth)[0, -1, TOTALS.index("regret")]
     if regret > 0:
-        yield Breach(f"truthful bids lose {regret:.4g} of expected welfare", (truth, truth))
+        yield Violation(f"truthful bids lose {regret:.4g} of expected welfare", (truth, truth))
 
 
-def _normalized(probe: Probe) -> Iterator[Breach]:
+def _normalized(probe: Probe) -> Iterator[Violation]:
     scenario, own = probe.scenario, probe.plan.profiles[0]
     tiny = float(resolution(scenario, 0.0))
     for agent in scenario.deviators:
         ledger = probe.runner.deviate(probe.draw, agent, np.array([tiny]), bids=own[None])[0, 0]
         if abs(ledger[PAYMENT]) > 1e6 * tiny * scenario.terms.rounds:
             detail = f"{scenario.names[agent]} pays {ledger[PAYMENT]:.4g} at a bid of {tiny:g}"
-            yield Breach(detail, (own, np.where(np.arange(len(own)) == agent, tiny, own)))
+            yield Violation(detail, (own, np.where(np.arange(len(own)) == agent, tiny, own)))
 
 
-def _non_degenerate(probe: Probe) -> Iterator[Breach]:
+def _non_degenerate(probe: Probe) -> Iterator[Violation]:
     market, profiles = probe.scenario.market, probe.plan.profiles
     for agent in probe.scenario.deviators:
         nudge = 1e3 * resolution(probe.scenario, profiles) * (np.arange(profiles.shape[1]) == agent)
@@ -217,10 +217,10 @@ def _non_degenerate(probe: Probe) -> Iterator[Breach]:
             exact = 0 <= beaten_by < agent < beaten or (bids[[beaten, beaten_by]] == bids[agent]).all()
             bid = f"{probe.scenario.names[agent]}'s bid of {bids[agent]:g}"
             detail = f"the play at {bid} differs from that on either side"
-            yield Breach(detail, (bids, np.maximum(*sides)[row]), doubtful=not exact)
+            yield Violation(detail, (bids, np.maximum(*sides)[row]), doubtful=not exact)
 
 
-def _scale_free(probe: Probe) -> Iterator[Breach]:
+def _scale_free(probe: Probe) -> Iterator[Violation]:
     market = probe.scenario.market
     # Only a power of two is sure to keep an exact tie, and only drawn profiles are sure to have none.
     for profiles, factors in ((probe.plan.profiles, (0.5, 2.0, 1 / 64)), (probe.plan.drawn, (0.7, 0.97))):
@@ -231,38 +231,38 @@ def _scale_free(probe: Probe) -> Iterator[Breach]:
             differ = (probe.play(scaled[rows]).winners != winners[rows]).any(axis=2)
             for row, t in np.argwhere(differ):
                 detail = f"multiplying all bids by {factor:g} changes round {t + 1}"
-                yield Breach(detail, (profiles[rows[row]], scaled[rows[row]]))
+                yield Violation(detail, (profiles[rows[row]], scaled[rows[row]]))
 
 
-def _exploration_separated(probe: Probe) -> Iterator[Breach]:
+def _exploration_separated(probe: Probe) -> Iterator[Violation]:
     for profile, index in np.argwhere(probe.influence.any(axis=2)):
         t = probe.plan.rounds[index]
         for other in np.flatnonzero((probe.winners[:, t] != probe.winners[profile, t]).any(axis=1)).tolist():
             detail = f"round {t + 1} is influential, and its winner depends on the bids"
-            yield probe.breach(detail, profile, other, index)
+            yield probe.violation(detail, profile, other, index)
 
 
-def _within_budget(probe: Probe) -> Iterator[Breach]:
+def _within_budget(probe: Probe) -> Iterator[Violation]:
     budget = probe.scenario.mechanism.rule.budget
     paid = probe.play(probe.plan.profiles).ledgers[:, -1, :, PAYMENT]
     for row in np.flatnonzero(paid.sum(axis=1) > budget * (1 + 1e-12)).tolist():
-        yield probe.breach(f"payments come to {paid[row].sum():.6g} of a budget of {budget:g}", row, row)
+        yield probe.violation(f"payments come to {paid[row].sum():.6g} of a budget of {budget:g}", row, row)
 
 
-def _pointwise(allowed: Callable[[Any, Any], Any]) -> Callable[[Probe], Iterator[Breach]]:
-    def check(probe: Probe) -> Iterator[Breach]:
+def _pointwise(allowed: Callable[[Any, Any], Any]) -> Callable[[Probe], Iterator[Violation]]:
+    def check(probe: Probe) -> Iterator[Violation]:
         for agent, low, high in probe.raises():
             shown = probe.winners[[low, high]] == agent
             before, after = np.where(shown.any(axis=2), shown.argmax(axis=2), np.inf)
             for t in np.flatnonzero(np.isfinite(before) & ~allowed(after, before)):
                 detail = f"a better bid costs {probe.scenario.names[agent]} its slot in round {t + 1}"
-                yield probe.breach(detail, low, high)
+                yield probe.violation(detail, low, high)
 
     return check
 
 
-def _separated(stays_influential: bool) -> Callable[[Probe], Iterator[Breach]]:
-    def check(probe: Probe) -> Iterator[Breach]:
+def _separated(stays_influential: bool) -> Callable[[Probe], Iterator[Violation]]:
+    def check(probe: Probe) -> Iterator[Violation]:
         winners, influence = probe.winners[:, probe.plan.rounds], probe.influence
         for agent, low, high in probe.raises():
             moved = winners[low] != winners[high]
@@ -271,12 +271,12 @@ def _separated(stays_influential: bool) -> Callable[[Probe], Iterator[Breach]]:
                 fate = "changes hands" if moved[index, slot] else "stops being influential"
                 place = f"slot {slot + 1} of round {probe.plan.rounds[index] + 1}"
                 detail = f"{place} {fate} when {probe.scenario.names[agent]} bids better"
-                yield probe.breach(detail, low, high, index)
+                yield probe.violation(detail, low, high, index)
 
     return check
 
 
-CHECKS: dict[str, Callable[[Probe], Iterator[Breach]]] = {
+CHECKS: dict[str, Callable[[Probe], Iterator[Violation]]] = {
     "efficient": _efficient,
     "normalized": _normalized,
     "non_degenerate": _non_degenerate,
@@ -301,8 +301,8 @@ def _applies(name: str, scenario: Scenario) -> bool:
     return not name.endswith("separated") or scenario.terms.distribution == "bernoulli"
 
 
-def _witness(probe: Probe, name: str, breach: Breach, draws: int) -> Scenario:
-    first, second = (tuple(profile.tolist()) for profile in breach.profiles)
+def _witness(probe: Probe, name: str, violation: Violation, draws: int) -> Scenario:
+    first, second = (tuple(profile.tolist()) for profile in violation.profiles)
     scenario = probe.scenario.with_table(probe.table).vary_audit(
         structure=(name,), profiles=0, steps=None, stop_at=None
     )

@@ -17,7 +17,7 @@ from truthlab.engines.cost import SECOND
 from truthlab.engines.runner import Runner
 from truthlab.errors import ScenarioError
 from truthlab.markets.streams import Purpose, generator
-from truthlab.mechanisms.foreign.play import UndeclaredError
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.drawn import Drawn
 

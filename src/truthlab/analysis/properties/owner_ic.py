@@ -49,7 +49,7 @@ class Owners(Listed):
             *firsts,
             *(way(places, i) for i in np.argsort(rank)[:LARGEST] for way in (np.equal, np.not_equal)),
         ]
-        ways = [floor, WITHDRAWN] if "active" in scenario.mechanism.rule.departures else [floor]
+        ways = [floor, WITHDRAWN] if "active" in scenario.mechanism.rule.market_features else [floor]
         bids = [np.where(stays, types, way) for stays in kept for way in ways]
         shaded = [floor + factor * (types - floor) for factor in FACTORS[1:]]
         bids += [*shaded, *(np.where(firsts[0], types, each) for each in shaded)]

@@ -33,7 +33,7 @@ HALVINGS = 12
 
 
 class SingleRounds(Bids):
-    """One history of truthful rounds proves a violation. With coins it only makes its table a suspect."""
+    """One history of truthful rounds proves a violation. With coins it only makes its table a candidate."""
 
     counts_whole_plays = False
 
@@ -66,7 +66,7 @@ class SingleRounds(Bids):
         scope: dict[str, Any] = {"bids": len(set(bids[1:].tolist())), "rounds_tried": len(histories)}
         if not is_every:
             scope["realizations"] = histories[max(histories)].size
-        suspects = [top.case] * (has_coins and top.is_violation)
+        candidates = [top.case] * (has_coins and top.is_violation)
         return Solution(
             [replace(top, gain=0.0) if has_coins else top],
             np.nan,
@@ -74,7 +74,7 @@ class SingleRounds(Bids):
             unverified=CHOSEN if is_every and is_open(scenario) else None,
             is_complete=is_every,
             is_vacuous=not bids_matter,
-            suspects=suspects,
+            candidates=candidates,
         )
 
 

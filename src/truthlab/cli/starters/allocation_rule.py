@@ -11,7 +11,7 @@ def explore_first(auction: Auction, t: int, pulls: int = 10) -> None:
         auction.explore((t - 1) % auction.agents)
         return
 
-    # These estimates go on learning after the opening. The audit will show what that allows.
+    # These estimates go on learning after exploration. The audit will show what that allows.
     market = auction.market
     estimates = auction.totals / auction.pulls
     scores = np.array([market.score(auction.bids[i], estimates[i]) for i in range(auction.agents)])

@@ -21,20 +21,20 @@ from truthlab.scenarios.scenario import Scenario
 class CompiledEngine(ModelEngine):
     """It leaves to the model the plays of strategies that act by round and have no script.
 
-    If `patient`, it runs a kernel as plain Python for as long as that is quicker than compiling it.
+    If `lazy`, it runs a kernel as plain Python for as long as that is quicker than compiling it.
     """
 
     name = "compiled"
 
-    def __init__(self, scenario: Scenario, workers: int, patient: bool = False) -> None:
+    def __init__(self, scenario: Scenario, workers: int, lazy: bool = False) -> None:
         super().__init__(scenario)
-        self.workers, self._patient = workers, patient
+        self.workers, self._lazy = workers, lazy
         self.plain = Plain(scenario)
         self._lanes = (
             Lanes(scenario) if self.plain.shortcut is shortcuts.Shortcut and fits(scenario) else None
         )
         self._kernels: dict[Any, Callable[..., None]] = {}  # of `run`
-        self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_dear() else 1)
+        self._in_a_round = (scenario.terms.agents + 2) * (5 if scenario.mechanism.rule.is_expensive() else 1)
         self.compiles_plays = self.plain.scripts is not None
 
     def play(self, draws: Draws, bids: Floats, request: Request, out: Outcomes) -> None:
@@ -75,7 +75,7 @@ class CompiledEngine(ModelEngine):
         def mirrors() -> tuple[Any, ...]:
             return *self._mirrors, t, *mirrored(*arguments)
 
-        if self._patient and past.interprets(work, lambda: compiler().is_on_disk(kernel, *mirrors())):
+        if self._lazy and past.interprets(work, lambda: compiler().is_on_disk(kernel, *mirrors())):
             return super().run(kernel, t, *arguments, plays=plays)
         given, past.is_compiled = mirrors(), True
         if kernel not in self._kernels:
@@ -87,7 +87,7 @@ class CompiledEngine(ModelEngine):
             raise self._only_compiled(error) from error
 
     def _interprets(self, plays: int, request: Request, lanes: Lanes | None) -> bool:
-        if not self._patient or (lanes and lanes.usage.is_compiled):
+        if not self._lazy or (lanes and lanes.usage.is_compiled):
             return False
         work = plays * (int(request.stops[-1]) + 2) * self._in_a_round
         players = [lanes, self.plain] if lanes else [self.plain]

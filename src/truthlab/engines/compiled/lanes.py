@@ -51,7 +51,9 @@ def fits(scenario: Scenario) -> bool:
     mechanism, terms = scenario.mechanism, scenario.terms
     is_plain = isinstance(mechanism.rule, LearningRule) and isinstance(mechanism.payment, PlainPayment)
     return (
-        is_plain and len(terms.slots) == 1 and not (terms.departures or terms.dimensions or scenario.adapts)
+        is_plain
+        and len(terms.slots) == 1
+        and not (terms.market_features or terms.dimensions or scenario.adapts)
     )
 
 

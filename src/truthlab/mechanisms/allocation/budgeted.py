@@ -9,7 +9,7 @@ from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Count, Positive, Table
 from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone
 
-# Rows of memory, filled after the opening. The first two list the winners; the last is by agent.
+# Rows of memory, filled after exploration. The first two list the winners; the last is by agent.
 LISTED, RANKED, PRICE = range(3)
 
 
@@ -78,7 +78,7 @@ class Budgeted(AllocationRule):
             cycle_cost += memory[PRICE, int(memory[LISTED, place])]
         left = self.budget - self.opening * auction.market.hi
         cycles = min(left // cycle_cost, (auction.rounds - self.opening) // self.deadline)
-        # Listed order is also the opening's order, so no winner is still busy when its turn comes.
+        # Listed order is also exploration's order, so no winner is still busy when its turn comes.
         turn = t - self.opening - 1
         if turn < cycles * self.deadline:
             winner = int(memory[LISTED, turn % self.deadline])

@@ -27,7 +27,7 @@ class CascadeVcg(ExploreThenCommit):
     markets = ("ads",)
     offers_critical_bids = False
     takes_new_bids = False
-    departures = frozenset({"rate"})
+    market_features = frozenset({"rate"})
     memory_rows = 2
 
     def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:

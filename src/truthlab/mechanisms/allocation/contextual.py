@@ -10,7 +10,7 @@ from truthlab.mechanisms.allocation.separated import ExploreThenCommit
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import Positive
 
-RIDGE = 1e-9  # gives an opening with fewer pulls than features the shortest weights that fit
+RIDGE = 1e-9  # gives an exploration phase with fewer pulls than features the shortest weights that fit
 
 
 class ContextualVcg(ExploreThenCommit):
@@ -26,7 +26,7 @@ class ContextualVcg(ExploreThenCommit):
         '{name="c",value=0.35,weights=[0.5,0.4]}]',
     )
     markets = ("ads",)
-    departures = frozenset({"ties"})
+    market_features = frozenset({"ties"})
 
     class Options(ExploreThenCommit.Options):
         floor: Annotated[Positive, Field(le=1)] = 0.01

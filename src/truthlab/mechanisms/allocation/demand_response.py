@@ -23,7 +23,7 @@ SUM, HEIGHT, MEMBERS = range(3)  # of a corner. A hull is its number of corners,
 
 
 class DemandResponse(AllocationRule):
-    """Asks everyone for an opening, freezes the rates, then asks the set of least expected loss."""
+    """Asks everyone for an exploration phase, freezes the rates, then asks the set of least expected loss."""
 
     name = "demand_response"
     source = "after Jain, Narayanaswamy and Narahari; the payment is ours"

@@ -22,7 +22,7 @@ MAX_LOGGED = 1_000_000  # awards that a window holds
 
 
 class ForgettingRule(IndexRule):
-    """An agent whose pulls are all forgotten has no estimate, and gets another turn of the opening."""
+    """An agent whose pulls are all forgotten has no estimate, and gets another turn of exploration."""
 
     source = "after Garivier and Moulines"
     claimed = "not monotone, by round or by pull"
@@ -33,7 +33,7 @@ class ForgettingRule(IndexRule):
     def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:
         super().__init__(options, terms, rates)
         self.xi = float(options.xi)
-        # A shorter memory would keep the first agents in the opening, and the last ones out.
+        # A shorter memory would keep the first agents in exploration, and the last ones out.
         self.least_memory = min(terms.agents, terms.rounds)
 
     def too_forgetful(self, option: str, least: str) -> ScenarioError:

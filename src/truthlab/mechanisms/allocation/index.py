@@ -4,19 +4,19 @@ import math
 from typing import Annotated, Any, ClassVar, Literal
 
 from truthlab.markets.rates import Rates
-from truthlab.markets.terms import DEPARTURES, Terms
+from truthlab.markets.terms import MARKET_FEATURES, Terms
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.parts import AnyCase
 from truthlab.mechanisms.protocol import AllocationRule, Claim, Monotone, SlotOptions
 
 
 class IndexRule(AllocationRule):
-    """After an opening that ignores bids, each round's slots go to the best scores."""
+    """After an exploration phase that ignores bids, each round's slots go to the best scores."""
 
     claimed = "monotone by pull and on average, on the horizon clock or with 2 agents; not by round"
     offers_next_change = True
     takes_new_bids = True
-    departures = frozenset(DEPARTURES)
+    market_features = frozenset(MARKET_FEATURES)
     learning_ignores_bids: ClassVar[Claim] = False
     opening_pulls: ClassVar[int] = 1
 
@@ -28,7 +28,7 @@ class IndexRule(AllocationRule):
         if len(terms.slots) > terms.ranked_slots:
             raise self.refusal('fills several slots only in market = "ads"; remove `slots`')
         self.on_horizon: bool = options.clock == "horizon"
-        self.turns = self.opening_pulls  # that the opening gives each agent at the top slot
+        self.turns = self.opening_pulls  # that exploration gives each agent at the top slot
         self.opening = self.turns * terms.agents  # in rounds, if all are present
 
     def monotone(self, terms: Terms) -> Monotone:
@@ -57,7 +57,7 @@ class IndexRule(AllocationRule):
             self.fill_slots(auction)
 
     def explores(self, auction: Auction, t: int) -> bool:
-        """Give the round to whoever is owed a turn of the opening, if anyone is.
+        """Give the round to whoever is owed a turn of exploration, if anyone is.
 
         Those listed next get the other slots, so that in K rounds each of K agents has each slot once.
         """

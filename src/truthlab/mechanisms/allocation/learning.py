@@ -13,7 +13,7 @@ class LearningRule(IndexRule):
     """Learns from every round. A subclass gives `index`, and `coin_keys` if it tosses coins."""
 
     rises_with_clock: ClassVar[bool] = True  # on a fixed record, the index never falls
-    # The index is dear enough to be worth skipping, and at its lowest where further pulls earn nothing.
+    # The index is expensive enough to be worth skipping, and at its lowest where further pulls earn nothing.
     finds_roots: ClassVar[bool] = False
 
     def index(self, record: Record, clock: int, coin_keys: Any) -> float:

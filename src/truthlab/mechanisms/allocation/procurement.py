@@ -58,7 +58,7 @@ class OptimalProcurement(Procurement):
     name = "optimal_procurement"
     claimed = "truthful in cost and capacity jointly, ex post"
     sees_rates = True
-    departures = frozenset()
+    market_features = frozenset()
     sets_prices = True
     memory_rows = 2
 

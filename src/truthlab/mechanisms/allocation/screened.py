@@ -1,4 +1,4 @@
-"""A crowd mechanism whose opening is MAB-PPR, played one pull a round."""
+"""A crowd mechanism whose exploration phase is MAB-PPR, played one pull a round."""
 
 import math
 from typing import Any
@@ -22,14 +22,14 @@ class Screened(SeparatedRule):
     """Screens the workers with MAB-PPR, then ranks the survivors by median of means, frozen."""
 
     name = "screened"
-    source = "the opening is after Sabato; its constants, and its use in an auction, are ours"
+    source = "the exploration phase is after Sabato; its constants, and its use in an auction, are ours"
     claimed = "monotone, and truthful ex post with second_price, at any scale"
     examples = (
         "mechanism.allocation.scale=3e-5",  # for each of 3 workers, one block of 2 pulls
         "mechanism.allocation.epsilon=0.5 mechanism.allocation.scale=0.001",  # 3 blocks of 1
     )
     markets = ("crowd",)
-    departures = frozenset({"rate", "ties"})
+    market_features = frozenset({"rate", "ties"})
 
     class Options(Schedule, SeparatedRule.Options):
         pass

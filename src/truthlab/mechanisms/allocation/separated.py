@@ -1,4 +1,4 @@
-"""Rules whose estimates never depend on bids: they are given, or frozen after the opening."""
+"""Rules whose estimates never depend on bids: they are given, or frozen after exploration."""
 
 import math
 from typing import Annotated, Any, ClassVar, Self
@@ -14,7 +14,7 @@ from truthlab.mechanisms.protocol import NEVER, Monotone
 
 
 class SeparatedRule(IndexRule):
-    """Learns in the opening only."""
+    """Learns in exploration only."""
 
     claimed = "monotone; truthful ex post with second_price, and on average with vcg"
     learning_ignores_bids = True
@@ -27,7 +27,7 @@ class SeparatedRule(IndexRule):
         return Monotone(by_round=ex_post, by_pull=ex_post, on_average=True)
 
     def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
-        # An agent that fills a slot in a latecomer's opening has had its own, and stays frozen.
+        # An agent that fills a slot in a latecomer's exploration has had its own, and stays frozen.
         agent, owed = auction.winners[slot], self.turns * min(len(auction.slots), auction.agents)
         if auction.exploring[agent] and auction.pulls[agent] < owed:
             self.count_pull(auction, slot, reward)
@@ -69,7 +69,7 @@ class ExploreThenCommit(SeparatedRule):
         @model_validator(mode="after")
         def _one_length(self) -> Self:
             if self.pulls and self.epsilon:
-                raise ValueError("`pulls` and `epsilon` both set the opening's length; keep one")
+                raise ValueError("`pulls` and `epsilon` both set the length of exploration; keep one")
             return self
 
     def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:
@@ -79,7 +79,7 @@ class ExploreThenCommit(SeparatedRule):
         self.frozen_after = NEVER if terms.dimensions else self.opening + 1
 
     def cycles(self, options: Any, terms: Terms) -> int:
-        """How many pulls the opening gives each agent in each slot."""
+        """How many pulls exploration gives each agent in each slot."""
         if options.pulls:
             return int(options.pulls)
         share = options.epsilon or terms.rounds ** (-1 / 3)

@@ -19,7 +19,9 @@ def choose(scenario: Scenario) -> type[Shortcut]:
         return Frozen
     # A user's payment may read the score of any agent.
     if isinstance(rule, LearningRule) and not (
-        rule.tosses_coins or scenario.mechanism.payment.plugin_functions or set(terms.departures) - {"rate"}
+        rule.tosses_coins
+        or scenario.mechanism.payment.plugin_functions
+        or set(terms.market_features) - {"rate"}
     ):
         bounded = rule.ignores_the_round() or (rule.rises_with_clock and not rule.plugin_functions)
         if bounded and (rule.finds_roots or terms.agents > CROWDED):

@@ -1,4 +1,4 @@
-"""The shortcut for indexes that are dear, or many."""
+"""The shortcut for indexes that are expensive, or many."""
 
 import math
 from typing import Any
@@ -22,8 +22,8 @@ class Contenders(Shortcut):
     An agent's ceiling bounds its score until it is next pulled or, if estimates rise with the
     round, until `expiry`. Node n holds the higher ceiling of nodes 2n and 2n + 1, and names its agent.
 
-    A winner whose price nobody reads needs no runner-up. If its index is dear it also gets a lease: a floor
-    that holds for some further pulls, even if all fail. While that is above every ceiling, it wins unscored.
+    A winner whose price nobody reads needs no runner-up. If its index is expensive it also gets a lease: a
+    floor that holds for some further pulls, even if all fail. While that tops all ceilings, it wins unscored.
     """
 
     def __init__(self, scenario: Scenario, request: Request) -> None:

@@ -1,4 +1,4 @@
-"""The keys by which a market departs from the survey's: which are in use, and whether they fit."""
+"""Market features that the survey lacks, such as budgets: which are in use, and whether they fit."""
 
 import math
 from typing import Any
@@ -14,7 +14,7 @@ from truthlab.scenarios.schema import MARKET_KEYS, AgentSpec, Drift, Spec
 
 
 def in_use(spec: Spec) -> dict[str, str]:
-    """Each key of `DEPARTURES` that the scenario uses, with the first place where it does."""
+    """Each key of `MARKET_FEATURES` that the scenario uses, with the first place where it does."""
     given = spec.mechanism.model_dump(include=MARKET_KEYS, exclude_none=True)
     found = {key: f"mechanism.{key}" for key, value in given.items() if (key, value) != ("ties", "first")}
     for agent in spec.agents:
@@ -44,7 +44,7 @@ def check_mechanism(mechanism: Auctioneer, used: dict[str, str]) -> None:
     rule, payment = mechanism.rule, mechanism.payment
     name = rule.name.rpartition(":")[2]
     for key, place in used.items():
-        if key not in rule.departures:
+        if key not in rule.market_features:
             cure = "remove it, or choose an index rule such as ucb1"
             if rule.plugin_functions:
                 cure = (

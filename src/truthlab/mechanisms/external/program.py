@@ -10,18 +10,18 @@ from pydantic import ConfigDict, Field
 
 from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.classes import Award, Mechanism, PublicTerms, Round
-from truthlab.mechanisms.foreign.play import Play
-from truthlab.mechanisms.foreign.rule import ForeignOptions, ForeignRule
+from truthlab.mechanisms.external.play import Play
+from truthlab.mechanisms.external.rule import ExternalOptions, ExternalRule
 
 if TYPE_CHECKING:
-    from truthlab.mechanisms.foreign.process import Process
+    from truthlab.mechanisms.external.process import Process
 
 NAME = "program"
 OWN_KEYS = ("command", "folder")
 AWARD_KEYS = ({"agent", "price"}, {"agent", "price", "fee"})
 
 
-class ProgramOptions(ForeignOptions):
+class ProgramOptions(ExternalOptions):
     model_config = ConfigDict(extra="allow")
     command: Annotated[list[str], Field(min_length=1)]
     folder: str  # where it is started; loading fills in the scenario's
@@ -38,7 +38,7 @@ class Pool:
         self._started: weakref.WeakSet[Process] = weakref.WeakSet()
 
     def take(self) -> "Process":
-        from truthlab.mechanisms.foreign.process import Process  # few jobs need its imports
+        from truthlab.mechanisms.external.process import Process  # few jobs need its imports
 
         try:
             return self.idle.pop()
@@ -95,7 +95,7 @@ class Conversation(Mechanism):
         return {key: {name: amounts[name] for name in self._budgeted}} if self._budgeted else {}
 
 
-class ProgramRule(ForeignRule):
+class ProgramRule(ExternalRule):
     name = NAME
     Options = ProgramOptions  # type: ignore[assignment]
     pool: Pool

@@ -8,7 +8,7 @@ import pytest
 
 import truthlab
 from tests.helpers import audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import Lottery
+from tests.mechanisms.external.examples import Lottery
 
 # `Lottery`, which is truthful over its coins alone.
 LOTTERY = """

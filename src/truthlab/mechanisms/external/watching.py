@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.play import Play
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.play import Play
 from truthlab.mechanisms.user_code import package
 
 TWISTER_WORDS = 624  # a freshly seeded Mersenne Twister stands at their end

@@ -14,24 +14,24 @@ from pydantic import ConfigDict, Field, create_model
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.market import Market
 from truthlab.markets.rates import Rates
-from truthlab.markets.terms import DEPARTURES, Terms
+from truthlab.markets.terms import MARKET_FEATURES, Terms
 from truthlab.mechanisms.auction import Auction
 from truthlab.mechanisms.classes import BatchMechanism, ByName, Mechanism, PublicTerms, Round
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.batch import Batch, OneRow, RowGenerator, frozen
-from truthlab.mechanisms.foreign.generators import Seeded
-from truthlab.mechanisms.foreign.own_loop import OwnLoop
-from truthlab.mechanisms.foreign.play import Play
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.batch import Batch, OneRow, RowGenerator, frozen
+from truthlab.mechanisms.external.generators import Seeded
+from truthlab.mechanisms.external.own_loop import OwnLoop
+from truthlab.mechanisms.external.play import Play
 from truthlab.mechanisms.parts import Table
 from truthlab.mechanisms.payments import OwnPrice, surplus_between
 from truthlab.mechanisms.protocol import AllocationRule, Claim, Slots
 
 
-class ForeignOptions(Table):
+class ExternalOptions(Table):
     slots: Slots | None = None  # one for ads, and otherwise as many as there are agents
 
 
-class ForeignPrices(OwnPrice):
+class ExternalPrices(OwnPrice):
     linear_in_bid = False
 
     def __init__(self, options: Any, terms: Terms, rule: Any) -> None:
@@ -50,13 +50,13 @@ class ForeignPrices(OwnPrice):
         return float(auction.fees[agent])
 
     def settle(self, auction: Auction, agent: int, units: float) -> float:
-        return float(auction.guest.settlement.get(agent, 0.0))
+        return float(auction.external.settlement.get(agent, 0.0))
 
 
-class Guest:
+class ExternalPlay:
     """A play under way in an `Auction`. It keeps its own generators, since models are stepped in turn."""
 
-    def __init__(self, rule: "ForeignRule", auction: Auction, coins: int) -> None:
+    def __init__(self, rule: "ExternalRule", auction: Auction, coins: int) -> None:
         self._entered: list[contextlib.ExitStack] = []
         with generators.borrowed():
             self.play, self._states = rule.start(coins, auction.stated_bids, auction.bids), generators.saved()
@@ -78,12 +78,12 @@ class Guest:
         self._entered.pop().close()
 
 
-class ForeignRule(AllocationRule):
+class ExternalRule(AllocationRule):
     offers_critical_bids = False
     sets_prices = True
-    own_prices = ForeignPrices
+    own_prices = ExternalPrices
     takes_new_bids = True
-    departures = frozenset(DEPARTURES)
+    market_features = frozenset(MARKET_FEATURES)
     compiles = False
     made_by: ClassVar[Any] = None  # the user's class
 
@@ -99,7 +99,7 @@ class ForeignRule(AllocationRule):
         self.has_regret = market.name == "ads" or bool(options.slots) or defines(self.made_by, "benchmark")
         self.prices: tuple[float, float] | None = getattr(self.made_by, "prices", None)
         # Budgets rule out last payments, so under them it has to be seen to make one.
-        self.settles = defines(self.made_by, "settle") and "budget" not in terms.departures
+        self.settles = defines(self.made_by, "settle") and "budget" not in terms.market_features
 
     @classmethod
     def places(cls, options: Any, agents: int, market: str) -> Floats:
@@ -137,7 +137,7 @@ class ForeignRule(AllocationRule):
         return _welfare(found, len(types))
 
     def begin(self, auction: Auction, coins: int) -> None:
-        auction.guest = Guest(self, auction, coins)
+        auction.external = ExternalPlay(self, auction, coins)
 
     def allocate(self, auction: Auction, t: int) -> None:
         present = np.flatnonzero(auction.present).tolist()
@@ -146,20 +146,20 @@ class ForeignRule(AllocationRule):
         names, bids = self.terms.agents, auction.bids.tolist()
         left = ByName(zip(names, (auction.budgets - auction.spent).tolist(), strict=True))
         round = Round(t, ByName({names[i]: bids[i] for i in present}), tuple(auction.features.tolist()), left)
-        for agent, price, fee in auction.guest.play.allocate(round):
+        for agent, price, fee in auction.external.play.allocate(round):
             auction.award(agent, price)
             auction.fees[agent] = fee
 
     def learn(self, auction: Auction, t: int, slot: int, reward: float) -> None:
         self.count_pull(auction, slot, reward)
-        auction.guest.play.observe(t, self.terms.agents[auction.winners[slot]], reward)
+        auction.external.play.observe(t, self.terms.agents[auction.winners[slot]], reward)
 
     def end_round(self, auction: Auction, t: int) -> None:
         if t == auction.rounds:
-            auction.guest.play.settle()
+            auction.external.play.settle()
 
 
-class BatchRule(ForeignRule):
+class BatchRule(ExternalRule):
     def start(self, coins: int, stated: Floats, bids: Floats, idle: Seeded | None = None) -> Play:
         rng = RowGenerator(keys := np.array([coins]))
         row = OneRow(Batch(self.make, self.terms, rng, keys), self.terms)
@@ -209,7 +209,7 @@ def is_range(prices: Any) -> TypeGuard[tuple[float, float]]:
     )
 
 
-def rule_of(made: type[Mechanism | BatchMechanism]) -> type[ForeignRule]:
+def rule_of(made: type[Mechanism | BatchMechanism]) -> type[ExternalRule]:
     is_batched = issubclass(made, BatchMechanism)
     fixed = ("terms", "rng", "plays") if is_batched else ("terms", "rng")
     arguments = list(inspect.signature(made.__init__).parameters.values())[1:]
@@ -233,13 +233,13 @@ def rule_of(made: type[Mechanism | BatchMechanism]) -> type[ForeignRule]:
     for name in fields.keys() & {"name", "slots"}:
         raise TypeError(f"scenarios already use the key {name!r}; rename it")
     extra: Any = "allow" if any(each.kind == each.VAR_KEYWORD for each in arguments) else "forbid"
-    base = type("Options", (ForeignOptions,), {"model_config": ConfigDict(extra=extra)})
+    base = type("Options", (ExternalOptions,), {"model_config": ConfigDict(extra=extra)})
     is_shuffled = defines(made, "allocate") and not is_batched  # otherwise its agents keep one order
     traits = {
-        "departures": ForeignRule.departures - (set() if is_shuffled else {"ties"}),
+        "market_features": ExternalRule.market_features - (set() if is_shuffled else {"ties"}),
         "made_by": made,
         "plugin_functions": tuple(methods_of(made)),
         "takes_new_bids": defines(made, "allocate"),
         "Options": create_model("Options", __base__=base, **fields),
     }
-    return type("ClassRule", (BatchRule if is_batched else ForeignRule,), traits)
+    return type("ClassRule", (BatchRule if is_batched else ExternalRule,), traits)

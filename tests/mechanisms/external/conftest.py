@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.mechanisms.foreign.examples import EXAMPLES, FORMS
+from tests.mechanisms.external.examples import EXAMPLES, FORMS
 
 
 @pytest.fixture(scope="session")

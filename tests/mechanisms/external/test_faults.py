@@ -4,7 +4,7 @@ import pytest
 
 import truthlab
 from tests.helpers import cli, market
-from tests.mechanisms.foreign.examples import Vickrey
+from tests.mechanisms.external.examples import Vickrey
 
 FAULTY = """
 class it(Mechanism):

@@ -11,7 +11,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import FORMS, UCB1, Lottery, Vickrey
+from tests.mechanisms.external.examples import FORMS, UCB1, Lottery, Vickrey
 from truthlab import Award, Mechanism
 from truthlab.testing import assert_truthful
 

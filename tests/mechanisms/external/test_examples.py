@@ -8,7 +8,7 @@ import pytest
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import EXAMPLES, FORMS, without_coins
+from tests.mechanisms.external.examples import EXAMPLES, FORMS, without_coins
 
 CASES = {case["name"]: case for case in json.loads((ROOT / "tests/cases.json").read_text())}
 ROWS = ["1011001110110101", "0110111010011101", "1101010011101110"]

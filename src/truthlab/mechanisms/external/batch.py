@@ -9,8 +9,8 @@ import numpy as np
 from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import child, gamma, gamma_proposal, normal, uniform
 from truthlab.mechanisms.classes import Award, BatchMechanism, PublicTerms, Round
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.play import Adapter
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.play import Adapter
 from truthlab.mechanisms.protocol import MAX_MONEY
 
 UNIFORM, NORMAL, BETA = range(3)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.classes import ByName, Round
-from truthlab.mechanisms.foreign import generators
-from truthlab.mechanisms.foreign.rule import ForeignRule, is_range
-from truthlab.mechanisms.foreign.shared_state import put_back
+from truthlab.mechanisms.external import generators
+from truthlab.mechanisms.external.rule import ExternalRule, is_range
+from truthlab.mechanisms.external.shared_state import put_back
 from truthlab.mechanisms.user_code import ignoring_faults
 
 ROUNDS = 64
@@ -20,7 +20,7 @@ class Traits(NamedTuple):
     prices: tuple[float, float] | None = None
 
 
-def tried(rule: ForeignRule, bids: Floats, features: int) -> Traits:
+def tried(rule: ExternalRule, bids: Floats, features: int) -> Traits:
     shown, coins, prices = ByName(zip(rule.terms.agents, bids.tolist(), strict=True)), False, None
     with put_back(rule.made_by), generators.borrowed(), ignoring_faults():
         play = rule.start(0, bids, bids)

@@ -1,20 +1,25 @@
 """A class that owns its loop. Its `play` is suspended at each award, while the market plays the round."""
 
+from functools import cached_property, partial
 from typing import Any
 
 from greenlet import getcurrent, greenlet
 
 from truthlab.mechanisms.classes import ByName, Mechanism, Round
-from truthlab.mechanisms.foreign.play import Adapter
+from truthlab.mechanisms.external.play import Adapter
 
 _undying: list[greenlet] = []  # that swallowed their end, and would do so again if they were collected
 
 
 class OwnLoop(Adapter):
     def __init__(self, mechanism: Mechanism, bids: ByName) -> None:
-        self.prices, self._mechanism = mechanism.prices, mechanism
-        self._loop = greenlet(lambda _: _run(mechanism, bids))
+        self.prices, self._mechanism, self._bids = mechanism.prices, mechanism, bids
         self._rewards: list[float] = []
+
+    @cached_property
+    def _loop(self) -> greenlet:
+        """It belongs to the thread that makes it, which has to be the one that plays the rounds."""
+        return greenlet(partial(_run, self._mechanism, self._bids))
 
     def allocate(self, round: Round | None) -> Any:
         rewards, self._rewards = self._rewards, []
@@ -36,7 +41,7 @@ class OwnLoop(Adapter):
             raise RuntimeError(f"play swallowed the end of the auction, and called award again; {cure}")
 
 
-def _run(mechanism: Mechanism, bids: ByName) -> None:
+def _run(mechanism: Mechanism, bids: ByName, _: Any) -> None:
     """What `play` returns is no award."""
     mechanism.play(bids, _award)
 

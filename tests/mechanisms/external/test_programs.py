@@ -13,8 +13,8 @@ import tomli_w
 
 import truthlab
 from tests.helpers import audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import without_coins
-from truthlab.mechanisms.foreign import process
+from tests.mechanisms.external.examples import without_coins
+from truthlab.mechanisms.external import process
 
 PROGRAM = """
 import json, os, random, sys, time

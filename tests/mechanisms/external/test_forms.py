@@ -12,10 +12,10 @@ from scipy import stats
 
 import truthlab
 from tests.helpers import ROOT, audit, market, means, run, statuses
-from tests.mechanisms.foreign.examples import EXAMPLES, FORMS
+from tests.mechanisms.external.examples import EXAMPLES, FORMS
 from truthlab import Award, BatchMechanism, Mechanism
 from truthlab.markets.streams import uniform
-from truthlab.mechanisms.foreign.batch import RowGenerator
+from truthlab.mechanisms.external.batch import RowGenerator
 
 THOMPSON = f"{ROOT / 'src/truthlab/cli/starters/batch.py'}:Thompson"
 ROWS = ["1011", "0110"]
