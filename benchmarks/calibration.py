@@ -1,4 +1,4 @@
-"""How often truthful mechanisms are convicted, how well intervals cover, and how often mutants are caught.
+"""How often truthful mechanisms are found violated, how well intervals cover, and how often mutants are caught.
 
 `python benchmarks/calibration.py` prints the tables of docs/calibration.md, or those whose functions are
 named. The variable SEEDS sets their number.
@@ -100,7 +100,7 @@ TRUTHFUL = {
     "`explore_then_commit`, click rates 0.005": (market(ETC, None, 200, **RARE), PROPERTIES),
     "`vcg` on two slots, click rates 0.005": (market(SLOTS, "vcg", 100, rival=0.79, **RARE), ON_AVERAGE),
     "`explore_then_commit`, click rates 1%": (market(ETC, None, 1_000, **ONE_PERCENT), PROPERTIES),
-    "A class that tosses its opening, click rates 1%": (
+    "A class that tosses its exploration, click rates 1%": (
         market(trap("TossedOpening"), None, 8, bids=NEAR[1:3], **ONE_PERCENT), PROPERTIES),
     "A class whose `settle` is a fair bet on the squared clicks": (
         market(trap("SquaredBet"), None, 6, bids=[0.6]), ON_AVERAGE[:2]),
@@ -156,8 +156,8 @@ def row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def false_convictions():
-    table("Truthful mechanism", f"Convicted, of {SEEDS} seeds")
+def false_violations():
+    table("Truthful mechanism", f"Violated, of {SEEDS} seeds")
     for label, (scenario, names) in TRUTHFUL.items():
         options = {"properties": names, "max_samples": MOST_SAMPLES}
         results = (audited(scenario, seed, cut_short=True, **options) for seed in range(SEEDS))
@@ -165,7 +165,7 @@ def false_convictions():
 
 
 def rebates():
-    table("Self-resampling as a class, with no `prices`", "mu", f"Convicted, of {SEEDS}")
+    table("Self-resampling as a class, with no `prices`", "mu", f"Violated, of {SEEDS}")
     for name, mu in [
         *(("ResampledSettlement", mu) for mu in (0.001, 0.01, 0.1)),
         ("ResampledPrice", 0.001),
@@ -181,7 +181,7 @@ def rebates():
 
 
 def short_logs():
-    table("Logs of 300 impressions an ad, at rates of 3%", "Convicted", "Undecided")
+    table("Logs of 300 impressions an ad, at rates of 3%", "Violated", "Undecided")
     with tempfile.TemporaryDirectory() as folder:
         clicks = np.random.default_rng(0).binomial(300, 0.03, (SEEDS, 3))
         results = [audited(logged(Path(folder, "log.csv"), each, 300), 0) for each in clicks]
@@ -209,7 +209,7 @@ def coverage():
 
 def bundled_scenarios():
     """Those that are claimed to be truthful on average."""
-    table("Bundled scenario", f"Convicted, of {SEEDS}", "Undecided")
+    table("Bundled scenario", f"Violated, of {SEEDS}", "Undecided")
     for name, path in bundled().items():
         if "[mechanism]" not in path.read_text() or "[sweep]" in path.read_text():
             continue
@@ -225,7 +225,7 @@ def bundled_scenarios():
 
 
 def power():
-    table("Mutant", "Convicted on average, of 20 markets", "Ex post")
+    table("Mutant", "Violated on average, of 20 markets", "Ex post")
     for label, chosen in MUTATED.items():
         names = "stochastic_ic", "ex_post_ic"
         results = [
@@ -237,10 +237,10 @@ def power():
     scenario["agents"][0]["value"] = 0.9
     results = (audited(scenario, seed, properties=["stochastic_ic"], types="stated") for seed in range(20))
     convicted = sum(has(each, "violated") for each in results)
-    print(f"\n`try_then_rank` is convicted at its stated types for {convicted} of 20 seeds.")
+    print(f"\n`try_then_rank` is found violated at its stated types for {convicted} of 20 seeds.")
 
 
 if __name__ == "__main__":
-    for each in (false_convictions, rebates, short_logs, coverage, bundled_scenarios, power):
+    for each in (false_violations, rebates, short_logs, coverage, bundled_scenarios, power):
         if each.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             each()

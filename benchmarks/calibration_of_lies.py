@@ -63,7 +63,7 @@ def verdict(name, scenario, seed):
     return truthlab.audit(scenario | {"seed": seed, "audit": audit}, workers=1).to_dict()["verdicts"][name]
 
 
-def false_convictions(seeds):
+def false_violations(seeds):
     table("Property", "Mechanism", f"Violated, of {seeds}", "Seemed to gain")
     for name, label, scenario in TRUTHFUL:
         found = [verdict(name, scenario, seed) for seed in range(seeds)]
@@ -72,4 +72,4 @@ def false_convictions(seeds):
 
 
 if __name__ == "__main__":
-    false_convictions(int(sys.argv[1]) if sys.argv[1:] else SEEDS)
+    false_violations(int(sys.argv[1]) if sys.argv[1:] else SEEDS)

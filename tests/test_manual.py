@@ -21,7 +21,7 @@ def typed(command, folder):
     if program == "truthlab":
         with contextlib.chdir(folder):
             return command_line(*words)
-    arguments = [sys.executable, "-m", program, *words]
+    arguments = [sys.executable, *([] if program == "python" else ["-m", program]), *words]
     return subprocess.run(arguments, capture_output=True, text=True, cwd=folder, check=False)
 
 
@@ -44,8 +44,9 @@ def follow(page, folder):
             for line in text.splitlines():
                 subprocess.run([*shlex.split(line, comments=True), "--dry-run"], cwd=ROOT, check=True)
         elif kind == "diff":
-            earlier[name] = (folder / name).read_text()
-            (folder / name).write_text(earlier[name].replace(*sides_of(text)))
+            before = (folder / name).read_text()
+            earlier.setdefault(name, before)
+            (folder / name).write_text(before.replace(*sides_of(text)))
         else:
             (folder / name).write_text(text)
     return commands, earlier
