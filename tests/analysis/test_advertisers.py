@@ -247,6 +247,28 @@ def test_an_owner_is_convicted_under_each_form_with_a_witness_that_replays(rule)
     assert audit(verdict["witness"])["verdicts"]["owner_ic"]["status"] == "violated"
 
 
+class TakesTurnsFirst(truthlab.Mechanism):
+    """Second prices, after a free round for each ad, whether it is there or not."""
+
+    def __init__(self, terms, rng):
+        self.turns = terms.agents
+
+    def allocate(self, round):
+        if round.t <= len(self.turns):
+            return truthlab.Award(self.turns[round.t - 1], 0.0)
+        first, second = sorted(round.bids, key=round.bids.get, reverse=True)[:2]
+        return truthlab.Award(first, round.bids[second])
+
+
+def test_no_ad_is_withdrawn_from_a_class_that_counts_on_all():
+    """b steps back by bidding 0, and a's 2 later clicks then cost 0.2 in place of 0.8."""
+    scenario = market(TakesTurnsFirst, types=(0.9, 0.8, 0.2), rates=(1, 1, 1), rounds=5)
+    for agent in scenario["agents"][:2]:
+        agent["owner"] = "acme"
+    verdict = audit(scenario | {"audit": {"properties": "owner_ic"}})["verdicts"]["owner_ic"]
+    assert (verdict["status"], verdict["gain"]) == ("violated", pytest.approx(1.2))
+
+
 @pytest.mark.integration
 def test_an_owner_of_four_ads_among_twenty_gains_though_no_ad_does_alone():
     found = statuses(audit("owner", workers=1))

@@ -1,6 +1,7 @@
 """From a verdict to a decision: the worst market, the money at stake, the cause, and paired sweeps."""
 
 import contextlib
+import itertools
 import shlex
 
 import pytest
@@ -10,6 +11,7 @@ from tests.commands import command_line
 from tests.helpers import audit, market, run, statuses
 from tests.mechanisms.external.examples import FORMS, Lottery, Vickrey
 from truthlab import Award, Mechanism
+from truthlab.analysis import steps
 from truthlab.testing import assert_truthful
 
 RANGE = {"uniform": [0.2, 0.9]}
@@ -70,6 +72,23 @@ def test_a_worst_market_needs_a_range():
 def test_a_class_alone_is_convicted_in_the_smallest_market():
     with pytest.raises(AssertionError, match="ex_post_ic is violated"):
         assert_truthful(FirstPrice)
+
+
+def test_a_slow_class_leaves_time_to_audit_its_worst_market_and_the_result_runs_again(monkeypatch):
+    rounds = itertools.count()
+
+    class Slow(FirstPrice):
+        def allocate(self, round):
+            next(rounds)
+            return super().allocate(round)
+
+    monkeypatch.setattr(steps.time, "monotonic", lambda: next(rounds) / 1_000)  # a millisecond a round
+    result = audit({"mechanism": {"allocation": Slow}, "audit": {"market": "worst"}})
+    assert statuses(result)["stochastic_ic"] == "violated"
+    assert result["scenario"]["audit"]["looks"][0] > 0
+
+    monkeypatch.undo()
+    assert audit(result["scenario"] | {"mechanism": {"allocation": Slow}}) == result
 
 
 def test_a_market_that_the_mechanism_fails_on_is_lost_and_not_the_audit():

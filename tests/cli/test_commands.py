@@ -131,7 +131,7 @@ def test_each_starter_compiles_and_is_never_overwritten(cli, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     assert cli("new", kind).returncode == 0
     scenario, before = tmp_path / f"my_{kind}.toml", contents(tmp_path)
-    engine = "auto" if kind == "mechanism" else "compiled"
+    engine = "auto" if kind in ("mechanism", "play", "batch") else "compiled"
     assert len(truthlab.compare(scenario, engine=engine).to_dict()["strategies"]) == 2
     assert cli("new", kind).returncode == 2
     assert contents(tmp_path) == before

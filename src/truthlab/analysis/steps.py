@@ -32,6 +32,7 @@ class Steps:
     def __init__(self, scenario: Scenario | None = None) -> None:
         self.taken, self.work = 0, 0
         self.was_cut_short = self.was_interrupted = False
+        self.cuts: dict[str, Any] = {}  # the keys of `[audit]` that would end the job where the clock did
         self.news: Callable[[], str] = str  # what there is to say so far
         self._most = self._seconds = math.inf
         if scenario and scenario.spec.audit.steps:
@@ -58,9 +59,13 @@ class Steps:
         try:
             yield
         except Stopped:
-            self.was_cut_short = True
+            self.was_cut_short, self.cuts["steps"] = True, self.taken
         finally:
             self._is_limited = False
+
+    def has_used(self, share: float) -> bool:
+        """Of the time limit."""
+        return time.monotonic() - self._began > share * self._seconds
 
     def interrupt(self) -> bool:
         """Ask for an end after what is done. False if that was asked before, or there is nothing to show."""

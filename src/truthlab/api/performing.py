@@ -165,9 +165,9 @@ def _analyse(runner: Runner, verb: str) -> dict[str, Any]:
     steps = Steps(runner.scenario if verb in LIMITED else None)
     with steps.counted():
         body: dict[str, Any] = getattr(_analysis(verb), verb)(runner)
-    if steps.was_cut_short:
+    if steps.cuts:
         scenario = runner.scenario.to_dict()
-        body["scenario"] = scenario | {"audit": scenario["audit"] | {"steps": steps.taken}}
+        body["scenario"] = scenario | {"audit": scenario["audit"] | steps.cuts}
     return body
 
 

@@ -130,7 +130,7 @@ def _add_job(verb: str, summary: str) -> None:
 
 def _load(verb: str, scenario: str, settings: list[str], seconds: float | None) -> Any:
     if seconds is not None:  # it takes the place of the steps at which an earlier result was cut short
-        settings = [*settings, f"audit.seconds={seconds}", "audit.steps=0"]
+        settings = [*settings, f"audit.seconds={seconds}", "audit.steps=0", "audit.looks=[]"]
     return load_screening(scenario, settings) if verb == "screen" else load_for(verb, scenario, settings)
 
 

@@ -37,6 +37,7 @@ class Terms:
     sd: float  # of normal rewards
     reward_range: tuple[float, float]
     budgets: Floats  # per agent, or infinity
+    entrants: tuple[int, ...]  # the agents that arrive before the end
     market_features: tuple[str, ...]  # the keys of `MARKET_FEATURES` that the scenario uses
     market_keys: Mapping[str, Any]  # the values of those that are in its `mechanism` table
 

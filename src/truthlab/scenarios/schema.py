@@ -315,6 +315,8 @@ class AuditSpec(Section):
     """The time limit of an audit, a comparison, a game or a study of regret."""
     steps: Annotated[Whole, Field(ge=0)] | None = None
     """Stop after so many steps, in place of a time limit. A result cut short has it; 0 lifts it."""
+    looks: Annotated[tuple[Whole, ...] | None, AfterValidator(lambda each: each or None)] = None
+    """Where the search for the worst market ran out of time at each size, if it did. [] lifts it."""
     stop_at: Annotated[tuple[PropertyName, ...], BeforeValidator(_listed)] | None = None
     """Stop as soon as one of these properties fails."""
     shrink: bool | None = None

@@ -41,6 +41,7 @@ def build_terms(spec: Spec, slots: Floats) -> Terms:
         sd=rewards.distribution.sd or 0.0,
         reward_range=reward_range(rewards.distribution.name),
         budgets=np.array([np.inf if agent.budget is None else agent.budget for agent in spec.agents]),
+        entrants=tuple(i for i, each in enumerate(spec.agents) if (each.active or (1,))[0] <= spec.rounds),
         market_keys={key: getattr(spec.mechanism, key) for key in MARKET_KEYS if key in used},
         market_features=tuple(key for key in MARKET_FEATURES if key in used),
     )

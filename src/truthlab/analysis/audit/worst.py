@@ -86,11 +86,14 @@ class Hunt:
         self.drawn: dict[Point, bool] = {}  # the markets drawn at random, and whether a lie paid
         self.failures: list[ScenarioError] = []
         self._paying: dict[Point, float] = {}  # the gain a round, on draws that had no part in choosing it
+        # By size, the number of looks at which its share of the time ran out, or 0.
+        self._cut_at = [*(spec.audit.looks or ()), *[0] * len(self.sizes)][: len(self.sizes)]
         self._rng = generator(spec.seed, Purpose.MARKETS)
 
     def run(self) -> None:
         steps.current().news = lambda: f"Searched {len(self.looks):,} markets for the worst."
         for number, size in enumerate(self.sizes):
+            self._number, self._began = number, steps.current().work
             self._work = WORK * 2**number // (2 ** len(self.sizes) - 1)
             is_second = bool(self._paying)
             self._search(*size)
@@ -125,13 +128,20 @@ class Hunt:
         for (agent, key, _), number in zip(self.ranges, point.numbers, strict=False):
             agents[agent] = agents[agent].but(**{key: number})
         audited = tuple(self.scenario.names[i] for i in self.scenario.deviators if i < point.agents)
-        audit = spec.audit.but(market=None, sizes=None, agents=audited, types=spec.audit.types or "stated")
+        audit = spec.audit.but(
+            market=None,
+            sizes=None,
+            looks=None,
+            steps=None,
+            agents=audited,
+            types=spec.audit.types or "stated",
+        )
         return self.scenario.alone(agents=tuple(agents), rounds=point.rounds, audit=audit)
 
     def _search(self, agents: int, rounds: int) -> None:
-        clock, ranges = steps.current(), [each for each in self.ranges if each.agent < agents]
-        began, liars, own = clock.work, [i for i in self.scenario.deviators if i < agents], list[Point]()
-        while liars and (not own or (clock.work < began + self._work / 3 and len(own) < LOOKS / 4)):
+        ranges = [each for each in self.ranges if each.agent < agents]
+        liars, own = [i for i in self.scenario.deviators if i < agents], list[Point]()
+        while liars and (not own or (self._has_room(1 / 3) and len(own) < LOOKS / 4)):
             numbers = tuple(each.rounded(each.law.at(self._rng.random())) for each in ranges)
             new = [Point(agents, rounds, numbers, i) for i in self._rng.permutation(liars)[:4].tolist()]
             own += new
@@ -141,7 +151,7 @@ class Hunt:
 
         def neighbours(point: Point) -> Iterator[Point]:
             for near in self._moves(point, ranges):
-                if near not in self.looks and clock.work < began + self._work and (look := self.looks[point]):
+                if near not in self.looks and self._has_room() and (look := self.looks[point]):
                     factors[near] = look.factor
                     yield near
 
@@ -178,7 +188,20 @@ class Hunt:
     def _look_once(self, point: Point, factor: float | None = None) -> Look | None:
         if point not in self.looks:
             self.looks[point] = self._look(point, factor, 0, self._work // LOOKS)
+            self._watch_the_clock()
         return self.looks[point]
+
+    def _has_room(self, share: float = 1.0) -> bool:
+        is_cut = 0 < self._cut_at[self._number] <= len(self.looks)
+        return steps.current().work < self._began + share * self._work and not is_cut
+
+    def _watch_the_clock(self) -> None:
+        """External code can be far slower than its work is counted. Half the time is kept for the audit."""
+        clock, number = steps.current(), self._number
+        if self.scenario.mechanism.rule.compiles or self.scenario.spec.audit.looks or self._cut_at[number]:
+            return
+        if clock.has_used((number + 1) / len(self.sizes) / 2):
+            self._cut_at[number], clock.cuts["looks"] = len(self.looks), self._cut_at
 
     def _again(self, point: Point) -> Look | None:
         look = self.looks[point]

@@ -8,7 +8,11 @@ from truthlab.analysis.plays import Lie
 from truthlab.analysis.properties import Property
 from truthlab.analysis.properties.bids import KEPT, rounded
 from truthlab.analysis.properties.listed import Listed
+from truthlab.engines.runner import Runner
+from truthlab.errors import ScenarioError
 from truthlab.markets.arrays import Floats
+from truthlab.markets.streams import Purpose
+from truthlab.mechanisms.external.play import UndeclaredError
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations import JointBids
 
@@ -53,7 +57,8 @@ class Owners(Listed):
         bids = [np.where(stays, types, way) for stays in kept for way in ways]
         shaded = [floor + factor * (types - floor) for factor in FACTORS[1:]]
         bids += [*shaded, *(np.where(firsts[0], types, each) for each in shaded)]
-        return [*dict.fromkeys(_lie(scenario, members, each) for each in bids)]
+        lies = dict.fromkeys(_lie(scenario, members, each) for each in bids)
+        return [lie for lie in lies if _can_be_played(scenario, agent, lie)]
 
     def neighbours(self, scenario: Scenario, agent: int, lie: Lie) -> Iterator[Lie]:
         assert lie.deviation
@@ -69,6 +74,20 @@ class Owners(Listed):
                 *(floor + factor * (own - floor) for factor in FACTORS if not np.isnan(own)),
             ):
                 yield _lie(scenario, members, np.where(np.arange(len(bids)) == place, bid, bids))
+
+
+def _can_be_played(scenario: Scenario, agent: int, lie: Lie) -> bool:
+    """A user's code may count on everyone being there, as they are in its scenario."""
+    if scenario.mechanism.rule.compiles or not (lie.deviation and lie.deviation.options.withdrawn):
+        return True
+    runner = Runner(scenario.deviated(agent, lie.deviation), workers=1)
+    try:
+        runner.play_here(runner.draws(Purpose.PROBE, 0, 1), runner.own_bids(1), runner.request())
+    except UndeclaredError:
+        raise
+    except ScenarioError:
+        return False
+    return True
 
 
 def _members(scenario: Scenario, agent: int) -> list[int]:

@@ -91,7 +91,7 @@ class ExternalRule(AllocationRule):
         if terms.market.name != "ads" and not terms.equal_slots:
             raise self.refusal('can have unequal slots only in market = "ads"; make them all 1')
         market = terms.market
-        self.market, slots = market, tuple(terms.slots.tolist())
+        self.market, self.entrants, slots = market, terms.entrants, tuple(terms.slots.tolist())
         budgets = ByName(zip(terms.names, terms.budgets.tolist(), strict=True))
         of_market = market.lowest, market.highest, market.name, market.reward_value
         self.terms = PublicTerms(terms.names, terms.rounds, slots, *of_market, budgets)
@@ -120,7 +120,7 @@ class ExternalRule(AllocationRule):
         seeded = idle or Seeded(coins)
         mechanism = self.make(self.terms, seeded.rng)
         if not self.takes_new_bids:
-            admitted = (i for i, bid in enumerate(stated.tolist()) if self.market.admits(bid))
+            admitted = (i for i in self.entrants if self.market.admits(stated[i]))
             mechanism = OwnLoop(mechanism, ByName({self.terms.agents[i]: float(bids[i]) for i in admitted}))
         return Play(
             mechanism, self.terms, self.settles, bool if self.tosses_coins or idle else seeded.were_used
