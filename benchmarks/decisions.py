@@ -20,6 +20,7 @@ import truthlab
 ROOT = Path(__file__).parents[1]
 ON_AVERAGE = {"properties": ["stochastic_ic"], "types": "stated"}
 VALUES, RATES = (0.1, 1.0), (0.1, 0.9)
+GENERATIONS = 12  # of 60 exact audits each. Its own rule for stopping takes far longer.
 PULLS = [1, 2, 4, 8, 16, 32, 64]
 
 
@@ -61,6 +62,10 @@ def exact_gain(scenario):
     return truthlab.audit(scenario, workers=1).to_dict()["verdicts"]["stochastic_ic"]["gain"]
 
 
+def loss(numbers, rule):
+    return -exact_gain(two_ads(rule, numbers.tolist()))
+
+
 def evolution():
     """Both search the same ranges, and the gain of each one's market is that of an exact audit."""
     table("Rule", "Our gain", "Seconds", "Differential evolution's", "Seconds")
@@ -72,12 +77,7 @@ def evolution():
             worst = truthlab.audit(ranges, workers=1).to_dict()["worst"]["scenario"]
             ours = time.process_time() - began
         gain, began = exact_gain(worst), time.process_time()
-        found = differential_evolution(
-            lambda numbers, rule=rule: -exact_gain(two_ads(rule, numbers.tolist())),
-            bounds,
-            polish=False,
-            rng=0,
-        )
+        found = differential_evolution(loss, bounds, (rule,), maxiter=GENERATIONS, polish=False, rng=0)
         row(
             f"`{rule}`",
             f"{gain:.4f}",
