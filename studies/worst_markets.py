@@ -59,7 +59,7 @@ def built_in() -> Iterator[tuple[str, list[str]]]:
 
 def audited(rule: str, settings: Sequence[str]) -> Row:
     began = time.process_time()
-    asked = {"market": "worst", "properties": ["stochastic_ic"]}
+    asked = {"market": "worst", "properties": ["stochastic_ic"], "seconds": 600}
     data = load({"mechanism": {"allocation": rule}, "audit": asked}, settings)
     result = truthlab.audit(data, workers=1).to_dict()
     verdict, market = result["verdicts"]["stochastic_ic"], result["worst"]["scenario"]

@@ -267,6 +267,9 @@ def test_no_ad_is_withdrawn_from_a_class_that_counts_on_all():
         agent["owner"] = "acme"
     verdict = audit(scenario | {"audit": {"properties": "owner_ic"}})["verdicts"]["owner_ic"]
     assert (verdict["status"], verdict["gain"]) == ("violated", pytest.approx(1.2))
+    verdict["witness"]["audit"]["bids"] = [0.85]
+    said = " ".join(str(truthlab.replay(verdict["witness"])).split())
+    assert "When it lies, acme bids 0.85 for a and bids 0 for b." in said
 
 
 @pytest.mark.integration

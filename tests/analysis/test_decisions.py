@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import shlex
 
 import pytest
@@ -223,6 +224,19 @@ def test_the_next_steps_are_commands_that_run(out, tmp_path):
         )
         assert "With the lie, a gains" in command_line(*replay).stdout
         assert "(mechanism.payment = second_price) passes" in " ".join(command_line(*sweep).stdout.split())
+
+
+@pytest.mark.parametrize("out", [(), ("--out", "out", "--plots", "none")], ids=["alone", "with files"])
+def test_the_cure_is_priced_in_the_worst_market_that_was_found(out, tmp_path):
+    settings = ["--set", "mechanism.payment=first_price", "--set", "audit.properties=stochastic_ic"]
+    with contextlib.chdir(tmp_path):
+        shown = command_line("audit", "known_rates", *settings, *out).stdout
+        sweep = [shlex.split(line)[1:] for line in shown.splitlines() if line.startswith("  truthlab ")][1]
+        first, second, _ = json.loads(command_line(*sweep, "--json").stdout)["sweep"]["points"]
+    assert "in 100% of those" in " ".join(shown.split())
+    assert f"gains {first['best_lie']['gain']['mean']:.4g} on average" in shown
+    assert second["result"]["scenario"]["rounds"] == 6
+    assert statuses(second["result"]) == {"stochastic_ic": "not_found"}
 
 
 def payments(verb="audit", **more):

@@ -138,7 +138,7 @@ def point_labels(sweep: Data) -> list[str]:
 
 
 def percent(share: float, digits: int = 4) -> str:
-    return f"{100 * share:.{digits}g}%"
+    return f"{float(f'{100 * share:.{digits}g}'):g}%"  # the format alone would write 100 as 1e+02
 
 
 def confidence(scenario: Data) -> str:

@@ -65,7 +65,7 @@ def check(scenario: Scenario) -> None:
     if audit.market == "worst" and not any(agent.ranges for agent in scenario.spec.agents):
         cure = "write a type, rate or budget as a range, such as value = { uniform = [0.2, 1] }"
         raise ScenarioError("audit.market", f'is "worst", and there is nothing to search; {cure}')
-    if any(agents > scenario.terms.agents for agents, _ in audit.sizes or ()):
+    if audit.market == "worst" and any(agents > scenario.terms.agents for agents, _ in audit.sizes or ()):
         raise ScenarioError("audit.sizes", "has more agents than the scenario; add agents, or lower it")
 
 

@@ -117,9 +117,22 @@ def next_step(result: Data, invocation: Invocation) -> Iterator[Block]:
         settings = [f"sweep.{key}={_inline(values)}", "audit.properties=stochastic_ic"]
         settings += ["audit.steps=0"] * bool(result["scenario"]["audit"].get("steps"))
         known = [each if isinstance(each, str) else each["allocation"]["name"] for each in values[1:]]
-        yield Sentence(f"Then see whether {' or '.join(known)} cures it, and at what price:")
+        scenario, there = invocation.scenario, " in this market" * ("worst" in result)
+        if there and invocation.out:
+            scenario = [PurePath(invocation.out, "worst.toml").as_posix()]
+        elif there:
+            settings = [*_pinned(result["worst"]["scenario"]), *settings]
+        yield Sentence(f"Then see whether {' or '.join(known)} cures it{there}, and at what price:")
         options = [word for each in settings for word in ("--set", each)]
-        yield Code(shlex.join(["truthlab", "audit", *invocation.scenario, *options]))
+        yield Code(shlex.join(["truthlab", "audit", *scenario, *options]))
+
+
+def _pinned(market: Data) -> list[str]:
+    """The settings that turn a search into the market that it found."""
+    agents = [{k: v for k, v in each.items() if v != {"name": "truthful"}} for each in market["agents"]]
+    audit = {"market": "stated"} | {key: market["audit"][key] for key in ("agents", "types")}
+    pinned = {"rounds": market["rounds"], "agents": agents} | {f"audit.{k}": v for k, v in audit.items()}
+    return [f"{key}={_inline(value)}" for key, value in pinned.items()]
 
 
 def _violated(result: Data) -> dict[str, Data]:

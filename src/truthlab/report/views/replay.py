@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from truthlab.analysis.violations import further
 from truthlab.report import sentences
 from truthlab.report.blocks import Block, Cell, Heading, Sentence, Tabular
 from truthlab.report.sentences import Data, counted, figure, subject
@@ -18,7 +19,10 @@ Row = dict[str, str | Cell]
 def view(result: Data) -> Iterator[Block]:
     yield Sentence(headline(result), "answer")
     if result["lie"] and not result["round"]:
-        yield Sentence(f"When it lies, {result['owner'] or result['agent']} {sentences.in_words(result)}.")
+        lie = sentences.in_words(result)
+        if result["owner"]:
+            lie = further(result | {"bid": result["scenario"]["audit"]["bids"][0]})
+        yield Sentence(f"When it lies, {result['owner'] or result['agent']} {lie}.")
     yield from Replay(result).blocks()
     yield from policy(result, result["property"])
 

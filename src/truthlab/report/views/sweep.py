@@ -102,10 +102,15 @@ def _violations(results: dict[str, Data]) -> Iterator[Sentence]:
     on_average = {where for name, where in lies if sentences.subject(name).on_average}
     more = f", on some rewards. It was shown to pay on average at {len(on_average) or 'none'} of them"
     yield _tally(len(paying), len(results), more * (on_average != paying))
-    statuses = ({verdict["status"] for verdict in each["verdicts"].values()} for each in results.values())
-    if undecided := sum("undecided" in each for each in statuses):
-        points = counted(undecided, "point")
-        yield Sentence(f"Some verdict is undecided at {points}; result.json says why.", "warning")
+    undecided = {
+        where: verdict["to_decide"]
+        for where, each in results.items()
+        for verdict in each["verdicts"].values()
+        if verdict["status"] == "undecided"
+    }
+    for where, advice in [*undecided.items()][:1]:
+        some = f"Some verdict is undecided at {counted(len(undecided), 'point')}"
+        yield Sentence(f"{some}. At {where}, {advice['reason']}. {advice['cure']}", "warning")
     for name, verdicts in violated.items():
         where, worst = max(verdicts.items(), key=lambda item: item[1]["gain"] or 0)
         count = counted(len(verdicts), "point")
