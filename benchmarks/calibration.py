@@ -1,4 +1,4 @@
-"""How often truthful mechanisms are found violated, how well intervals cover, and how often mutants are caught.
+"""How often a truthful mechanism fails, how well intervals cover, and how often mutants are caught.
 
 `python benchmarks/calibration.py` prints the tables of docs/calibration.md, or those whose functions are
 named. The variable SEEDS sets their number.

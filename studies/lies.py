@@ -29,13 +29,13 @@ TRUTHFUL = (
     ("bp_ucb", "own_price", 0),
     ("demand_response", "own_price", 0),
 )
-# Settings under which a rule gets past its opening, since a report cannot matter before.
+# Settings under which a rule gets past exploration, since a report cannot matter before.
 LONGER = {
     "ccb_s": "rounds=60",
     "budgeted": "rounds=40 mechanism.allocation.budget=40 mechanism.allocation.deadline=1",
 }
 SMALL = {"rounds": 12, "realizations": 40}
-EFFORT = {"search": 0, "max_samples": 1_000}
+EFFORT = {"search": 0, "max_samples": 50_000}
 PRIOR = {"choice": [0.2, 0.5, 0.85]}
 
 HORIZONS = (4, 6, 12, 30, 60, 250, 1_000)

@@ -47,7 +47,7 @@ def measure(rule: str, payment: str) -> Point:
     tried = audit(market, seed=1, realizations=30, bids=GRID, max_samples=1)["gains"]
     lie = max((each for each in tried if (each["agent"], each["bid"]) not in truths), key=lambda e: e["mean"])
     fresh = audit(
-        market, seed=2, realizations=1000, agents=[lie["agent"]], bids=[lie["bid"]], max_samples=4000
+        market, seed=2, realizations=1000, agents=[lie["agent"]], bids=[lie["bid"]], max_samples=50_000
     )
     (gain,) = fresh["gains"]
     runs = 3000 if payment == "resampling" else 1000

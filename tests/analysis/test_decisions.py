@@ -128,6 +128,27 @@ def test_a_name_that_is_no_mechanism_is_refused_with_the_cure(source, cure, plug
         truthlab.audit(source)
 
 
+class Guesses(Mechanism):
+    def __init__(self, terms, rng, eps=0.1):
+        self.horizon = terms.horizon
+
+    def allocate(self, round):
+        return []
+
+
+def test_a_wrong_guess_at_a_name_is_told_the_right_ones():
+    with pytest.raises(truthlab.ScenarioError, match="no attribute 'horizon'; it has agents, rounds, "):
+        truthlab.audit(Guesses)
+    with pytest.raises(truthlab.ScenarioError, match=r"is set as mechanism\.allocation\.eps"):
+        truthlab.load(market(eps=0.3))
+
+
+def test_the_noise_of_a_truthful_mechanism_is_not_counted_as_markets_in_which_a_lie_gains():
+    mechanism = {"allocation": FirstPrice, "payment": "resampling"}
+    asked = {"market": "worst", "sizes": [[2, 6]], "properties": ["stochastic_ic"], "steps": 60}
+    assert audit({"mechanism": mechanism, "audit": asked})["worst"]["share_violated"] == 0
+
+
 def test_settings_apply_to_a_mechanism_alone():
     from truthlab.scenarios.loading import load
 
@@ -223,7 +244,9 @@ def test_the_next_steps_are_commands_that_run(out, tmp_path):
             shlex.split(line)[1:] for line in shown.splitlines() if line.startswith("  truthlab ")
         )
         assert "With the lie, a gains" in command_line(*replay).stdout
-        assert "(mechanism.payment = second_price) passes" in " ".join(command_line(*sweep).stdout.split())
+        assert "(mechanism.payment = second_price), no lie was found" in " ".join(
+            command_line(*sweep).stdout.split()
+        )
 
 
 @pytest.mark.parametrize("out", [(), ("--out", "out", "--plots", "none")], ids=["alone", "with files"])

@@ -49,7 +49,9 @@ def audit(runner: Runner) -> dict[str, Any]:
         hunt.run()
     for market in hunt.finalists():
         try:
-            return _of_market(runner.of(market), is_new=True) | {"worst": hunt.account(market)}
+            found = _of_market(runner.of(market), is_new=True)
+            aim = found["verdicts"].get("stochastic_ic" if hunt.on_average else "ex_post_ic", {})
+            return found | {"worst": hunt.account(market, aim.get("status") == VIOLATED)}
         except UndeclaredError:
             raise
         except ScenarioError as error:

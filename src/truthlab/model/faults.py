@@ -103,7 +103,9 @@ def blamed(
         frames = traceback.extract_tb(error.__traceback__)
         line = next((f.lineno or line for f in reversed(frames) if f.filename == file), line)
         kind = "" if is_program else f"{type(error).__name__}: "
-        raise ScenarioError(key, f"{_where(scenario, file, line, t)}: {kind}{error}") from error
+        fields = getattr(error.obj, "_fields", None) if isinstance(error, AttributeError) else None
+        cure = f"; it has {', '.join(fields)}" if fields else ""
+        raise ScenarioError(key, f"{_where(scenario, file, line, t)}: {kind}{error}{cure}") from error
 
 
 def _where(scenario: Scenario, file: str, line: int, t: int) -> str:

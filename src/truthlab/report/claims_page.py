@@ -6,8 +6,8 @@ from truthlab.report.sentences import Data
 INTRODUCTION = """\
 # Claims and findings
 
-`truthlab claims > docs/studies/claims.md` writes this page. Each setting is a sampled audit of a small market:
-{trial}. A row stands for every combination of what it lists.
+`truthlab claims > docs/studies/claims.md` writes this page. Each setting is a sampled audit of a small
+market: {trial}. A row stands for every combination of what it lists.
 Rewards are Bernoulli unless it says otherwise. The audit never reads a claim.
 
 | Cell | Claim | Finding |

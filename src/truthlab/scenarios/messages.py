@@ -41,6 +41,8 @@ def validated(model: type[Model], data: Any, prefix: str = "") -> Model:
         problem = _problem(error)
         if error["type"] == "bad_key" and error["loc"] == ("mechanism",) and "choose from" in problem:
             problem += f'. An option goes beside the name: allocation = {{ name = "...", {path[-1]} = ... }}'
+        if error["type"] == "bad_key" and not (error["loc"] or prefix) and "choose from" in problem:
+            problem += f". An option of the mechanism is set as mechanism.allocation.{path[-1]}"
         raise ScenarioError(_key(prefix, path, data), problem) from None
 
 

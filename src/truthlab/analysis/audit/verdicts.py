@@ -106,6 +106,7 @@ def shortfall(audit: Audit, questions: list[Question]) -> Doubt:
     if not clock.was_cut_short and not work:
         return Doubt("the bids that were played do not stand for all", "Choose audit.bids.")
     limit = steps.time_limit(scenario) or steps.SECONDS
+    work = sum(each.shortfall()[1] for each in audit.questions.values())  # all verdicts share the time
     seconds = _roughly(limit * float(np.clip(1 + 2 * work / max(clock.work, 1), 2, MOST_LONGER)))
     reason = f"the audit stopped after {clock.taken:,} steps"
     return Doubt(

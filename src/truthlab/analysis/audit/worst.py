@@ -25,6 +25,7 @@ WORK = 8 * SECOND  # for all sizes together. Each gets twice as much as the one 
 BUILDING = SECOND // 300  # a market
 LOOKS, CLIMBS, FINALISTS = 600, 4, 3  # that a size's work is meant for; side by side; to audit, if some fail
 FEW_TABLES = 2**12
+RECOUNT = 128  # draws, for a market that is to count in `share_violated`
 STEPS = (0.4, 0.15, 0.05, 0.015)  # as shares of a range
 NEARBY = np.array([1, 0.99, 1.01, 0.97, 1.03, 0.92, 1.08])  # multiples of the best bid so far
 EX_POST = ("ex_post_ic", "ex_post_ir", "ex_post_monotone")
@@ -83,7 +84,7 @@ class Hunt:
             any(name not in EX_POST for name in self.scenario.properties) and self.scenario.table is None
         )
         self.looks: dict[Point, Look | None] = {}  # None where the mechanism failed
-        self.drawn: dict[Point, bool] = {}  # the markets drawn at random, and whether a lie paid
+        self.drawn: list[list[Point]] = []  # the markets drawn at random, each with its liars
         self.failures: list[ScenarioError] = []
         self._paying: dict[Point, float] = {}  # the gain a round, on draws that had no part in choosing it
         # By size, the number of looks at which its share of the time ran out, or 0.
@@ -111,12 +112,16 @@ class Hunt:
         paying = sorted(self._paying, key=self._paying.__getitem__, reverse=True)
         return map(self.market, [*paying, *sorted(seen, key=merit, reverse=True)][:FINALISTS])
 
-    def account(self, market: Scenario) -> dict[str, Any]:
-        """As a result's `worst`."""
+    def account(self, market: Scenario, is_violated: bool) -> dict[str, Any]:
+        """As a result's `worst`. Unless a lie pays in the worst market, any that seemed to was noise."""
+        share = None if is_violated or not self.drawn else 0.0
+        if is_violated and self.drawn:
+            with steps.current().limited():
+                share = float(np.mean([any(map(self._pays, liars)) for liars in self.drawn]))
         return {
             "scenario": market.to_dict(),
             "tried": len({point[:3] for point in self.looks}),
-            "share_violated": float(np.mean([*self.drawn.values()])) if self.drawn else None,
+            "share_violated": share,
             "sizes": [*map(list, dict.fromkeys(point[:2] for point in self.looks))],
             "failed": len(self.failures),
             "failure": self.failures[0].problem if self.failures else None,
@@ -145,8 +150,7 @@ class Hunt:
             numbers = tuple(each.rounded(each.law.at(self._rng.random())) for each in ranges)
             new = [Point(agents, rounds, numbers, i) for i in self._rng.permutation(liars)[:4].tolist()]
             own += new
-            if all(looks := [self._look_once(point) for point in new]):
-                self.drawn[new[0]] = any(look and look.pays for look in looks)
+            self.drawn += [new] * (None not in [*map(self._look_once, new)])
         factors: dict[Point, float] = {}
 
         def neighbours(point: Point) -> Iterator[Point]:
@@ -206,6 +210,15 @@ class Hunt:
     def _again(self, point: Point) -> Look | None:
         look = self.looks[point]
         return look and self._look(point, look.factor, 2**32, self._work // 12, around=1)
+
+    def _pays(self, point: Point) -> bool:
+        """The best of many bids on a few draws often seems to, so it is played again on fresh ones."""
+        look = self.looks[point]
+        if not (look and look.pays):
+            return False
+        work = 2 * RECOUNT * cost_of_lie(self.runner.of(self.market(point)), point.liar)
+        again = self._look(point, look.factor, 2**33, work, around=1)
+        return bool(again and again.pays)
 
     def _look(
         self, point: Point, factor: float | None, first: int, work: int, around: int = len(NEARBY)

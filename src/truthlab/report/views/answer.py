@@ -44,7 +44,10 @@ def answer(result: Data) -> Iterator[Sentence]:
         yield Sentence(f"{note}: {fault['problem']}. With --out, fault.toml has that market.", "warning")
     violated = [name for name, verdict in verdicts.items() if verdict["status"] == "violated"]
     if others := [name for name in violated if name not in of_lies]:
-        named = (f"{name} (that {subject(name).meaning})".removesuffix(" (that )") for name in others)
+        named = (
+            f"{name} (which asks that {subject(name).meaning})".removesuffix(" (which asks that )")
+            for name in others
+        )
         yield Sentence(f"{'Violated' if others == violated else 'Also violated'}: {', '.join(named)}.")
     if refuted := [name for name in violated if verdicts[name]["claim"]]:
         yield Sentence(f"This contradicts the mechanism's claims: {', '.join(refuted)}.", "warning")

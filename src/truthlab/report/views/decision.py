@@ -19,6 +19,10 @@ class Invocation(NamedTuple):
 
 
 BESIDE_THE_FILES = Invocation()
+RESAMPLING = (
+    "The payment resampling replaces the prices. Each unit costs the bid, and with a chance mu an agent's "
+    "bid is worsened and it gets a rebate. A lower mechanism.payment.mu costs less, and varies more."
+)
 
 
 def searched(result: Data) -> Iterator[Block]:
@@ -125,6 +129,10 @@ def next_step(result: Data, invocation: Invocation) -> Iterator[Block]:
         yield Sentence(f"Then see whether {' or '.join(known)} cures it{there}, and at what price:")
         options = [word for each in settings for word in ("--set", each)]
         yield Code(shlex.join(["truthlab", "audit", *scenario, *options]))
+        if "resampling" in known:
+            yield Sentence(RESAMPLING, "aside")
+    if not invocation.out:
+        yield Sentence("With --out DIR, the replay needs no second audit.", "aside")
 
 
 def _pinned(market: Data) -> list[str]:

@@ -9,6 +9,7 @@ from truthlab.report.views.notes import assumptions, status
 from truthlab.report.views.strategic import best_shown
 
 MOST_CURES = 3
+PAIRED = "Changes are paired: all points have the same draws. A figure after ± is one standard error."
 Row = dict[str, str | Cell]
 
 
@@ -39,7 +40,7 @@ def view(result: Data) -> Iterator[Block]:
         yield Heading("Under the truth, beside the first point")
         yield Tabular.of([{"point": f"{n + 1}", **_beside(point)} for n, point in enumerate(points)], "-")
         drawn = " They are of one market drawn from the ranges." * ("worst" in points[0]["result"])
-        yield Sentence(f"Changes are paired: all points have the same draws.{drawn}", "aside")
+        yield Sentence(f"{PAIRED}{drawn}", "aside")
 
 
 def _beside(point: Data) -> Row:
@@ -67,10 +68,17 @@ def _choice(result: Data, names: list[str]) -> Iterator[Sentence]:
     elif "stochastic_ic" in sweep["points"][0]["result"].get("verdicts", ()):
         passing = requirements.passing(sweep["points"])
         for n in passing[:MOST_CURES] if 0 not in passing else ():
-            changes = (f"{key} by {estimate(each)}" for key, each in sweep["points"][n]["change"].items())
-            yield Sentence(
-                f"On average, {names[n]} passes. Against point 1 it changes {' and '.join(changes)}."
-            )
+            point, first = sweep["points"][n], sweep["points"][0]
+            changes = " and ".join(_change(key, each, first[key]) for key, each in point["change"].items())
+            verdict = point["result"]["verdicts"]["stochastic_ic"]
+            beyond = " by more than the tolerance" * bool(verdict["within_tolerance"])
+            passes = f"At {names[n]}, no lie was found to pay{beyond} on average"
+            yield Sentence(f"{passes}. Against point 1 it changes {changes}.")
+
+
+def _change(key: str, change: Data, first: Data) -> str:
+    share = f" ({sentences.percent(change['mean'] / first['mean'], 2)})" if first["mean"] > 0 else ""
+    return f"{key} by {estimate(change)}{share}"
 
 
 def totals(run: Data) -> dict[str, Data]:
