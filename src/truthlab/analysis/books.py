@@ -74,12 +74,13 @@ def kept_like(scenario: Scenario, other: Scenario) -> Scenario:
 
 
 def most_expected(scenario: Scenario, agent: int) -> float:
-    """The agent's expected reward if it had the top slot in every round."""
+    """The agent's expected reward if it had the top slot in every round in which it is active."""
     rewards = scenario.rewards
-    if not rewards.weights.shape[1]:
-        means = rewards.schedule.by_round(agent) if rewards.schedule.drift else rewards.rates[[agent]]
-        return float(rewards.rounds * abs(means).mean())
-    # Features lie in [0, 1], unless a basis of the user's makes them.
-    return rewards.rounds * (
-        1.0 if rewards.plugin_functions else rewards.link(float(rewards.weights[agent].clip(0).sum()))
-    )
+    first, last = rewards.attendance.spans[agent].tolist()
+    active = range(rewards.rounds)[first - 1 : last]
+    if rewards.weights.shape[1]:  # features lie in [0, 1], unless a basis of the user's makes them
+        weights = float(rewards.weights[agent].clip(0).sum())
+        return len(active) * (1.0 if rewards.plugin_functions else rewards.link(weights))
+    if rewards.schedule.drift:
+        return float(abs(rewards.schedule.by_round(agent))[first - 1 : last].sum())
+    return len(active) * float(abs(rewards.rates[agent]))

@@ -42,7 +42,9 @@ class SharingDispatcher(Dispatcher):
         if plays < SLIGHT * fitting or (compiled and not (self.cluster or self.checkpoint)):
             return []
         if wide := width(scenario):  # the same parts for any workers, since arrays may round by their size
-            wanted = plays / max(1, plays // max(fitting, 1.5 * wide))
+            # Each part pays for its rounds again, so they are few: a power of 2, which cores share evenly.
+            parts = max(1 + (plays >= max(2 * fitting, wide)), int(plays // max(fitting, 2 * wide)))
+            wanted = plays / 2 ** (parts.bit_length() - 1)
         elif compiled and not self.cluster:
             wanted = max(fitting, THREADS * LANES) * math.ceil(runner.workers / THREADS)
         else:

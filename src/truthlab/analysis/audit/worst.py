@@ -25,6 +25,10 @@ WORK = 8 * SECOND  # for all sizes together. Each gets twice as much as the one 
 BUILDING = SECOND // 300  # a market
 LOOKS, CLIMBS, FINALISTS = 600, 4, 3  # that a size's work is meant for; side by side; to audit, if some fail
 FEW_TABLES = 2**12
+TO_PASS = {
+    False: 500,
+    True: 30_000,
+}  # about the plays of each agent that a pass takes, without and with coins
 RECOUNT = 128  # draws, for a market that is to count in `share_violated`
 STEPS = (0.4, 0.15, 0.05, 0.015)  # as shares of a range
 NEARBY = np.array([1, 0.99, 1.01, 0.97, 1.03, 0.92, 1.08])  # multiples of the best bid so far
@@ -59,6 +63,7 @@ class Look(NamedTuple):
     factor: float  # that bid, over the liar's type
     pays: bool  # clearly
     ex_post: float  # the largest gain on one realization
+    is_quick: bool  # whether an audit of the market could pass in good time
 
 
 def check(scenario: Scenario) -> None:
@@ -107,7 +112,13 @@ class Hunt:
 
         def merit(point: Point) -> tuple[float, ...]:
             look = seen[point]
-            return look.ex_post / point.rounds, look.height > NO_EFFECT, point.rounds, look.height
+            return (
+                look.ex_post / point.rounds,
+                look.height > NO_EFFECT,
+                look.is_quick,
+                point.rounds,
+                look.height,
+            )
 
         paying = sorted(self._paying, key=self._paying.__getitem__, reverse=True)
         return map(self.market, [*paying, *sorted(seen, key=merit, reverse=True)][:FINALISTS])
@@ -273,4 +284,5 @@ class Hunt:
             float(bids[top] / (truth or 1)),
             bool(gains[top] > CLEAR * errors[top]),
             float(largest.max()),
+            TO_PASS[scenario.tosses_coins()] * scenario.terms.agents * cost_of_lie(runner, liar) < 4 * WORK,
         )
