@@ -81,7 +81,9 @@ def _read_row(row: Any, spec: Spec, masked_slots: int) -> list[float]:
     if len(row) != spec.rounds:
         raise ValueError(f"has {len(row)} rewards for {spec.rounds} rounds; give one per round")
     if masked_slots > 1:
-        return [_read_mask(cell, masked_slots, spec.rewards.clicks) for cell in row]
+        cells = [repr(cell) if type(cell) in (list, dict) else cell for cell in row]
+        masks = {cell: _read_mask(cell, masked_slots, spec.rewards.clicks) for cell in dict.fromkeys(cells)}
+        return [masks[cell] for cell in cells]
     name = spec.rewards.distribution.name
     low, high = reward_range(name)
     for position, cell in enumerate(() if is_text else row, 1):  # any distribution allows 0 and 1
