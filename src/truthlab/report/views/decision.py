@@ -77,10 +77,10 @@ def stakes(result: Data) -> Iterator[Block]:
     yield Sentence(
         f"The gain of {liar['name']} is {size} when it tells the truth. Its lie changes {changes}."
     )
-    audited = counted(len(result["agents"]), "audited agent")
-    count = f"{len(liars):,} of {audited} {'gains' if len(liars) == 1 else 'gain'}"
+    examined = counted(sum(agent["truthful_utility"] is not None for agent in result["agents"]), "agent")
+    count = f"{len(liars):,} of the {examined} examined {'gains' if len(liars) == 1 else 'gain'}"
     share = (
-        f" The agents examined make up {percent(spends['examined'] / spends['total'], 3)} of all spend."
+        f" Those make up {percent(spends['examined'] / spends['total'], 3)} of all spend."
         if spends["total"]
         else ""
     )
