@@ -57,6 +57,11 @@ class Comparisons:
         """About how many samples would show on which side of `level` each mean lies."""
         return self.means.needed(which, self.alpha[:, which], level, hope)
 
+    def are_in_reach(self, which: Any, level: Any, hope: float) -> Any:
+        """Whether the samples allowed would, if each mean is `hope` standard errors further from it."""
+        most = np.maximum(self.counts[which], self.most)
+        return self.means.suffice(most, which, self.alpha[:, which], level, hope)
+
     def grow(self, which: Ints, *goals: int, work: float = math.inf) -> None:
         """Double the draws of those that have the fewest, but stop at a goal or after so much `work`."""
         count = int(self.counts[which].min())

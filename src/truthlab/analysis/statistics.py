@@ -75,7 +75,7 @@ class Moments:
     @property
     def score(self) -> Floats:
         """How many standard errors the mean is above 0, or 0 if a single sample leaves that open."""
-        return np.asarray(np.nan_to_num(self.mean / np.maximum(self.stderr, 1e-100)))
+        return np.where(self.count > 1, self.mean / np.fmax(self.stderr, 1e-100), 0.0)
 
     def at(self, count: Any, shift: Any = 0.0) -> "Moments":
         """What so many samples would show if they were like these, but for a shift of their mean."""
@@ -129,12 +129,14 @@ class Means:
 
         `hope` is how many standard errors further from it the mean may really be.
         """
-        own = self.moments[which]
-        counts = np.ceil(np.multiply.outer(_GROWTH, own.count))
-        limits = self.intervals(which, alpha, counts, hope * np.where(own.mean > level, 1, -1))
+        counts = np.ceil(np.multiply.outer(_GROWTH, self.moments[which].count))
         return np.asarray(
-            np.where((limits.lower > level) | (limits.upper <= level), counts, np.inf).min(axis=0)
+            np.where(self.suffice(counts, which, alpha, level, hope), counts, np.inf).min(axis=0)
         )
+
+    def suffice(self, counts: Any, which: Any, alpha: Any, level: Any, hope: float) -> Any:
+        found = self.intervals(which, alpha, counts, hope * np.where(self.moments[which].mean > level, 1, -1))
+        return (found.lower > level) | (found.upper <= level)
 
 
 def _lower_limit(moments: Moments, mean: Floats, alpha: Any) -> Floats:

@@ -42,16 +42,17 @@ class Tolerance:
             unmet[played] = curve.intervals(played).upper > self._levels(curve)[0] * curve.scale[played]
         return unmet
 
-    def needed(self, curve: Curve, which: Any, hope: float = 0.0) -> Any:
-        return curve.needed(which, self._levels(curve)[1] * curve.scale[which], hope)
+    def needed(self, curve: Curve, which: Any) -> Any:
+        return curve.needed(which, self._levels(curve)[1] * curve.scale[which])
 
     def worth_sampling(self, curve: Curve) -> Any:
         """Of those that are unmet, the ones that could decide it within the samples allowed."""
         unmet = self.unmet(curve)
         if not unmet.any():
             return unmet
-        above, in_reach = unmet & (curve.moments.mean > self._levels(curve)[1] * curve.scale), unmet.copy()
-        in_reach[unmet] = self.needed(curve, unmet, hope=2) <= curve.most
+        levels, in_reach = self._levels(curve)[1] * curve.scale, unmet.copy()
+        in_reach[unmet] = curve.are_in_reach(unmet, levels[unmet], hope=2)
+        above = unmet & (curve.moments.mean > levels)
         return above & in_reach if above.any() else unmet & in_reach[unmet].all()
 
     def _levels(self, curve: Curve) -> list[float]:

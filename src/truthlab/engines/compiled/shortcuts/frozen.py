@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from truthlab.engines.compiled.shortcuts.base import Shortcut
-from truthlab.markets.arrays import Floats
+from truthlab.markets.arrays import Floats, copy_into
 from truthlab.markets.rewards import Rewards
+from truthlab.mechanisms.allocation.separated import ExploreThenCommit
 from truthlab.mechanisms.auction import Auction
-from truthlab.model.plays import ALLOCATIONS, NOBODY, Request, enter
+from truthlab.mechanisms.payments import SecondPrice
+from truthlab.model.plays import ALLOCATIONS, COLUMNS, NOBODY, Request, enter
 from truthlab.scenarios.scenario import Scenario
 
 
@@ -16,10 +18,19 @@ class Frozen(Shortcut):
     """Once winners and prices are fixed, only the sum of the winners' rewards is needed.
 
     The lies on one realization follow each other and mostly share that sum, so the last is kept.
+    So is the last exploration phase, where bids have no say in it or in its prices.
     """
 
     def __init__(self, scenario: Scenario, request: Request) -> None:
         super().__init__(scenario, request)
+        mechanism = scenario.mechanism
+        blind = isinstance(mechanism.rule, ExploreThenCommit) and isinstance(mechanism.payment, SecondPrice)
+        self.shares_exploration = blind and request.wants_only_ledgers
+        self.explored = np.full(1, NOBODY)  # the realization
+        self.learnt, self.booked = (
+            np.zeros((3, scenario.terms.agents)),
+            np.zeros((scenario.terms.agents, COLUMNS)),
+        )
         shape = scenario.terms.agents, len(scenario.terms.slots)
         self.summed = np.full((*shape, 3), NOBODY)  # which realization, and which positions of it
         self.prominences, self.sums = np.zeros(shape), np.zeros(shape)
@@ -35,6 +46,8 @@ class Frozen(Shortcut):
         ledger: Floats,
     ) -> int:
         t, last = span
+        if self.shares_exploration and t < self.frozen_after:
+            return self.share_exploration(auction, key, t, ledger)
         if t < self.frozen_after or t == last:
             return int(t)
         rounds = last - t
@@ -54,3 +67,15 @@ class Frozen(Shortcut):
             mean = rounds * prominence * rate
             enter(ledger[agent], auction.market, float(rounds), self.sums[agent, slot], mean, prices[slot])
         return int(last)
+
+    def share_exploration(self, auction: Auction, key: int, t: int, ledger: Floats) -> int:
+        end, learnt = self.frozen_after - 1, auction.state[1:4]  # pulls, totals and turns
+        if t == end:
+            self.explored[0] = key
+            copy_into(self.learnt, learnt)
+            copy_into(self.booked, ledger)
+        elif self.explored[0] == key:
+            copy_into(learnt, self.learnt)
+            copy_into(ledger, self.booked)
+            return end
+        return t
