@@ -54,6 +54,7 @@ def test_the_worst_market_of_first_prices_has_the_highest_value_and_rate_and_the
     assert audit(result["scenario"])["worst"] == result["worst"]
 
 
+@pytest.mark.integration
 def test_the_search_follows_a_ridge_on_which_rivals_stay_level():
     """Against a level rival the top slot leaves nothing, and the second has half the clicks for free."""
     ad = {"value": RANGE, "rate": RANGE}
@@ -250,6 +251,7 @@ def test_the_next_steps_are_commands_that_run(out, tmp_path):
 
 
 @pytest.mark.parametrize("out", [(), ("--out", "out", "--plots", "none")], ids=["alone", "with files"])
+@pytest.mark.integration
 def test_the_cure_is_priced_in_the_worst_market_that_was_found(out, tmp_path):
     settings = ["--set", "mechanism.payment=first_price", "--set", "audit.properties=stochastic_ic"]
     with contextlib.chdir(tmp_path):

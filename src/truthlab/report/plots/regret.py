@@ -93,7 +93,10 @@ def _growth(series: list[Data], panel: str, axes: Axes) -> None:
 
 def _with_band(axes: Axes, x: Floats, rows: list[Data], key: str, per: Any = 1.0, **style: Any) -> None:
     mean, error = np.array(estimates(rows, key)) / per
-    axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.25, linewidth=0)
+    low, high, is_wide = mean - error, mean + error, error > abs(mean)
+    # A band that reaches past 0 would cover all other curves, so there it is a thin bar.
+    axes.fill_between(x, low, high, ~is_wide, color=style["color"], alpha=0.25, linewidth=0)
+    axes.vlines(x[is_wide], low[is_wide], high[is_wide], color=style["color"], alpha=0.4, linewidth=0.8)
     axes.plot(x, mean, **{"marker": "o" if len(x) == 1 else "", "markersize": 4, **style})
 
 
