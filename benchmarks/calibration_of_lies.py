@@ -44,11 +44,11 @@ TRUTHFUL = [
     ("bayesian_ic", "`ucb1`, `resampling`, lies within 1%", market(HORIZON, resampling(0.01), 10, **PRIOR)),
     ("owner_ic", "A lottery around both ads' value", OWNED),
     ("budget_ic", "A lottery around the liar's value", BUDGETED),
-    # An overbid wins every click, and misses the target by 0.25%. Underbids under `ucb1` lose clicks.
+    # An overbid wins every click, and only just misses the target. Underbids under `ucb1` lose clicks.
     (
         "stochastic_ic",
         "Value: a lottery just over the target",
-        maximising(lottery(0.802, rival=0.9, bids=[1], **EVEN)),
+        maximising(lottery(0.8002, rival=0.9, bids=[1], **EVEN)),
     ),
     (
         "stochastic_ic",
