@@ -173,7 +173,7 @@ def test_the_price_of_truthfulness_says_which_mechanism_is_truthful():
     for series in result.to_dict()["series"]:
         scenario = load(market(mechanism=series["mechanism"]))
         claim = scenario.mechanism.claims(scenario.terms)["stochastic_ic"]
-        assert series["mechanism"]["label"].endswith(", truthful" if claim else ", not truthful")
+        assert series["mechanism"]["label"].endswith("(truthful)" if claim else "(not truthful)")
 
 
 def test_among_forty_the_main_winners_are_labelled_and_numbers_have_a_key(tmp_path):
