@@ -15,11 +15,11 @@ from truthlab.analysis.audit.evidence import Evidence
 from truthlab.analysis.audit.ex_post import ExPost
 from truthlab.analysis.audit.findings import Finding, Solution
 from truthlab.analysis.audit.question import Family, Question
-from truthlab.analysis.audit.schedule import Schedule
+from truthlab.analysis.audit.schedule import FIRST_AGENTS, Schedule
 from truthlab.analysis.audit.shrink import shrink, tidy
 from truthlab.analysis.audit.stakes import Stakes
 from truthlab.analysis.plays import Lie
-from truthlab.analysis.properties import BIDS, EX_POST, STOCHASTIC_IC, Property
+from truthlab.analysis.properties import BIDS, EX_POST, EX_POST_IC, STOCHASTIC_IC, Property
 from truthlab.analysis.properties.bids import grid, is_open
 from truthlab.analysis.verdict import Verdict
 from truthlab.analysis.violations import DROP, GAIN
@@ -161,9 +161,12 @@ class Audit(Evidence):
                 and (is_asked or not on_average.violation(True))
             )
 
-        for agent in self.stakes.order:
+        for place, agent in enumerate(self.stakes.order):
             if (self.ex_post.questions or wants_bids()) and not self.failed(stated=True):
-                self.ex_post.look(self.runner, agent)
+                # A larger form of a known violation is sought only where the most is at stake.
+                asked = self.ex_post.questions.items()
+                aims = [key for key, each in asked if place < FIRST_AGENTS or not each.violation(stated=True)]
+                self.ex_post.look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
         for case in (each.case for found in self.ex_post.candidates.values() for each in found):
             # Where plays are cheap the whole grid comes too, since a candidate's own bids owe much to luck.
             more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
