@@ -73,6 +73,7 @@ class AllocationRule(Part, Compilable):
     market_features: ClassVar[frozenset[str]] = frozenset({"rate"})
     has_regret = True  # its aim is the best scores in each round, or it says what the best round is worth
     budget = math.inf
+    opening = 0  # the rounds of its exploration phase, if everyone is present
     frozen_after = NEVER  # the round whose winners and critical bids all later rounds repeat
     memory_rows = 0
     scratch_size = 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import truthlab
-from benchmarks import calibration
+from benchmarks import calibration, production
 from tests.helpers import audit, inquire, market, statuses
 from truthlab.scenarios.schema import PROPERTIES
 from truthlab.testing import assert_truthful
@@ -149,6 +149,52 @@ def test_a_large_violation_shrinks_to_two_agents_and_a_few_rounds(seed):
     assert len(verdict["smallest"]["agents"]) == 2
     assert verdict["smallest"]["rounds"] <= 6
     assert inquire(verdict["smallest"], "mesa").proof("ex_post_ic")
+
+
+@pytest.mark.integration
+def test_an_overbid_among_thirty_shrinks_to_an_overbid_against_one_rival():
+    ads = [{"name": "ad", "count": 30, "value": {"uniform": [0.2, 1]}, "rate": {"beta": [2, 8]}}]
+    asked = {"agents": ["ad-1", "ad-2", "ad-3"], "properties": ["ex_post_ic"]}
+    result = audit(market("greedy", rounds=300, realizations=8, agents=ads, audit=asked))
+    found, small = (result["verdicts"]["ex_post_ic"][key] for key in ("finding", "smallest"))
+    values = {agent["name"]: agent["value"] for agent in small["agents"]}
+    assert found["bid"] > found["type"]
+    assert small["audit"]["bids"][0] > values[found["agent"]]
+    assert len(values) == 2
+    assert small["rounds"] <= 10
+
+
+@pytest.mark.integration
+def test_a_wrong_price_among_thirty_shrinks_to_one_round():
+    """Generalised second prices need no learning to be wrong."""
+    asked = {"agents": ["big-3"], "bids": [1.42], "properties": ["ex_post_ic"]}
+    result = audit(production.full() | {"rounds": 3_000, "realizations": 4, "audit": asked})
+    small = result["verdicts"]["ex_post_ic"]["smallest"]
+    assert small["rounds"] == 1
+    assert len(small["agents"]) <= 3
+
+
+class TakingTurns(truthlab.Mechanism):
+    """First prices, which the last agent pays twice over once it has had two clicks."""
+
+    def __init__(self, terms, rng):
+        self.agents, self.clicks = terms.agents, 0
+
+    def allocate(self, round):
+        agent = self.agents[round.t % len(self.agents)]
+        is_overcharged = agent == self.agents[-1] and self.clicks >= 2
+        return [truthlab.Award(agent, round.bids[agent] * (1 + is_overcharged))]
+
+    def observe(self, t, agent, reward):
+        self.clicks += reward * (agent == self.agents[-1])
+
+
+def test_the_smallest_agent_is_searched_for_a_loss_though_a_lie_is_known_to_pay():
+    ads = [{"name": f"n{n}", "value": 0.5, "rate": 0.5 if n < 7 else 0.001} for n in range(8)]
+    asked = {"properties": ["ex_post_ic", "ex_post_ir"], "types": "stated", "shrink": False}
+    verdicts = audit(market(TakingTurns, rounds=24, realizations=4, agents=ads, audit=asked))["verdicts"]
+    assert verdicts["ex_post_ic"]["status"] == "violated"
+    assert (verdicts["ex_post_ir"]["finding"]["agent"], verdicts["ex_post_ir"]["gain"]) == ("n7", 0.5)
 
 
 def test_replay_marks_where_the_plays_part():

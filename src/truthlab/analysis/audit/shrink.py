@@ -137,12 +137,13 @@ class Shrinker:
                 yield from self._cut(case, everyone, kept, searches=False)
 
     def _fewer_agents(self, case: Case) -> Iterator[Case]:
-        rounds = np.arange(case.scenario.terms.rounds)
-        rivals = np.delete(np.arange(case.scenario.terms.agents), case.agent)
+        """Their turns in the exploration phase go with them, so that the later rounds keep their rewards."""
+        terms, opening = case.scenario.terms, case.scenario.mechanism.rule.opening
+        rounds, rivals = np.arange(terms.rounds), np.delete(np.arange(terms.agents), case.agent)
         for block in _blocks(len(rivals)):
-            yield from self._cut(
-                case, np.union1d(np.delete(rivals, block), case.agent), rounds, searches=True
-            )
+            kept = np.union1d(np.delete(rivals, block), case.agent)
+            stays = terms.by_pull | (rounds >= opening) | np.isin(rounds % terms.agents, kept)
+            yield from self._cut(case, kept, rounds[stays if stays.any() else ...], searches=True)
 
     def _fewer_rewards(self, case: Case) -> Iterator[Case]:
         whole = np.asarray(case.realization)
@@ -188,13 +189,14 @@ class Shrinker:
             return
         self.searched.add(key)
         # Within the exploration phase no bid steers anything, and just after it there is little to search.
-        steered = case.scenario.terms.rounds - getattr(case.scenario.mechanism.rule, "opening", 0)
+        steered = case.scenario.terms.rounds - case.scenario.mechanism.rule.opening
         # With frozen coins, a drop in units is a better guide to a lie than the lie's own gain.
         aims = [*dict.fromkeys([case.subject, *[EX_POST_MONOTONE] * self.is_sampled])]
         self.runner, found = self.runner.of(case.scenario), list[Case]()
-        climb = TableSearch(
-            self.runner, case.agent, aims, Freedom(rewards, None, self.own_profile), len(self.searched)
-        )
+        # With coins the search only points to a table, by a drop between any two bids.
+        side = np.sign(case.other - case.base) * (case.subject.violation is GAIN and not self.is_sampled)
+        freedom = Freedom(rewards, None, self.own_profile, side)
+        climb = TableSearch(self.runner, case.agent, aims, freedom, len(self.searched))
         with contextlib.suppress(ScenarioError, MadeUpTableError):
             climb.run(np.asarray(case.realization), min(TRIES, max(TRIES // 8, steered * TRIES // 4)))
             found = [replace(each.case, deviation=None) for each in climb.worst if each.is_violation]

@@ -33,6 +33,7 @@ class Freedom(NamedTuple):
     rewards: bool
     lies: Floats | None  # the bids to choose from, or None for any
     profile: bool
+    side: float = 0.0  # 1 keeps to overbids and -1 to underbids, by an agent whose type passes no rival's
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +117,13 @@ class TableSearch:
             if self.freedom.lies is None:
                 lies = [self._nudged(bid) if chance() < 0.2 else bid for bid in lies]
             if self.freedom.profile:
-                profile = tuple(self._nudged(bid) if chance() < 0.15 else bid for bid in profile)
+                moved = tuple(self._nudged(bid) if chance() < 0.15 else bid for bid in profile)
+                profile = profile if self.freedom.side and self._passes_a_rival(moved) else moved
             yield Point(point.aim, table, tuple(lies), profile)
+
+    def _passes_a_rival(self, profile: tuple[float, ...]) -> bool:
+        before, after = self.scenario.types, np.array(profile)
+        return bool(((before - before[self.agent]) * (after - after[self.agent]) < 0).any())
 
     def _bid(self) -> float:
         if self.freedom.lies is not None:
@@ -150,9 +156,12 @@ class TableSearch:
         count, tables = len(self.coins), np.array([point.table for point in points])
         profiles = np.array([point.profile for point in points])
         lies = np.array([point.lies for point in points])[:, : 0 if list(self.aims) == [EX_POST_IR] else None]
+        truths, market = profiles[:, [self.agent]], self.scenario.market
+        if side := self.freedom.side:
+            lies = np.clip(truths + side * abs(lies - truths), market.lo, market.hi)
         rows = np.tile(np.arange(len(points)), count)  # neighbours with the same coins play faster
         draws = Draws(rows, np.repeat(self.coins, len(points)), tables)
-        bids = np.column_stack([profiles[:, self.agent], lies])
+        bids = np.hstack([truths, lies])
         plays = play_made_up(self.runner, draws, self.agent, bids[rows], profiles[rows])
         means = (field.reshape(count, len(points), -1).mean(axis=0) for field in plays[1:4])
         return Plays._make((bids, *means, *(field[: len(points)] for field in plays[4:])))

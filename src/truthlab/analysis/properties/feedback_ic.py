@@ -34,7 +34,7 @@ class Reports(Policies):
         return "myerson reads the real rewards" if is_blind else super().why_not(scenario, agent)
 
     def lies(self, scenario: Scenario, agent: int) -> list[Lie]:
-        rounds, opening = scenario.terms.rounds, getattr(scenario.mechanism.rule, "opening", 0)
+        rounds, opening = scenario.terms.rounds, scenario.mechanism.rule.opening
         switches = sorted(
             {*(round(share * rounds) for share in SWITCHES), min(opening, rounds)} - {0, rounds}
         )

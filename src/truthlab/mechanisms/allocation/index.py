@@ -29,7 +29,7 @@ class IndexRule(AllocationRule):
             raise self.refusal('fills several slots only in market = "ads"; remove `slots`')
         self.on_horizon: bool = options.clock == "horizon"
         self.turns = self.opening_pulls  # that exploration gives each agent at the top slot
-        self.opening = self.turns * terms.agents  # in rounds, if all are present
+        self.opening = self.turns * terms.agents
 
     def monotone(self, terms: Terms) -> Monotone:
         if len(terms.slots) > 1:
