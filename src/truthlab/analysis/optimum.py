@@ -95,8 +95,7 @@ def _one_round(scenario: Scenario, types: Floats, rates: Floats, attends: Any = 
 
 
 def _cascade(scenario: Scenario, scores: Floats) -> tuple[float, float]:
-    terms = scenario.terms
-    places = min(len(terms.slots), terms.agents)
+    terms, places = scenario.terms, scenario.terms.most_winners
     if math.perm(terms.agents, places) > MAX_ORDERS:
         return math.nan, math.nan
 

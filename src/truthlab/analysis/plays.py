@@ -42,11 +42,13 @@ class Plays(NamedTuple):
 
     @classmethod
     def read(cls, scenario: Scenario, ledgers: Floats, bids: Any, agent: int | slice) -> Self:
-        lowest, amount = read_ledgers(scenario, ledgers, bids, agent)
-        units = scenario.market.units(ledgers[..., ALLOCATIONS], ledgers[..., REWARD])
+        allocations, payment = ledgers[..., ALLOCATIONS], ledgers[..., PAYMENT]
+        units = scenario.market.units(allocations, ledgers[..., REWARD])
+        amount = units if scenario.spec.audit.monotone_in == "units" else allocations
         noise = utility_noise(scenario, ledgers, scenario.types[agent])
         bids, has_target = (np.broadcast_to(each, units.shape) for each in (bids, scenario.has_target[agent]))
-        return cls(bids, units, ledgers[..., PAYMENT], amount, lowest, noise, has_target)
+        utility = by_objective(has_target, scenario.market.utility(bids, units, payment), payment, noise)
+        return cls(bids, units, payment, amount, utility, noise, has_target)
 
     def at(self, *index: Any) -> "Plays":
         return Plays._make(field[index] for field in self)
@@ -117,16 +119,3 @@ def sides(scenario: Scenario) -> list[tuple[int, float]]:
     """The sides of the declared coin, with their chances."""
     chance = scenario.mechanism.payment.coin_chance
     return [(TAILS, 1 - chance), (HEADS, chance)] if chance else [(TOSSED, 1.0)]
-
-
-def read_ledgers(
-    scenario: Scenario, ledgers: Floats, private_type: Any, agent: int | slice
-) -> tuple[Any, Any]:
-    """The utility, and the amount that monotonicity is judged in."""
-    market, allocations, payment = scenario.market, ledgers[..., ALLOCATIONS], ledgers[..., PAYMENT]
-    units = market.units(allocations, ledgers[..., REWARD])
-    utility = market.utility(private_type, units, payment)
-    if scenario.has_target[agent].any():
-        noise = utility_noise(scenario, ledgers, scenario.types[agent])
-        utility = by_objective(scenario.has_target[agent], utility, payment, noise)
-    return utility, units if scenario.spec.audit.monotone_in == "units" else allocations

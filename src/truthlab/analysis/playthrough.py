@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.plays import read_ledgers
-from truthlab.analysis.rounding import snapped, utility_noise
+from truthlab.analysis.plays import Plays
+from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import number
 from truthlab.engines.reference import ModelEngine
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
 from truthlab.mechanisms.allocation.index import IndexRule
 from truthlab.mechanisms.allocation.procurement import Procurement
-from truthlab.model.plays import ALLOCATIONS, PAYMENT, REWARD, Draws, Outcomes
+from truthlab.model.plays import Draws, Outcomes
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation
 
@@ -34,20 +34,16 @@ def playthrough(
     ledger, opening = out.ledgers[0, -1, agent], notes.opening_bids
     if scenario.mechanism.payment.needs_hindsight:
         ledger = runner.deviate(draw, agent, opening[[agent]], side, opening[None])[0, 0]
-    utility, won = read_ledgers(scenario, ledger, scenario.types[agent], agent)
-    profit = scenario.market.utility(
-        scenario.types[agent], scenario.market.units(*ledger[[ALLOCATIONS, REWARD]]), ledger[PAYMENT]
-    )
-    noise = utility_noise(scenario, ledger, scenario.types[agent])
+    whole = Plays.read(scenario, ledger, scenario.types[agent], agent)
     return {
         "bids": dict(zip(scenario.names, opening.tolist(), strict=True)),
         "moved_bids": {scenario.names[i]: number(auction.bids[i]) for i in np.flatnonzero(auction.heads)},
         "capacity": scenario.spec.agents[agent].capacity,
         "rounds": notes.rounds,
         "ran_out": notes.ran_out,
-        "settlement": number(snapped(profit - notes.utility, noise)),
-        "utility": number(utility),
-        "won": number(won),
+        "settlement": number(snapped(whole.profit(scenario, whole.bids) - notes.utility, whole.noise)),
+        "utility": number(whole.utility(scenario, whole.bids)),
+        "won": number(whole.amount),
     }
 
 

@@ -12,7 +12,7 @@ from truthlab.analysis.audit.findings import Case, Finding
 from truthlab.analysis.audit.induction import Follower
 from truthlab.analysis.audit.listing import MAX_TABLES
 from truthlab.analysis.breakdown import Outcome, breakdown
-from truthlab.analysis.plays import Plays, cost_of_lie, play_lies, read_ledgers, sides
+from truthlab.analysis.plays import Plays, cost_of_lie, play_lies, sides
 from truthlab.analysis.playthrough import first_difference, playthrough, thinned
 from truthlab.analysis.properties import BIDS
 from truthlab.analysis.rounding import snapped
@@ -110,7 +110,7 @@ class _Replayer:
 
     def _on_one_draw(self, among: int) -> Json:
         draws = self.runner.draws(Purpose.PLAY, 0, among)
-        draw, side = _one(draws, int(self.case.measure(self.runner, draws)[0].argmax())), self.sides[0][0]
+        draw, side = draws.one(int(self.case.measure(self.runner, draws)[0].argmax())), self.sides[0][0]
         if self.violation is LOSS:
             side = min((each for each, _ in self.sides), key=lambda each: self._figures(draw, each)[0, 0])
         found = Finding(self.case, float(snapped(*self.case.measure(self.runner.in_mesa(), draw))[0]))
@@ -185,14 +185,14 @@ class _Replayer:
         if expected or self.scenario.terms.rounds > FEW_ROUNDS or not all(each.alike for each in shown):
             by_side = {each.side: each for each in sorted(shown, key=lambda each: abs(each.adds))}
             shown = list(by_side.values()) if len(self.sides) > 1 else []
-        plays = {id(each): self._plays(_one(draws, each.typical), each.side) for each in shown}
+        plays = {id(each): self._plays(draws.one(each.typical), each.side) for each in shown}
         return [each.to_dict() | _side_by_side(plays.get(id(each))) for each in found]
 
     def _figures(self, draws: Draws, side: int, expected: bool = False) -> Floats:
         """What the property compares, as (draw, play)."""
         case, scenario = self.case, self.scenario
         if self.follows_policy:
-            each_draw = (self._plays(_one(draws, row), side) for row in range(draws.size))
+            each_draw = (self._plays(draws.one(row), side) for row in range(draws.size))
             return np.array([[play["utility"] for play in plays] for plays in each_draw])
         figures = np.empty((draws.size, 2))
         for batch in self.runner.batches(draws.size):
@@ -201,9 +201,8 @@ class _Replayer:
                 for bid, deviation in case.lies
             ]
             ledgers = books.expected(np.hstack(played)) if expected else np.hstack(played)
-            figures[batch] = read_ledgers(scenario, ledgers, scenario.types[case.agent], case.agent)[
-                self.violation is DROP
-            ]
+            plays = Plays.read(scenario, ledgers, scenario.types[case.agent], case.agent)
+            figures[batch] = plays.amount if self.violation is DROP else plays.utility(scenario, plays.bids)
         return figures
 
     def _typical(self, gain: float) -> list[Json]:
@@ -218,7 +217,7 @@ class _Replayer:
             )
             draws = self.runner.draws(Purpose.CONFIRM, 0, count)
             gains = replace(self.case, realization=0).measure(self.runner, draws)[0]
-        return self._plays(_one(draws, int(abs(gains - gain).argmin())), side)
+        return self._plays(draws.one(int(abs(gains - gain).argmin())), side)
 
     def _plays(self, draw: Draws, side: int) -> list[Json]:
         case, profiles = self.case, self.runner.own_bids(2)
@@ -229,10 +228,6 @@ class _Replayer:
 
 def _side_by_side(plays: list[Json] | None) -> Json:
     return {"first_difference": plays and first_difference(plays), "plays": plays}
-
-
-def _one(draws: Draws, row: int) -> Draws:
-    return draws.take(slice(row, row + 1))
 
 
 def _gain(found: Finding, averaged: bool) -> Json:

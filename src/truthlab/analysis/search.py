@@ -30,3 +30,23 @@ def search(
             if height >= heights[climb] and height > REFUSED:
                 yield point
                 heights[climb], untried[climb] = height, iter(neighbours(point))
+
+
+def scores_on_a_climb(
+    starts: list[T],
+    neighbours: Callable[[T], Iterable[T]],
+    score: Callable[[list[T]], Sequence[float]],
+    budget: int,
+) -> dict[T, float]:
+    """Of the `starts`, and of all that a climb from the best of them tries. It tries nothing twice."""
+    scores = dict(zip(starts, score(starts), strict=True))
+
+    def remembered(points: list[T]) -> list[float]:
+        scores.update({point: score([point])[0] for point in points if point not in scores})
+        return [scores[point] for point in points]
+
+    def untried(point: T) -> Iterator[T]:
+        return (each for each in neighbours(point) if each not in scores)
+
+    list(search([max(scores, key=scores.__getitem__)], untried, remembered, budget))
+    return scores

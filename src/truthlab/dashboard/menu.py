@@ -164,7 +164,7 @@ def _one_auction(scenario: Scenario, made_truthful: list[int]) -> Scenario:
     """A gain is measured in one auction, with nobody who learns between auctions or looks ahead."""
     plain = scenario.with_strategies(dict.fromkeys(made_truthful, TRUTHFUL))
     return plain.vary(
-        agents=tuple(agent.model_copy(update={"redraw": None}) for agent in plain.spec.agents),
+        agents=tuple(agent.but(redraw=None) for agent in plain.spec.agents),
         auctions=None,
         bidding=plain.spec.bidding if plain.rebids else "once",
         witness=scenario.spec.witness,

@@ -53,10 +53,7 @@ class Loop:
     def play(self, row: int, bids: Floats) -> None:
         scenario, auction = self.scenario, self.auction
         mechanism: Any = scenario.mechanism
-        self.t, turnout = (
-            0,
-            Turnout(scenario, auction, self.draws.take(slice(row, row + 1)), bids, self.request),
-        )
+        self.t, turnout = 0, Turnout(scenario, auction, self.draws.one(row), bids, self.request)
         self._write_out(int(self.draws.realizations[row]))
         auction.external = play = mechanism.rule.start(
             int(self.draws.coins[row]), auction.stated_bids, auction.bids, self.idle

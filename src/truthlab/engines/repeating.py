@@ -98,7 +98,7 @@ def _check_rows(runner: "Runner", draws: Draws, bids: Floats, request: Request) 
     rivals = [scenario.types, *(_other_bids(scenario, share) for share in (0.2, 0.5, 0.9))]
     last = runner.play_here(among, np.vstack([*rivals, bids[0]]), logged).take(slice(4, 5))
     # A product of matrices may round by their size.
-    if t := _parting(runner.play_here(draws.take(slice(1)), bids[:1], logged), last, rounding=1e-5):
+    if t := _parting(runner.play_here(draws.one(0), bids[:1], logged), last, rounding=1e-5):
         raise played_two_ways(scenario, t)
 
 
@@ -106,7 +106,7 @@ def _check_afresh(runner: "Runner", draws: Draws, bids: Floats, request: Request
     """`check_plays`, and refuse one that remembers its first play for good, which repeats cannot show."""
     scenario, others = runner.scenario, _other_bids(runner.scenario, 0.9)[None]
     made = getattr(scenario.mechanism.rule, "made_by", None)
-    play, second = (draws.take(slice(1)), others, request._replace(log=True)), None
+    play, second = (draws.one(0), others, request._replace(log=True)), None
     with put_back(made):
         check_plays(runner, draws, bids, request)
         # The job may never make the other bids, so a fault at them is no reason to stop it.
@@ -136,7 +136,7 @@ def _check_streams(runner: "Runner", draws: Draws, bids: Floats, request: Reques
     held = scenario.catalogue.once(("held", *all_plugins(scenario)), lambda: users_code(scenario).opaque)
 
     def watched(number: int) -> Watch:
-        draw = draws.take(slice(1))._replace(coins=seeds[number : number + 1])
+        draw = draws.one(0)._replace(coins=seeds[number : number + 1])
         return Watch(held).over(partial(runner.play_here, draw, bids[:1], request), int(seeds[number]))
 
     first = watched(0)

@@ -100,6 +100,12 @@ class Runner:
         own = bids_of(self.scenario, agent, self.scenario.strategies[agent], draws.coins)
         return np.where(np.isnan(bids[:, agent]), own, bids[:, agent])
 
+    def profile(self, agent: int, own: float | None = None, draw: Draws | None = None) -> Floats:
+        """Everyone's bid in one draw, by default the first. The agent's is its `own`, or else its type."""
+        draw, bids = draw or self.draws(Purpose.PLAY, 0, 1), self.own_bids(1)
+        bids[0, agent] = self.scenario.types[agent] if own is None else own
+        return np.array([self.stated(draw, bids, each)[0] for each in range(bids.size)])
+
     def request(
         self,
         agent: int = NOBODY,

@@ -50,6 +50,10 @@ class Terms:
         return len(self.names)
 
     @property
+    def most_winners(self) -> int:
+        return min(len(self.slots), self.agents)
+
+    @property
     def all_present(self) -> bool:
         """Whether every agent takes part in every round, whatever it bids."""
         return ABSENCES.isdisjoint(self.market_features)

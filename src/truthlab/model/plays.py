@@ -28,6 +28,9 @@ class Draws(NamedTuple):
     def take(self, rows: slice | Ints) -> Self:
         return self._replace(realizations=self.realizations[rows], coins=self.coins[rows])
 
+    def one(self, row: int) -> Self:
+        return self.take(slice(row, row + 1))
+
     def realization(self, row: int) -> int | Floats:
         key = int(self.realizations[row])
         return self.tables[key].copy() if len(self.tables) else key

@@ -46,7 +46,7 @@ def build_mechanism(
     mechanism = Auctioneer(rule, payment.serving(rule)(payment_options, terms, rule), terms)
     market_features.check_mechanism(mechanism, market_features.in_use(spec) if terms.market_features else {})
     parts = {"allocation": spelled_out(kind, options), "payment": spelled_out(payment, payment_options)}
-    return mechanism, spec.model_copy(update={"mechanism": spec.mechanism.model_copy(update=parts)})
+    return mechanism, spec.but(mechanism=spec.mechanism.but(**parts))
 
 
 def spelled_out(part: type[Part], options: Table) -> NamedPart:
@@ -60,14 +60,12 @@ def spelled_out(part: type[Part], options: Table) -> NamedPart:
 def _after_trial(spec: Spec, rule: ExternalRule, terms: Terms, types: Floats, catalogue: Catalogue) -> Spec:
     known = spec.mechanism
     if isinstance(rule, ProgramRule):  # nobody sees a program draw
-        known = known.model_copy(update={"coins": known.coins is not False})
+        known = known.but(coins=known.coins is not False)
     else:
         bids = np.clip(types, rule.terms.lo, rule.terms.hi)
         # Many points share these, and a file that is run afresh must not be tried again before it plays.
         key = repr((known.allocation, rule.terms)), terms.features
         trial = catalogue.once(key, lambda: tried(rule, bids, terms.features))
-        known = known.model_copy(
-            update={"coins": trial.coins or known.coins, "prices": known.prices or trial.prices}
-        )
+        known = known.but(coins=trial.coins or known.coins, prices=known.prices or trial.prices)
     rule.declare(bool(known.coins), bool(known.settles), known.prices)
-    return spec.model_copy(update={"mechanism": known})
+    return spec.but(mechanism=known)

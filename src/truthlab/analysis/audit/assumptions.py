@@ -11,7 +11,6 @@ from truthlab.analysis import ranges
 from truthlab.analysis.audit.curve import Curve, Test
 from truthlab.analysis.audit.findings import Case, Doubt, Finding
 from truthlab.analysis.audit.made_up import Tables
-from truthlab.analysis.error_rates import UNUSED
 from truthlab.analysis.plays import Lie, play
 from truthlab.analysis.properties.bids import rounded
 from truthlab.analysis.sampling import estimate
@@ -110,16 +109,8 @@ class Assumptions:
             return own & ((curve.counts < 8) | (score > -1) & (curve.moments.most > 0)) & (not pays)
 
         for number in range(1, RESAMPLES + 1):
-            rewards = scenario.spec.rewards.model_copy(update={"bootstrap": number})
-            runner = self.runner.of(scenario.vary(rewards=rewards))
-            curve = Curve(
-                runner,
-                case.agent,
-                lies,
-                [case.subject],
-                lambda _: UNUSED,
-                stream=(Purpose.SCREEN, number),
-            )
+            runner = self.runner.of(scenario.vary(rewards=scenario.spec.rewards.but(bootstrap=number)))
+            curve = Curve(runner, case.agent, lies, [case.subject], stream=(Purpose.SCREEN, number))
             curve.most = most
             estimate([curve], undecided)
             own = curve.of(case.subject)

@@ -8,7 +8,7 @@ import numpy as np
 
 from truthlab.analysis import books, ranges, targets
 from truthlab.analysis.audit.findings import Case, Finding
-from truthlab.analysis.error_rates import Ends
+from truthlab.analysis.error_rates import UNUSED, Ends
 from truthlab.analysis.plays import Lie, Plays, cost_of_lie, play_lies
 from truthlab.analysis.properties import Property
 from truthlab.analysis.rounding import snapped
@@ -32,7 +32,7 @@ class Curve(Comparisons):
     """Arm 0 is the truth, and the others are `lies`. Its draws are stretch `number` of a purpose's stream.
 
     `subjects` are the properties on whose means it bears: over realizations, or over coins if `realization`
-    is fixed. `alpha` gives the error rate for each of so many comparisons.
+    is fixed. `alpha` gives the error rate for each of so many comparisons. A search needs none.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Curve(Comparisons):
         agent: int,
         lies: Iterable[Lie],
         subjects: Iterable[Property],
-        alpha: Callable[[int], Ends],
+        alpha: Callable[[int], Ends] = lambda _: UNUSED,
         *,
         realization: Realization = None,
         any_type: bool = False,

@@ -25,8 +25,7 @@ def check_enumerable(scenario: Scenario) -> None:
 
 
 def has_few_outcomes(scenario: Scenario) -> bool:
-    places = min(len(scenario.terms.slots), scenario.terms.agents)
-    return bool(len(outcomes(scenario)[0]) ** places <= MAX_OUTCOMES)
+    return bool(len(outcomes(scenario)[0]) ** scenario.terms.most_winners <= MAX_OUTCOMES)
 
 
 def has_few_tables(scenario: Scenario) -> bool:

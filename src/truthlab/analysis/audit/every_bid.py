@@ -10,7 +10,6 @@ from truthlab.analysis.properties.bids import grid
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
 from truthlab.markets.arrays import Floats
-from truthlab.markets.streams import Purpose
 from truthlab.model.plays import TAILS, Draws
 from truthlab.scenarios.scenario import Scenario
 
@@ -28,8 +27,8 @@ def on_each(runner: Runner, agent: int, draws: Draws) -> Iterator[tuple[Draws, P
     for first in range(0, draws.size, BATCH):
         batch = draws.take(slice(first, first + BATCH))
         for row, (starts, _) in enumerate(cut(runner, agent, batch).by_draw()):
-            one = batch.take(slice(row, row + 1))
-            bids = ends_of_pieces(scenario, agent, starts, rival_bids(runner, agent, one))
+            one = batch.one(row)
+            bids = ends_of_pieces(scenario, agent, starts, runner.profile(agent, draw=one))
             yield one, *play(runner, one, agent, np.append(scenario.types[agent], bids))
 
 
@@ -39,14 +38,14 @@ def cut(runner: Runner, agent: int, draws: Draws) -> pieces.Pieces:
         return pieces.cut(runner.scenario, runner.play, draws, bids, request)
 
 
-def ends_of_pieces(scenario: Scenario, agent: int, starts: Floats, others: Floats) -> Floats:
-    """Bids just inside both ends of every piece, and on the boundaries that are exact ties."""
+def ends_of_pieces(scenario: Scenario, agent: int, starts: Floats, profile: Floats) -> Floats:
+    """Bids just inside both ends of every piece, at exact ties, and in the truthful `profile`."""
     market, step = scenario.market, pieces.resolution(scenario, starts)
     # A tie can play unlike either neighbour. It takes a rival's own bid, or a round number.
     rounded = np.round(starts, 9)
-    ties = [*rounded[abs(rounded - starts) < step], *others[~np.isnan(others)], market.lo, market.kind_end]
+    ties = [*rounded[abs(rounded - starts) < step], *profile[~np.isnan(profile)], market.lo, market.kind_end]
     last = market.hi - pieces.resolution(scenario, market.hi)
-    bids = [starts + step, (starts - step)[1:], np.array([last, market.hi, scenario.types[agent], *ties])]
+    bids = [starts + step, (starts - step)[1:], np.array([last, market.hi, *ties])]
     if not scenario.mechanism.payment.linear_in_bid:
         bids += [(starts + np.append(starts[1:], market.hi)) / 2, grid(scenario, agent)]
     return np.unique(np.clip(np.concatenate(bids), market.lo, market.hi))
@@ -57,8 +56,3 @@ def corners(rows: dict[str, Floats]) -> dict[str, Floats]:
     changes = (np.diff([rows[column] for column in ("mean", "max", "won")], axis=1) != 0).any(axis=0)
     keep = np.append(True, changes) | np.append(changes, True)
     return {name: column[keep] for name, column in rows.items()}
-
-
-def rival_bids(runner: Runner, agent: int, draw: Draws | None = None) -> Floats:
-    draw, agents = draw or runner.draws(Purpose.PLAY, 0, 1), range(runner.scenario.terms.agents)
-    return np.array([runner.stated(draw, runner.own_bids(1), rival)[0] for rival in agents if rival != agent])

@@ -81,9 +81,7 @@ class Policy:
         draws = enumeration.some_tables(runner)[1]
         for row in range(draws.size):
             out = Outcomes.blank(1, terms.agents, len(terms.slots), request)
-            engine.play_one(
-                draws.take(slice(row, row + 1)), runner.own_bids(1)[0], request, out, follower.watch
-            )
+            engine.play_one(draws.one(row), runner.own_bids(1)[0], request, out, follower.watch)
             if (
                 not follower.foreseen
                 or abs(out.ledgers[0, -1, self.agent, PAYMENT] - follower.paid) > 10 * self.noise

@@ -11,7 +11,7 @@ from truthlab.analysis.audit.findings import Case, Finding, Solution, worst_draw
 from truthlab.analysis.plays import Lie, Plays, play
 from truthlab.analysis.properties import BIDS, EX_POST, ON_AVERAGE
 from truthlab.analysis.properties.bids import grid, is_open
-from truthlab.analysis.search import REFUSED, search
+from truthlab.analysis.search import REFUSED, scores_on_a_climb
 from truthlab.analysis.violations import GAIN
 from truthlab.engines import pieces
 from truthlab.engines.runner import Runner
@@ -130,8 +130,8 @@ class Listing:
         return None
 
     def _ends(self, starts: Floats) -> Floats:
-        rivals = every_bid.rival_bids(self.runner, self.agent, self.coins)
-        return every_bid.ends_of_pieces(self.scenario, self.agent, starts, rivals)
+        profile = self.runner.profile(self.agent, draw=self.coins)
+        return every_bid.ends_of_pieces(self.scenario, self.agent, starts, profile)
 
     def _chosen_bids(self) -> Floats:
         """The grid and, where the choice is open, what bisection points to and a climb from the best bid."""
@@ -146,20 +146,12 @@ class Listing:
                 bids += [each.case.base, each.case.other] * each.is_violation
 
         def gains(lies: list[Lie]) -> list[float]:
-            bids.extend(lie.bid for lie in lies)
             means = self.means(np.array([lie.bid for lie in lies]))
-            return [
-                gain if gain > 0 else REFUSED
-                for gain in GAIN.size(scenario, means.at(0, [0]), means.at(0))[1:]
-            ]
+            sizes = GAIN.size(scenario, means.at(0, [0]), means.at(0))[1:]
+            return [gain if gain > 0 else REFUSED for gain in sizes]
 
-        start = Lie(bids[int(np.argmax(gains([*map(Lie, bids)])))])
         near = functools.partial(BIDS.neighbours, scenario, agent)
-        for _ in search(
-            [start], lambda lie: (each for each in near(lie) if each.bid not in bids), gains, CLIMB
-        ):
-            pass
-        return np.unique(bids)
+        return np.unique([lie.bid for lie in scores_on_a_climb([*map(Lie, bids)], near, gains, CLIMB)])
 
     @functools.cached_property
     def _tables(self) -> tuple[Draws, Floats]:

@@ -64,9 +64,7 @@ def play_made_up(runner: Runner, draws: Draws, agent: int, bids: Floats, profile
         if bids.size == 1:
             raise MadeUpTableError(error.problem, _market(runner, draws, agent, bids, profiles)) from error
         for row, column in np.ndindex(bids.shape):
-            play_made_up(
-                runner, draws.take(np.array([row])), agent, bids[[row]][:, [column]], profiles[[row]]
-            )
+            play_made_up(runner, draws.one(row), agent, bids[[row]][:, [column]], profiles[[row]])
         raise
 
 

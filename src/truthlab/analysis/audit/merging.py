@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.audit import enumeration, every_bid, trust
+from truthlab.analysis.audit import enumeration, trust
 from truthlab.analysis.audit.findings import Case, Finding
 from truthlab.analysis.audit.listing import Listing, rows_of, tries_every_bid
 from truthlab.analysis.audit.pairs import Walk, walk
@@ -157,12 +157,9 @@ class Merger(Listing):
     def _base(self, bid: float) -> Graph:
         return self._truthful if bid == self.truth else self.graph(bid)
 
-    def _profile(self, own: float) -> Floats:
-        return np.insert(every_bid.rival_bids(self.runner, self.agent, self.coins), self.agent, own)
-
     def _graph(self, own: float, runner: Runner) -> Graph:
         try:
-            return self._graphs.build(runner, self._profile(own))
+            return self._graphs.build(runner, self.runner.profile(self.agent, own, self.coins))
         except TooManyStatesError as error:
             raise out_of_reach(
                 "playing every branch from round 1, as this audit has to,", error.args[0]
@@ -172,7 +169,7 @@ class Merger(Listing):
         """Merged states must at least agree with some plays from round 1. Means would be wrong otherwise."""
         kinds, draws = enumeration.some_tables(self.runner)
         draws = draws._replace(coins=np.full(draws.size, self.coins.coins[0]))
-        profiles = np.tile(self._profile(own), (draws.size, 1))
+        profiles = np.tile(self.runner.profile(self.agent, own, self.coins), (draws.size, 1))
         played = self._read(self.liar.deviate(draws, self.agent, np.array([own]), TAILS, profiles)[:, 0], own)
         merged = self._read(self.graph(own).follow(kinds), own)
         if not np.allclose(merged[1:4], played[1:4], rtol=1e-9, atol=played.noise.max()):

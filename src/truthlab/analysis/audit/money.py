@@ -10,7 +10,6 @@ from truthlab.analysis.audit.curve import FEW_DRAWS, PAID, Curve
 from truthlab.analysis.audit.findings import Finding, Solution
 from truthlab.analysis.audit.question import TRUSTED_DRAWS
 from truthlab.analysis.audit.sequence import Audit
-from truthlab.analysis.error_rates import UNUSED
 from truthlab.analysis.plays import cost_of_lie, sides
 from truthlab.analysis.rounding import snapped
 from truthlab.analysis.statistics import CLEAR, Moments, number, reported
@@ -81,16 +80,8 @@ def _measured(audit: Audit, lie: Finding, work: int) -> dict[str, Any]:
     errors = np.nan_to_num(moments.stderr)
     gain = reported(lie.gain, lie.stderr or 0.0)
     if lie.samples and lie.test is None:
-        fresh = Curve(
-            runner,
-            case.agent,
-            case.lies,
-            [case.subject],
-            lambda _: UNUSED,
-            realization=scenario.table,
-            stream=(Purpose.EFFECTS, 0),
-            kept=0,
-        )
+        own_draws: Any = {"realization": scenario.table, "stream": (Purpose.EFFECTS, 0), "kept": 0}
+        fresh = Curve(runner, case.agent, case.lies, [case.subject], **own_draws)
         fresh.extend(np.array([1]), count)
         gain = reported(fresh.moments.mean[1], fresh.errors()[1])
     welfare, revenue = map(reported, moments.mean, errors)

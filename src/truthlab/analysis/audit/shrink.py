@@ -11,7 +11,6 @@ import numpy as np
 from truthlab.analysis import steps
 from truthlab.analysis.audit import exact
 from truthlab.analysis.audit.curve import Curve, Test
-from truthlab.analysis.audit.every_bid import rival_bids
 from truthlab.analysis.audit.findings import Case, Finding
 from truthlab.analysis.audit.made_up import MadeUpTableError
 from truthlab.analysis.audit.table_search import Freedom, TableSearch
@@ -93,8 +92,7 @@ class Shrinker:
         tosses = any(each.tosses_coins for each in scenario.strategies)
         self.own_profile = not (tosses or scenario.adapts or scenario.tells_strategy)
         if self.own_profile:
-            rivals = rival_bids(self.runner.of(scenario), case.agent)
-            scenario = scenario.with_types(np.insert(rivals, case.agent, scenario.types[case.agent]))
+            scenario = scenario.with_types(self.runner.of(scenario).profile(case.agent))
         return replace(case, scenario=scenario)
 
     def run(self, start: Finding, is_violation: bool) -> Iterator[Finding]:
@@ -208,15 +206,7 @@ class Shrinker:
         """The pair of bids that violates the property most clearly on a table that a search points to."""
         lies = map(Lie, [hint.base, hint.other, *grid(hint.scenario, hint.agent).tolist()])
         runner, stream = self.runner.of(hint.scenario), (Purpose.SCREEN, 0)
-        curve = Curve(
-            runner,
-            hint.agent,
-            lies,
-            [case.subject],
-            lambda _: UNUSED,
-            realization=hint.realization,
-            stream=stream,
-        )
+        curve = Curve(runner, hint.agent, lies, [case.subject], realization=hint.realization, stream=stream)
         curve.extend(own := np.flatnonzero(curve.of(case.subject)), min(COIN_DRAWS))
         clear = own[curve.moments.score[own] > 2]
         return [curve.case(int(clear[curve.moments.mean[clear].argmax()]))] if len(clear) else []

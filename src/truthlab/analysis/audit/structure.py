@@ -52,7 +52,7 @@ def probe_structure(runner: Runner) -> tuple[dict[str, Verdict], list[int] | Non
     influential: set[int] = set()
     doubted: set[str] = set()
     for row in track(range(draws.size), "Probing structure", draws.size):
-        probe = Probe(runner, plan, draws.take(slice(row, row + 1)))
+        probe = Probe(runner, plan, draws.one(row))
         for name in names:
             for violation in () if name in found else CHECKS[name](probe):
                 if violation.doubtful:

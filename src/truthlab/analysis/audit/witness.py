@@ -96,7 +96,7 @@ def with_origin(smallest: Scenario, origin: Finding) -> Scenario:
         gain=origin.gain,
     )
     assert smallest.spec.witness
-    return smallest.vary(witness=smallest.spec.witness.model_copy(update={"shrunk_from": shrunk_from}))
+    return smallest.vary(witness=smallest.spec.witness.but(shrunk_from=shrunk_from))
 
 
 def read(scenario: Scenario) -> Case:

@@ -32,9 +32,7 @@ class BidsAgainstPriors(Bids):
         specs, market = list(scenario.spec.agents), scenario.market
         for index, each in enumerate(specs):
             drawn = each.prior and index != agent and each.prior.model_dump(exclude_none=True)
-            specs[index] = each.model_copy(
-                update={"strategy": NamedPart(name=DrawnBid.name, **drawn) if drawn else TRUTHFUL}
-            )
+            specs[index] = each.but(strategy=NamedPart(name=DrawnBid.name, **drawn) if drawn else TRUTHFUL)
         prior = specs[agent].prior
         types = (
             [scenario.types[agent]]

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.audit import enumeration, induction
-from truthlab.analysis.audit.every_bid import rival_bids
+from truthlab.analysis.audit import induction
 from truthlab.analysis.audit.findings import Solution
 from truthlab.analysis.audit.listing import CHOSEN
 from truthlab.analysis.plays import Lie
@@ -49,11 +48,8 @@ class Rebids(Policies):
     def neighbours(self, scenario: Scenario, agent: int, lie: Lie) -> Iterator[Lie]:
         return (_within(scenario, agent, each.deviation) for each in super().neighbours(scenario, agent, lie))
 
-    def solve(self, runner: Runner, agent: int) -> Solution | None:
+    def best_policy(self, runner: Runner, agent: int) -> Solution:
         scenario = runner.scenario
-        if scenario.tosses_coins(agent) or scenario.has_target[agent]:  # induction needs a sum over rounds
-            return None
-        enumeration.check_enumerable(scenario)
         bids, doubt = np.sort(grid(scenario, agent)), CHOSEN if is_open(scenario) else None
         covered: int | str = len(bids)
         if may_hide_state(runner):
@@ -62,8 +58,7 @@ class Rebids(Policies):
         else:
             if is_open(scenario) and pieces.is_exact(scenario) and scenario.mechanism.payment.linear_in_bid:
                 covered, doubt = "all", None
-            profile = np.insert(rival_bids(runner, agent), agent, scenario.types[agent])
-            names = UserCode(*mechanism_plugins(scenario)).names
+            profile, names = runner.profile(agent), UserCode(*mechanism_plugins(scenario)).names
             choices = decisions.of_bids(runner, agent, profile, names, None if covered == "all" else bids)
         solution = induction.solve(runner, agent, PROPERTY, choices, reports=False)
         return replace(solution, scope={"bids": covered}, unverified=doubt)

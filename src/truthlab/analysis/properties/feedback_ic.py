@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from truthlab.analysis.audit import enumeration, induction, trust
-from truthlab.analysis.audit.every_bid import rival_bids
+from truthlab.analysis.audit import induction, trust
 from truthlab.analysis.audit.findings import Solution
 from truthlab.analysis.plays import Lie
 from truthlab.analysis.properties import Property
@@ -49,16 +48,10 @@ class Reports(Policies):
         )
         return [Lie(float(scenario.types[agent]), Misreporting(each)) for each in options]
 
-    def solve(self, runner: Runner, agent: int) -> Solution | None:
-        scenario = runner.scenario
-        if scenario.tosses_coins(agent) or scenario.has_target[agent]:  # induction needs a sum over rounds
-            return None
-        enumeration.check_enumerable(scenario)
-        bids = np.insert(rival_bids(runner, agent), agent, scenario.types[agent])
-        graphs = Graphs(runner, agent, decisions.clicks(scenario), 0)
-        solution = induction.solve(
-            runner, agent, PROPERTY, decisions.of_reports(graphs, runner, agent, bids), reports=True
-        )
+    def best_policy(self, runner: Runner, agent: int) -> Solution:
+        graphs = Graphs(runner, agent, decisions.clicks(runner.scenario), 0)
+        choices = decisions.of_reports(graphs, runner, agent, runner.profile(agent))
+        solution = induction.solve(runner, agent, PROPERTY, choices, reports=True)
         return replace(solution, unverified=trust.MERGED if graphs.assumed_state else None)
 
 

@@ -1,13 +1,13 @@
 """What the families of lies have in common that are a list, which a search goes on from."""
 
-import numpy as np
+from functools import partial
 
 from truthlab.analysis.audit import enumeration
 from truthlab.analysis.audit.findings import Case, Finding, Solution
 from truthlab.analysis.plays import Lie, Plays, cost_of_lie, play_lies
 from truthlab.analysis.properties import named
 from truthlab.analysis.properties.bids import Bids
-from truthlab.analysis.search import search
+from truthlab.analysis.search import scores_on_a_climb
 from truthlab.analysis.violations import GAIN
 from truthlab.engines.cost import SECOND
 from truthlab.engines.runner import Runner
@@ -30,20 +30,10 @@ class Listed(Bids):
             return Plays(*play_lies(runner, draws, agent, [lie])[0]).mean(chances).at(0, 0)
 
         def score(new: list[Lie]) -> list[float]:
-            gains.update(
-                {lie: float(GAIN.size(scenario, truth, means(lie))) for lie in new if lie not in gains}
-            )
-            return [gains[lie] for lie in new]
+            return [float(GAIN.size(scenario, truth, means(lie))) for lie in new]
 
-        truth, gains = means(lies[0].truth(float(scenario.types[agent]))), dict[Lie, float]()
-        start = lies[int(np.argmax(score(lies)))]
-        for _ in search(
-            [start],
-            lambda lie: (x for x in self.neighbours(scenario, agent, lie) if x not in gains),
-            score,
-            self.searches,
-        ):
-            pass
+        truth = means(lies[0].truth(float(scenario.types[agent])))
+        gains = scores_on_a_climb(lies, partial(self.neighbours, scenario, agent), score, self.searches)
         top, utility = max(gains, key=gains.__getitem__), float(truth.utility(scenario, truth.bids))
         case = Case(named(self.name), scenario, agent, float(truth.bids), *top)
         found = Finding(case, gains[top], truthful_utility=utility)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from truthlab.analysis.audit.findings import Case
+from truthlab.analysis.audit import enumeration
+from truthlab.analysis.audit.findings import Case, Solution
 from truthlab.analysis.audit.induction import Follower
 from truthlab.analysis.plays import Lie, cost_of_lie
 from truthlab.analysis.properties.bids import KEPT, Bids
@@ -25,11 +26,19 @@ class Policies(Bids):
         return KEPT if scenario.keeps(agent) else None
 
     def neighbours(self, scenario: Scenario, agent: int, lie: Lie) -> Iterator[Lie]:
-        for step in STEPS if lie.deviation else ():
-            assert lie.deviation
-            yield from (
-                lie._replace(deviation=each) for each in lie.deviation.nearby(step, scenario.terms.rounds)
-            )
+        for step in STEPS:
+            nearby = lie.deviation.nearby(step, scenario.terms.rounds) if lie.deviation else ()
+            yield from (lie._replace(deviation=each) for each in nearby)
+
+    def solve(self, runner: Runner, agent: int) -> Solution | None:
+        scenario = runner.scenario
+        if scenario.tosses_coins(agent) or scenario.has_target[agent]:  # induction needs a sum over rounds
+            return None
+        enumeration.check_enumerable(scenario)
+        return self.best_policy(runner, agent)
+
+    def best_policy(self, runner: Runner, agent: int) -> Solution:
+        raise NotImplementedError
 
 
 def shown(runner: Runner, case: Case) -> dict[str, Any] | None:

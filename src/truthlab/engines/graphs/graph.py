@@ -27,7 +27,7 @@ class Graph:
 
     def __init__(self, scenario: Scenario, agent: int, cells: Floats) -> None:
         self.scenario, self.agent, self.cells = scenario, agent, cells
-        self.places = min(len(scenario.terms.slots), scenario.terms.agents)
+        self.places = scenario.terms.most_winners
         self.layers: list[Layer] = []
         self._next_change = np.inf
 

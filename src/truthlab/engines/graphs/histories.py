@@ -55,7 +55,7 @@ class Histories:
 
     def __init__(self, scenario: Scenario, agent: int, bids: Floats, is_open: bool) -> None:
         self.scenario, self.agent, self.bids, self.is_open = scenario, agent, bids.tolist(), is_open
-        self._places, self._plays = min(len(scenario.terms.slots), scenario.terms.agents), 0
+        self._places, self._plays = scenario.terms.most_winners, 0
 
     def layers(self) -> Iterator[Choices]:
         scenario, histories = self.scenario, [History()]

@@ -26,7 +26,7 @@ class Stepper:
         self, runner: Runner, agent: int, bids: Floats, cells: Floats, coins: int, names: Iterable[str]
     ) -> None:
         self.scenario = scenario = runner.scenario
-        self.places = min(len(scenario.terms.slots), scenario.terms.agents)
+        self.places = scenario.terms.most_winners
         self._engine, self._agent, self._cells = runner.engine, agent, cells
         self._auction = auction = scenario.mechanism.new_auction(scenario.terms)
         auction.stated_bids[:] = bids

@@ -22,7 +22,7 @@ class Branches(NamedTuple):
 def play_branches(runner: Runner, agent: int, bids: Floats, coins: int, most: int) -> Branches:
     """Play with no clicks, then again with each one award of that play clicked, and so on."""
     terms, request = runner.scenario.terms, runner.request(agent, TAILS)._replace(log=True, watch=True)
-    fits = (most.bit_length() - 1) // min(len(terms.slots), terms.agents)
+    fits = (most.bit_length() - 1) // terms.most_winners
     if 2**terms.rounds > most:
         raise TooManyStatesError(fits)
     tables, last_clicked = np.zeros((1, terms.agents, terms.rounds)), np.array([-1])

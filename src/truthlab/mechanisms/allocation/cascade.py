@@ -32,7 +32,7 @@ class CascadeVcg(ExploreThenCommit):
 
     def __init__(self, options: Any, terms: Terms, rates: Rates | None) -> None:
         super().__init__(options, terms, rates)
-        self.shown = min(len(terms.slots), terms.agents)
+        self.shown = terms.most_winners
         if terms.agents**self.shown > MAX_ORDERS:
             raise self.refusal(f"tries agents^slots orders, {MAX_ORDERS:,} at most; use fewer slots")
         self.needs_rewards(terms, ("bernoulli",), "use explore_then_commit")

@@ -106,7 +106,7 @@ class SlidingUcb(ForgettingRule):
             raise self.too_forgetful("window", str(self.least_memory))
         # Later rounds never leave the window. Not logging them lets an exact audit merge more states.
         self.last_logged = max(0, terms.rounds - self.window - 1)
-        self.shown = min(len(terms.slots), terms.agents)
+        self.shown = terms.most_winners
         logged = min(self.window + 1, self.last_logged) * self.shown
         if logged > MAX_LOGGED:
             cure = f"make it at most {MAX_LOGGED // self.shown - 1}"

@@ -49,7 +49,7 @@ class NewCb(AllocationRule):
                 "cannot handle a cascade, where a slot depends on the ads above; use cascade_vcg"
             )
         self.spread = options.width * math.log(terms.rounds)
-        self.shown = min(len(terms.slots), terms.agents)
+        self.shown = terms.most_winners
         # Unequal slots make the order of the survivors matter, and no bracket settles that.
         self.ranks = not terms.equal_slots
         self.tosses_coins = not self.ranks

@@ -80,7 +80,7 @@ def stakes(result: Data) -> Iterator[Block]:
     examined = counted(sum(agent["truthful_utility"] is not None for agent in result["agents"]), "agent")
     count = f"{len(liars):,} of the {examined} examined {'gains' if len(liars) == 1 else 'gain'}"
     share = (
-        f" Those make up {percent(spends['examined'] / spends['total'], 3)} of all spend."
+        f" The agents examined make up {percent(spends['examined'] / spends['total'], 3)} of all spend."
         if spends["total"]
         else ""
     )
