@@ -65,7 +65,7 @@ def test_the_tutorial_goes_as_written(tmp_path):
     (tmp_path / "mine.py").write_text(earlier["mine.py"])
     undone = typed("pytest -q", tmp_path)
     assert undone.returncode == 1
-    assert "part in round 5" in undone.stdout
+    assert "first differ in round 5" in undone.stdout
 
 
 def test_the_api_page_is_that_of_the_docstrings():

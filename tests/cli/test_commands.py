@@ -38,7 +38,7 @@ def test_a_bundled_audit_and_its_replay(cli, tmp_path):
     assert (tmp_path / "gains.png").read_bytes().startswith(b"\x89PNG")
     before = contents(tmp_path)
     replayed = cli("replay", tmp_path / "witness-ex_post_ic-smallest.toml", "--out", tmp_path)
-    assert "<- part" in replayed.stdout
+    assert "<- differs" in replayed.stdout
     assert contents(tmp_path).items() > before.items()
 
 

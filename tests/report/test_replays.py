@@ -34,7 +34,7 @@ def total_of_play(rows, agent, truth, kind):
     sign, so_far = 1 if kind == "ads" else -1, 0.0
     for done, row in enumerate(rows, 1):
         units, paid = column(row, "(click|task|unit|allocation)s of"), column(row, "paid|received")
-        if re.fullmatch(r"[\d,]+( <- part)?", row["round"]):
+        if re.fullmatch(r"[\d,]+( <- differs)?", row["round"]):
             awards = zip(*(row[key].split("\n") for key in ("winner", "reward", "price")), strict=True)
             own = [(re.findall(r"-?[\d.,]+", x), number(price)) for name, x, price in awards if name == agent]
             if kind == "crowd" or column(row, "allocations of"):

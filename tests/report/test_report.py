@@ -117,7 +117,7 @@ def test_an_audit_says_who_gains_how_much_and_shows_the_rounds(tmp_path):
         "Words",
         "How to reproduce this",
     ]
-    assert "3 <- part" in page.texts("span")
+    assert "3 <- differs" in page.texts("span")
     assert not list(tmp_path.glob("*.png"))
 
 

@@ -78,6 +78,8 @@ def _winners(result: Data, play: Data, colour: str, axes: Axes) -> None:
 
 def _rounds(result: Data, axes: Axes) -> None:
     if result["first_difference"]:
-        axes.axvline(result["first_difference"], color="black", linestyle=":", label="the plays part")
+        axes.axvline(
+            result["first_difference"], color="black", linestyle=":", label="the winners first differ"
+        )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("round")

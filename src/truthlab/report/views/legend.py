@@ -110,7 +110,7 @@ def rounds(result: Data, plays: list[Data], of_amounts: bool) -> Iterator[str]:
         if any(play["settlement"] for play in plays):
             yield _settlement(scenario)
     if len(plays) > 1:
-        yield 'Both plays have the same rewards and coins. "<- part" marks the first round won by others.'
+        yield "Both plays have the same rewards and coins. The first round won by others is marked."
 
 
 def _prices(scenario: Data, by_scores: bool, explores: bool) -> Iterator[str]:

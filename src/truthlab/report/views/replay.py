@@ -35,7 +35,9 @@ def headline(result: Data) -> str:
         result["scenario"],
     )
     parting = result["first_difference"]
-    parts = f"The plays part in round {parting}." if parting else "The winners are the same throughout."
+    parts = (
+        f"The winners first differ in round {parting}." if parting else "The winners are the same throughout."
+    )
     if gain is None:
         return parts
     size = figure(gain["mean"])
@@ -200,7 +202,7 @@ class Replay:
         ]
         scores = (legend.score(each, self.scenario, self._number) for each in row["standings"] or ())
         return {
-            "round": Cell(f"{t} <- part", note, "marked") if row["round"] == parting else Cell(t, note),
+            "round": Cell(f"{t} <- differs", note, "marked") if row["round"] == parting else Cell(t, note),
             f"bid of {self.agent}": self._number(row["bid"]),
             "scores": "\n".join(scores),
             "winner": "\n".join(row["winners"]) or Cell("", "nobody"),
