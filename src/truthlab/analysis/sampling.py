@@ -69,8 +69,10 @@ class Comparisons:
         each_draw = self.cost * len(self._arms(which))
         cheap = 1 << max((SMALL_STEP // each_draw).bit_length() - 1, 0)  # which may as well come at once
         size = int(min(max(2, 2 * count, min(cheap, max(32, 4 * count))), count + max(2, work / each_draw)))
+        # On arrays a step has a price of its own, so none is small, and none stops just short of a goal.
         size = max(size, count + 2 * self.width * self.cost // each_draw)
-        self.extend(which, min(size, *(goal for goal in (*goals, self.most, size) if goal > count)))
+        goal = min((each for each in (*goals, self.most) if each > count), default=size)
+        self.extend(which, goal if goal <= size * (1.5 if self.width else 1) else size)
 
     def extend(self, which: Ints, size: int) -> None:
         """Give each of `which` at least `size` draws."""
@@ -85,6 +87,7 @@ class Comparisons:
             fitting = min(work // (self.cost * len(arms)), self.room // level.sum())
             ahead = self.counts[self.counts > start].min(initial=size)
             stop = int(min(ahead, start + max(2, fitting)))
+            stop = int(ahead) if (ahead - stop) * len(arms) < 2 * self.width else stop
             group = np.flatnonzero(level & (self.rides_along(stop) | np.isin(np.arange(len(level)), behind)))
             columns = (np.searchsorted(arms, each[group]) for each in (self.base, self.other))
             self.means.add(group, self.measure(group, self.play(arms, start, stop), *columns))

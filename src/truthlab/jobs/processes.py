@@ -52,7 +52,7 @@ class Processes:
         self._running = contextlib.ExitStack()
         self._given: tuple[bytes, str] = b"", ""
         self._awaited = 0  # parts that were sent, and have not come back
-        self._spent, self._first_order = 0.0, list[Any]()
+        self._spent, self._first_orders = 0.0, list[Any]()
         # Of what is in memory, only a class is slow enough to be worth sending.
         sendable = all(map(is_mechanism, catalogue.given.values()))
         self._usable = sendable and not multiprocessing.current_process().daemon
@@ -60,12 +60,12 @@ class Processes:
     def warm_up(self, part: Chunk, seconds: float) -> None:
         """Note a part that was done here. An audit has many short ones, and none can wait for a start."""
         self._spent += seconds
-        if self._spent > PATIENCE_SECONDS and self.threads > 1 and not self._first_order:
-            self._first_order = [self._send(Chunk(part.runner, _nothing, ()))]
+        if self._spent > PATIENCE_SECONDS and self.threads > 1 and not self._first_orders:
+            self._first_orders = [self._send(Chunk(part.runner, _nothing, ())) for _ in range(self.threads)]
 
     @property
     def are_warm(self) -> bool:
-        return self._usable and any(future and future.done() for future in self._first_order)
+        return self._usable and any(future and future.done() for future in self._first_orders)
 
     def would_save(self, parts: int, elapsed: float, cpu: float) -> bool:
         """On so many parts, each of which takes these seconds here."""
