@@ -161,7 +161,12 @@ class Audit(Evidence):
                 and (is_asked or not on_average.violation(True))
             )
 
+        clock = steps.current()
+        sampled_at = clock.work
         for place, agent in enumerate(self.stakes.order):
+            if (searched := clock.work - sampled_at) > FIRST_LOOK:  # or slow searches would take all the time
+                self._sample(searched, stated=True)
+                sampled_at = clock.work
             if (self.ex_post.questions or wants_bids()) and not self.failed(stated=True):
                 # A larger form of a known violation is sought only where the most is at stake.
                 asked = self.ex_post.questions.items()
