@@ -13,6 +13,7 @@ from tests.helpers import audit, market, run, statuses
 from tests.mechanisms.external.examples import FORMS, Lottery, Vickrey
 from truthlab import Award, Mechanism
 from truthlab.analysis import steps
+from truthlab.analysis.properties import round_ic
 from truthlab.testing import assert_truthful
 
 RANGE = {"uniform": [0.2, 0.9]}
@@ -226,6 +227,35 @@ def test_a_rounds_witness_replays_to_its_gain():
     assert replayed.to_dict()["gain"]["mean"] == pytest.approx(0.5 * 0.2)
     assert "in round 1 alone" in str(replayed)
     assert audit(verdict["witness"])["verdicts"]["round_ic"]["gain"] == pytest.approx(0.1)
+
+
+def test_generalised_second_prices_are_said_to_make_a_lower_slot_too_cheap():
+    """The top slot leaves a 0.5 x (1 - 0.9), and the second 0.4 x (1 - 0.1)."""
+    rule, asked = {"name": "known_rates", "slots": [1, 0.8]}, {"agents": ["a"], "properties": "stochastic_ic"}
+    result = truthlab.audit(market(rule, "gsp", types=(1, 0.9, 0.1), rates=[0.5] * 3, rounds=2, audit=asked))
+    found = result.to_dict()["verdicts"]["stochastic_ic"]["one_round"]
+    assert [found[key] for key in ("price", "critical_bid", "gain")] == pytest.approx([0.9, 0.9, 0.31])
+    assert "gains it 0.31, since a lower slot is so much cheaper" in " ".join(str(result).split())
+
+
+class WrongAtTheEnd(Mechanism):
+    """Second prices, which turn into first prices in the last 5 rounds."""
+
+    def __init__(self, terms, rng):
+        self.turn = terms.rounds - 5
+
+    def allocate(self, round):
+        first, second = sorted(round.bids, key=round.bids.get, reverse=True)
+        return [Award(first, round.bids[first if round.t > self.turn else second])]
+
+
+def test_a_late_wrong_price_is_the_cause_though_few_rounds_can_be_afforded(monkeypatch):
+    monkeypatch.setattr(round_ic, "MOST_WORK", 1_000_000)  # which long auctions run into
+    asked = {"agents": ["a"], "bids": [0.7], "properties": "stochastic_ic"}
+    result = audit(market(WrongAtTheEnd, types=(0.9, 0.6), rates=(0.5, 0.5), rounds=30, audit=asked))
+    verdict = result["verdicts"]["stochastic_ic"]
+    assert (verdict["cause"], verdict["one_round"]["round"]) == ("price", 30)
+    assert verdict["one_round"]["gain"] == pytest.approx(0.5 * (0.9 - 0.6))  # by tying with b
 
 
 def test_round_ic_does_not_apply_to_a_payment_that_settles():

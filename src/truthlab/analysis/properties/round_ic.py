@@ -18,16 +18,14 @@ from truthlab.engines.cost import SECOND, width
 from truthlab.engines.graphs.graph import TooManyStatesError
 from truthlab.engines.graphs.tree import play_branches
 from truthlab.engines.runner import Runner
+from truthlab.markets.arrays import Floats, Ints
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.deviations import OneRound
 
-ROUNDS, MOST_DRAWS = 12, 16
-WORK, MOST_WORK = (
-    SECOND // 5,
-    4 * SECOND,
-)  # for one agent. Later rounds are left out rather than pass the most.
+ROUNDS, FEW_DRAWS, MOST_DRAWS = 12, 4, 16
+WORK, MOST_WORK = SECOND // 5, 4 * SECOND  # for one agent. Rounds are left out rather than pass the most.
 MOST_HISTORIES = 2**13
 HALVINGS = 12
 
@@ -94,15 +92,21 @@ def _every_history(runner: Runner, agent: int) -> Iterator[tuple[int, Draws]]:
 
 
 def _some_histories(runner: Runner, agent: int, bids: int) -> Iterator[tuple[int, Draws]]:
-    """A late round has to be played from the first, so they lie further and further apart."""
-    scenario = runner.scenario
+    """A late round has to be played from the first, so they lie further and further apart.
+
+    The last is never left out, since a price may go wrong only once the mechanism has learnt.
+    """
+    scenario, wide = runner.scenario, width(runner.scenario)
     first, last = (min(int(end), scenario.terms.rounds) for end in scenario.rewards.attendance.spans[agent])
     spread = np.geomspace(1, last - first + 1, ROUNDS if last - first >= ROUNDS else ROUNDS**2).round()
-    rounds = np.unique(first - 1 + spread).astype(int).tolist()
+    rounds = np.roll(np.unique(first - 1 + spread), 1).astype(int).tolist()
     costs = np.cumsum([cost_of_lie(runner, agent, _in_round(t, 0.0)) for t in rounds])
-    kept = int(np.count_nonzero(costs * (bids + width(scenario)) <= MOST_WORK)) or 1
-    count = 1 if scenario.is_certain() else int(np.clip(WORK // (costs[kept - 1] * bids), 1, MOST_DRAWS))
-    return ((t, runner.draws(Purpose.SEARCH, 0, count)) for t in rounds[:kept])
+    few = max(FEW_DRAWS, wide // bids)
+    kept = int(np.count_nonzero(costs * (few * bids + wide) <= MOST_WORK)) or 1
+    each_draw = costs[kept - 1] * bids
+    count = np.clip(max(WORK // each_draw, min(few, MOST_WORK // each_draw)), 1, MOST_DRAWS)
+    draws = runner.draws(Purpose.SEARCH, 0, 1 if scenario.is_certain() else int(count))
+    return ((t, draws) for t in sorted(rounds[:kept]))
 
 
 def _truthful(runner: Runner, agent: int) -> Any:
@@ -114,29 +118,37 @@ def _truthful(runner: Runner, agent: int) -> Any:
 def overcharge(runner: Runner, found: Finding) -> dict[str, Any]:
     """The price in a violation's round, and the worst bid that would have won the same slot.
 
-    They are those of the truth if that wins the round, and otherwise those of the lie.
+    They are those of the truth if that wins the round, and otherwise those of the lie. The lie `drops_down`
+    if it wins a lower slot than the truth.
     """
     case, liar = found.case, runner.deviated(found.case.agent, found.case.deviation)
     request = liar.request(case.agent, deviation=case.deviation)._replace(log=True)
     draw, t = runner.draws(Purpose.PLAY, 0, 1, case.realization), request.stops[-1]
 
-    def award(bid: float) -> tuple[int, float] | None:
-        bids = liar.own_bids(1)
-        bids[0, case.agent] = bid
-        out = liar.play(draw, bids, request)
-        slots = np.flatnonzero(out.winners[0, t - 1] == case.agent).tolist()
-        is_ranked = case.scenario.terms.ranked_slots > 1
-        return (slots[0] * is_ranked, float(out.awards[0, t - 1, slots[0], 1])) if slots else None
+    def awards(own: Floats) -> tuple[Ints, Floats]:
+        """The slot that each bid wins, or -1, and its price. The winners of a set have one slot."""
+        bids = liar.own_bids(len(own))
+        bids[:, case.agent] = own
+        out = liar.play(draw.take(np.zeros(len(own), int)), bids, request)
+        won = out.winners[:, t - 1] == case.agent
+        slots = np.where(won.any(axis=1), won.argmax(axis=1) * (case.scenario.terms.ranked_slots > 1), -1)
+        return slots, (out.awards[:, t - 1, :, 1] * won).sum(axis=1)
 
-    bid = case.base if award(case.base) else case.other
-    if (won := award(bid)) is None:
-        return dict.fromkeys(("winning_bid", "price", "critical_bid"))
-    enough, too_little = bid, case.scenario.market.kind_end
-    for tried in range(HALVINGS):
-        middle = (enough + too_little) / 2 if tried else too_little
-        is_same = (award(middle) or (None,))[0] == won[0]
-        enough, too_little = (middle, too_little) if is_same else (enough, middle)
-    return {"winning_bid": number(bid), "price": number(won[1]), "critical_bid": float(f"{enough:.3g}")}
+    slots, prices = awards(bids := np.array([case.base, case.other, case.scenario.market.kind_end]))
+    if slots[shown := int(slots[0] < 0)] < 0:
+        return dict.fromkeys(("winning_bid", "price", "critical_bid", "drops_down"))
+    enough, too_little = bids[2 if slots[2] == slots[shown] else shown], bids[2]
+    at_once = HALVINGS // 2 if width(case.scenario) else 1  # a batch has room for them
+    for _ in range(HALVINGS // at_once * (enough != too_little)):
+        ladder = np.linspace(enough, too_little, 2**at_once + 1)
+        last = np.append(awards(ladder[1:-1])[0] == slots[shown], False).argmin()
+        enough, too_little = ladder[last : last + 2]
+    return {
+        "winning_bid": number(bids[shown]),
+        "price": number(prices[shown]),
+        "critical_bid": float(f"{enough:.3g}"),
+        "drops_down": bool(0 <= slots[0] < slots[1]),
+    }
 
 
 PROPERTY = Property("round_ic", "no bid gains within one round", SingleRounds(), on_average=False)

@@ -153,6 +153,7 @@ def _violated(result: Data) -> dict[str, Data]:
 def _wrong_price(found: Data, scenario: Data) -> str:
     agent, unit, buys = found["agent"], sentences.unit_word(scenario), scenario["market"] == "ads"
     lie = f"{brief(found['bid'], found['type'])} in that round alone gains it {figure(found['gain'])}"
+    lie += ", since a lower slot is so much cheaper" * bool(found.get("drops_down"))
     if found["price"] is None:
         return f"In round {found['round']:,}, for {agent}, bidding {lie}."
     when = f"In round {found['round']:,}, at a bid of {brief(found['winning_bid'])}"
