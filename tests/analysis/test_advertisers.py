@@ -134,6 +134,42 @@ def test_shading_that_loses_clicks_is_no_gain_and_an_overbid_within_the_target_i
     assert lie["payment"] < lie["worth"]
 
 
+def second_prices(targets, rates, rounds=20, **asked):
+    scenario = market("known_rates", types=targets, rates=rates, rounds=rounds, audit=asked)
+    for agent in scenario["agents"]:
+        agent["objective"] = "value"
+    return scenario
+
+
+@pytest.mark.parametrize(
+    ("asked", "status"),
+    [({}, "not_found"), ({"bids": 21}, "not_found"), ({"method": "exact", "rounds": 2}, "verified")],
+)
+@pytest.mark.parametrize(("targets", "rates"), [((0.9, 0.6), (0.5, 0.5)), ((0.9, 0.6), (0.3, 0.6))])
+def test_second_prices_are_not_convicted_by_a_made_up_target_that_ties(targets, rates, asked, status):
+    """A bid that wins more pays the score that beat the truth, which is above the target unless they tie."""
+    found = statuses(audit(second_prices(targets, rates, **asked)))
+    assert found["ex_post_ic"] == found["stochastic_ic"] == status
+
+
+def test_the_worst_market_is_no_mere_tie_of_targets():
+    either = {"choice": [0.4, 0.8]}
+    result = audit(second_prices((either, either), (0.5, 0.5), rounds=3, market="worst"))
+    assert {agent["value"] for agent in result["worst"]["scenario"]["agents"]} == {0.4, 0.8}
+    assert "violated" not in statuses(result).values()
+
+
+def test_a_tie_of_stated_targets_counts_and_is_not_sampled_in_vain():
+    """b loses the tie. By overbidding it wins a click in half the rounds, each at just its target of 0.8."""
+    verdicts = audit(second_prices((0.8, 0.8), (0.5, 0.5)))["verdicts"]
+    on_average = verdicts["stochastic_ic"]
+    assert (verdicts["ex_post_ic"]["status"], on_average["status"]) == ("violated", "undecided")
+    assert "a tie" in on_average["to_decide"]["reason"]
+    assert on_average["scope"].get("most_samples", 0) < 10_000
+    exact = audit(second_prices((0.8, 0.8), (0.5, 0.5), rounds=2, method="exact"))["verdicts"]
+    assert exact["stochastic_ic"]["gain"] == pytest.approx(2 * 0.5 * 0.8)
+
+
 def steps(rivals_rate=0.375, **more):
     """a pays 0.2 a click in two rounds. A bid of 1 wins two more, at 1.6 times the rival's rate."""
     scenario = market(

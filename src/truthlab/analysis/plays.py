@@ -17,6 +17,8 @@ from truthlab.model.plays import ALLOCATIONS, HEADS, PAYMENT, REWARD, TAILS, TOS
 from truthlab.scenarios.scenario import Scenario
 from truthlab.strategies.protocol import Deviation
 
+SPARE = 1e-4  # the share of its payment by which a lie has to keep a made-up target
+
 
 class Lie(NamedTuple):
     """A bid, and anything further that the agent does. The truth is the lie that is just its type."""
@@ -38,7 +40,7 @@ class Plays(NamedTuple):
     amount: Floats  # units or allocations, whichever monotonicity is judged in
     lowest: Floats  # on the worse side of that coin, the utility of the type for which this bid is the truth
     noise: Floats  # the numerical error in a utility
-    has_target: Floats  # 1 for a value maximiser
+    target: Floats  # a value maximiser's stated one, and otherwise NaN
 
     @classmethod
     def read(cls, scenario: Scenario, ledgers: Floats, bids: Any, agent: int | slice) -> Self:
@@ -46,9 +48,11 @@ class Plays(NamedTuple):
         units = scenario.market.units(allocations, ledgers[..., REWARD])
         amount = units if scenario.spec.audit.monotone_in == "units" else allocations
         noise = utility_noise(scenario, ledgers, scenario.types[agent])
-        bids, has_target = (np.broadcast_to(each, units.shape) for each in (bids, scenario.has_target[agent]))
+        has_target = scenario.has_target[agent]
+        target = np.where(has_target, scenario.types[agent], np.nan)
+        bids, target = (np.broadcast_to(each, units.shape) for each in (bids, target))
         utility = by_objective(has_target, scenario.market.utility(bids, units, payment), payment, noise)
-        return cls(bids, units, payment, amount, utility, noise, has_target)
+        return cls(bids, units, payment, amount, utility, noise, target)
 
     def at(self, *index: Any) -> "Plays":
         return Plays._make(field[index] for field in self)
@@ -56,7 +60,7 @@ class Plays(NamedTuple):
     def mean(self, weights: Floats) -> "Plays":
         """As one draw."""
         return Plays._make(
-            (self.bids[:1], *((weights @ field)[None] for field in self[1:-1]), self.has_target[:1])
+            (self.bids[:1], *((weights @ field)[None] for field in self[1:-1]), self.target[:1])
         )
 
     def profit(self, scenario: Scenario, private_type: Any) -> Floats:
@@ -64,7 +68,14 @@ class Plays(NamedTuple):
 
     def utility(self, scenario: Scenario, private_type: Any) -> Floats:
         profit = self.profit(scenario, private_type)
-        return np.asarray(by_objective(self.has_target, profit, self.payment, self.noise))
+        return np.asarray(by_objective(~np.isnan(self.target), profit, self.payment, self.noise))
+
+    def as_lie(self, truth: "Plays") -> "Plays":
+        """More clicks at exactly a made-up target are a tie that no nearby target wins, so they cost more."""
+        if np.isnan(self.target).all():
+            return self
+        needs_room = (abs(self.target - truth.bids) > 0) & (self.units > truth.units)
+        return self._replace(payment=self.payment * (1 + SPARE * needs_room))
 
 
 class Played(NamedTuple):
@@ -92,7 +103,7 @@ def play(
         each = Plays.read(scenario, ledgers, bids, agent)
         means = (sum(chance * field[i] for i, (_, chance) in enumerate(coin)) for field in each[1:4])
         return Plays._make(
-            (each.bids[0], *means, each.lowest.min(axis=0), each.noise.max(axis=0), each.has_target[0])
+            (each.bids[0], *means, each.lowest.min(axis=0), each.noise.max(axis=0), each.target[0])
         )
 
     return Played(weighted(by_side), weighted(books.expected(by_side)))

@@ -117,6 +117,10 @@ class Means:
     def add(self, which: Any, samples: Floats) -> None:
         self.moments.add(which, Moments.of(samples))
 
+    def rest_on_a_tie(self) -> Any:
+        """Which of them no number of samples could show to be above 0, however clear they seem."""
+        return np.zeros(len(self.low), bool)
+
     def intervals(self, which: Any, alpha: Any, counts: Any = None, hope: Any = 0.0) -> Interval:
         """As they are, or after `counts` samples with means that are `hope` standard errors higher."""
         own = self.moments[which]

@@ -56,6 +56,11 @@ class WithinTarget(Means):
         for field, values in zip(vars(self.moments).values(), new, strict=True):
             field[which] = values
 
+    def rest_on_a_tie(self) -> Any:
+        """Every sample cost exactly the target, so one rare overcharge would break it."""
+        slack = self._parts[:, SLACK]
+        return (slack.least == 0) & (slack.most == 0) & (self._low[:, SLACK] < 0) & (self.moments.mean > 0)
+
     def intervals(self, which: Any, alpha: Any, counts: Any = None, hope: Any = 0.0) -> Interval:
         own = self._parts[which]
         if counts is not None:

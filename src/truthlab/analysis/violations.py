@@ -36,7 +36,7 @@ class Gain:
         """The size, and its numerical error."""
         worth = base.bids * (abs(base.units) + abs(other.units))
         noise = base.noise + other.noise + relative(scenario) * worth
-        return other.utility(scenario, base.bids) - base.utility(scenario, base.bids), noise
+        return other.as_lie(base).utility(scenario, base.bids) - base.utility(scenario, base.bids), noise
 
     def range(self, scenario: Scenario, agent: int, base: Any, other: Lie, fixed: Realization) -> Any:
         return ranges.gain_range(scenario, agent, base, other.bid, fixed, other.deviation)

@@ -172,7 +172,7 @@ class Curve(Comparisons):
         truth, lie = Plays(*played[..., base]), Plays(*played[..., other])
         is_gain = kinds == GAINS
         is_plain = ~np.isin(kinds, (GAINS, UTILITY)) | (is_gain & (base == other))
-        own = truth.bids * lie.units, lie.profit(self.scenario, truth.bids)
+        own = truth.bids * lie.units, lie.as_lie(truth).profit(self.scenario, truth.bids)
         against = is_gain * truth.bids * truth.units, is_gain * truth.profit(self.scenario, truth.bids)
         found = targets.parts(*own, *against, noise=truth.noise + lie.noise)
         return np.where(is_plain[:, None], targets.parts(samples, 0.0), found)

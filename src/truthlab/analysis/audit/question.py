@@ -122,7 +122,11 @@ class Question:
         if self.tolerance and self._seeks_tolerance and not self._is_beyond_tolerance([curve]):
             young = curve.of(self.subject) & (curve.counts < LEAST_DRAWS)
             required = required | (young if young.any() else self.tolerance.worth_sampling(curve))
-        return required & (curve.counts < curve.most)
+        return required & (curve.counts < curve.most) & ~self.ties(curve)
+
+    def ties(self, curve: Curve) -> Any:
+        """The gains that further draws would neither prove nor clear."""
+        return curve.of(self.subject) & (curve.counts >= LEAST_DRAWS) & curve.means.rest_on_a_tie()
 
     def is_cleared(self, stated: bool = False) -> bool:
         """Whether it is `not_found`: at every type, or at the `stated` ones."""

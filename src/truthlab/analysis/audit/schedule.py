@@ -130,6 +130,7 @@ class Schedule:
                     (moments.least < moments.most)
                     & (curve.counts < curve.most)
                     & (curve.is_stated | ~is_young)
+                    & ~question.ties(curve)
                 )
                 hope = (moments.mean + moments.stderr) / curve.downside
                 hopes |= {

@@ -90,6 +90,11 @@ def shortfall(audit: Audit, questions: list[Question]) -> Doubt:
     scenario, clock = audit.scenario, steps.current()
     if name := audit.failed():
         return Doubt(f"the audit stopped when {name} failed", "Mend that first, or leave out audit.stop_at.")
+    if any(each.ties(curve).any() for each in questions for curve in each.family.curves):
+        return Doubt(
+            "a lie wins a tie at exactly the target cost, and no sample can show that to keep the target",
+            'Move the target off the tie, or set audit.method = "exact" on a few rounds.',
+        )
     needs = [each.shortfall() for each in questions]
     samples, work = max((each[0] for each in needs), default=0.0), sum(each[1] for each in needs)
     if not math.isfinite(samples) or samples > 10**8:

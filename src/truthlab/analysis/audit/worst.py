@@ -265,6 +265,9 @@ class Hunt:
         plays = expected if books.expects(scenario) else realised
         means = plays.mean(chances).at(0)
         gains = GAIN.size(scenario, means.at([0]), means)
+        # The search makes up its targets, and a gain that rests on a tie says nothing of the mechanism.
+        if (gains > GAIN.size(scenario, means.at([0]), means._replace(target=-means.target))).any():
+            return Look(NO_EFFECT, 1.0, False, 0.0, False)
         errors = np.zeros(len(bids))
         if not is_listed:
             errors = np.nan_to_num(Moments.of(GAIN.size(scenario, plays.at(..., [0]), plays)).stderr)
