@@ -170,6 +170,20 @@ def test_a_tie_of_stated_targets_counts_and_is_not_sampled_in_vain():
     assert exact["stochastic_ic"]["gain"] == pytest.approx(2 * 0.5 * 0.8)
 
 
+@pytest.mark.parametrize(("target", "status"), [(0.8, "undecided"), (0.7, "not_found")])
+def test_compare_and_game_name_a_tie_and_do_not_ask_for_more_samples(target, status):
+    strategies = [{"name": "fixed", "bid": 1}]
+    scenario = second_prices((0.8, target), (0.5, 0.5)) | {
+        "compare": {"agent": "b", "strategies": strategies},
+        "game": {"agents": ["a", "b"], "strategies": strategies},
+    }
+    compared, game = truthlab.compare(scenario), truthlab.game(scenario)
+    assert game.to_dict()["truthful_equilibrium"] == status
+    for result in (compared, game):
+        assert ("wins a tie" in str(result)) == (status == "undecided")
+        assert "more realizations" not in str(result)
+
+
 def steps(rivals_rate=0.375, **more):
     """a pays 0.2 a click in two rounds. A bid of 1 wins two more, at 1.6 times the rival's rate."""
     scenario = market(

@@ -121,6 +121,9 @@ def compare(runner: Runner) -> dict[str, Any]:
     for m, row in zip(numbers, rows, strict=True):
         row["rank"] = 1 + sum(beats(n, m) for n in numbers if n != m)
     top = max(rows, key=lambda row: ((row["gain"]["lower"] or 0) > 0, row["gain"]["mean"] or 0))
+    doubt = doubt_of(honest, members[0], top["bid"] if len(seats) == 1 else None, top["gain"])
+    if (top["gain"]["lower"] or 0) <= 0:
+        doubt = payoffs.tie((numbers[rows.index(top)], total))
     outside = [note for n in numbers for note in arms[n].scenario.outside_assumptions()]
     outside += ["agents lie together"] * bool(spec.partners) + ["one agent has several names"] * bool(
         spec.aliases
@@ -128,7 +131,7 @@ def compare(runner: Runner) -> dict[str, Any]:
     return {
         "agent": spec.agent,
         "approximate": any(row["gain"]["approximate"] for row in rows),
-        "doubt": doubt_of(honest, members[0], top["bid"] if len(seats) == 1 else None, top["gain"]),
+        "doubt": doubt,
         "outside_assumptions": list(dict.fromkeys(outside)),
         "strategies": rows,
     }

@@ -111,6 +111,8 @@ def game(runner: Runner) -> dict[str, Any]:
     for key in best_switches()[:1]:  # the truth is always the first strategy
         agent = seats[key[1]]
         doubt = doubt_of(runners[0], agent, only_bid(runners[key[2]], agent), rows[0]["regret"])
+        if rows[0]["regret"]["lower"] <= 0:
+            doubt = payoffs.tie(key)
         if doubt or payoffs.moments.score[payoffs.index[key]] > CLEAR:
             status = "undecided"
     return {

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from truthlab.analysis import books, error_rates, ranges, steps, targets
 from truthlab.analysis.audit.assumptions import Assumptions
-from truthlab.analysis.audit.findings import Case, Finding
+from truthlab.analysis.audit.findings import TIE, Case, Finding
 from truthlab.analysis.profiles import PAID, UTILITY, earn, replications
 from truthlab.analysis.properties import STOCHASTIC_IC
 from truthlab.analysis.rounding import snapped
@@ -107,6 +107,11 @@ class Payoffs(Comparisons):
 
     def count(self, key: Hashable) -> int:
         return int(self.counts[self.index[key]])
+
+    def tie(self, key: Hashable) -> str | None:
+        """The doubt about a gain that further draws would neither prove nor clear."""
+        is_tied = not self.is_certain and self.means.rest_on_a_tie()[self.index[key]]
+        return f"{TIE.reason}. {TIE.cure}" if is_tied else None
 
     def figure(self, key: Hashable) -> dict[str, Any]:
         """Its mean, with a confidence sequence if its samples have bounds, or else Student's interval."""

@@ -99,6 +99,12 @@ class Doubt(NamedTuple):
     settings: tuple[tuple[str, Any], ...] = ()  # keys of `[audit]`, where those are the cure
 
 
+TIE = Doubt(
+    "a lie wins a tie at exactly the target cost, and no sample can show that to keep the target",
+    'Move the target off the tie, or audit a few rounds with audit.method = "exact".',
+)
+
+
 @dataclass(frozen=True)
 class Finding:
     """A case with what was measured of it. Without `samples` the gain is exact, and not numerical error."""

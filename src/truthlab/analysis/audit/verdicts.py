@@ -8,7 +8,7 @@ import numpy as np
 
 from truthlab.analysis import steps
 from truthlab.analysis.audit import trust, witness
-from truthlab.analysis.audit.findings import Doubt, Finding, best
+from truthlab.analysis.audit.findings import TIE, Doubt, Finding, best
 from truthlab.analysis.audit.question import LEAST_DRAWS, Question
 from truthlab.analysis.audit.sequence import Audit
 from truthlab.analysis.audit.stakes import BIDS_IGNORED, NOBODY_AWARDED
@@ -91,10 +91,7 @@ def shortfall(audit: Audit, questions: list[Question]) -> Doubt:
     if name := audit.failed():
         return Doubt(f"the audit stopped when {name} failed", "Mend that first, or leave out audit.stop_at.")
     if any(each.ties(curve).any() for each in questions for curve in each.family.curves):
-        return Doubt(
-            "a lie wins a tie at exactly the target cost, and no sample can show that to keep the target",
-            'Move the target off the tie, or set audit.method = "exact" on a few rounds.',
-        )
+        return TIE
     needs = [each.shortfall() for each in questions]
     samples, work = max((each[0] for each in needs), default=0.0), sum(each[1] for each in needs)
     if not math.isfinite(samples) or samples > 10**8:

@@ -97,7 +97,7 @@ class Hunt:
         self._rng = generator(spec.seed, Purpose.MARKETS)
 
     def run(self) -> None:
-        steps.current().news = lambda: f"Searched {len(self.looks):,} markets for the worst."
+        steps.current().news = lambda: f"Searched {self._tried():,} markets for the worst."
         for number, size in enumerate(self.sizes):
             self._number, self._began = number, steps.current().work
             self._work = WORK * 2**number // (2 ** len(self.sizes) - 1)
@@ -131,7 +131,7 @@ class Hunt:
                 share = float(np.mean([any(map(self._pays, liars)) for liars in self.drawn]))
         return {
             "scenario": market.to_dict(),
-            "tried": len({point[:3] for point in self.looks}),
+            "tried": self._tried(),
             "share_violated": share,
             "sizes": [*map(list, dict.fromkeys(point[:2] for point in self.looks))],
             "failed": len(self.failures),
@@ -153,6 +153,10 @@ class Hunt:
             types=spec.audit.types or "stated",
         )
         return self.scenario.alone(agents=tuple(agents), rounds=point.rounds, audit=audit)
+
+    def _tried(self) -> int:
+        """Markets, each of which may be looked at for several liars."""
+        return len({point[:3] for point in self.looks})
 
     def _search(self, agents: int, rounds: int) -> None:
         ranges = [each for each in self.ranges if each.agent < agents]
