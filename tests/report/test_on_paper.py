@@ -76,6 +76,16 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not on the path")
 
 
+def typeset(file):
+    """What pdfLaTeX prints, which has to succeed."""
+    command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", file.name]
+    done = subprocess.run(
+        command, cwd=file.parent, capture_output=True, text=True, errors="replace", check=False
+    )
+    assert done.returncode == 0, done.stdout[-1500:]
+    return done.stdout
+
+
 def text_of(pdf):
     command = [program("pdftotext"), "-raw", "-enc", "UTF-8", pdf, "-"]
     return subprocess.run(command, capture_output=True, check=True).stdout.decode()
@@ -132,12 +142,7 @@ def test_the_latex_compiles_and_keeps_within_the_page(saved, kind):
     assert len(files) == 1 + (kind == "audit")
     printed = ""
     for file in files:
-        command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", file.name]
-        done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, errors="replace", check=False
-        )
-        assert done.returncode == 0, done.stdout[-1500:]
-        assert not re.findall(r"Overfull .*", done.stdout)
+        assert not re.findall(r"Overfull .*", typeset(file))
         printed += text_of(file.with_name(file.stem + ".pdf")).replace("\N{MINUS SIGN}", "-")
     numbers = [text for text in report(folder).texts("span") if re.fullmatch(r"-?[\d.,]+", text)]
     assert numbers
@@ -168,11 +173,14 @@ def test_pdflatex_knows_every_character_that_is_left_as_it_is(tmp_path):
     (tmp_path / "a.tex").write_bytes(
         latex.document("title", [Sentence(" ".join(filter(str.isprintable, kept)))], [])
     )
-    command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
-    done = subprocess.run(
-        command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False
-    )
-    assert done.returncode == 0, done.stdout[-1500:]
+    assert "Output written" in typeset(tmp_path / "a.tex")
+
+
+@pytest.mark.integration
+def test_a_long_word_is_hyphenated_on_any_line_of_a_cell(tmp_path):
+    cell = "a\nInternationalConsolidatedAdvertisingHoldings"
+    (tmp_path / "a.tex").write_bytes(latex.document("title", [Tabular(list("wxyz"), [[cell] * 4])], []))
+    assert not re.findall(r"Overfull .*", typeset(tmp_path / "a.tex"))
 
 
 @pytest.mark.integration

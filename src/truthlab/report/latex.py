@@ -22,6 +22,7 @@ PREAMBLE = r"""\documentclass{article}
 \raggedright
 """
 COLUMN = r">{\raggedright\exhyphenpenalty=10000\hspace{0pt}}p{\dimexpr%.3f\linewidth-2\tabcolsep}"
+NEW_LINE = r" \newline\hspace{0pt}"  # TeX hyphenates only a word that follows a space
 UNBROKEN = r"[A-Za-z]{16}|[^\s_]{1,50}"  # TeX hyphenates a long run of letters
 # The letters and signs that pdfLaTeX reads as they are typed.
 LATIN = r"\x00-\x7f¡-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț€…™\u2013\u2014\u2018\u2019\u201c\u201d"
@@ -108,7 +109,7 @@ def _table(rows: list[list[list[str]]], least: list[int], most: list[int]) -> st
         widths = (low + spare * (high - low) for low, high in zip(least, most, strict=True))
         layout, lines = "".join(COLUMN % (width / LINE) for width in widths), 2 * lines
     kind = "tabular" if lines <= PAGE_ROWS else "longtable"
-    head, *body = (" & ".join(map(r" \newline ".join, row)) + r" \tabularnewline" for row in rows)
+    head, *body = (" & ".join(map(NEW_LINE.join, row)) + r" \tabularnewline" for row in rows)
     top = [r"\hline", head, r"\hline" + r"\endhead" * (kind == "longtable")]
     start = rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{{kind}}}{{{layout}}}"
     return "\n".join([start, *top, *body, r"\hline", rf"\end{{{kind}}}}}"])
