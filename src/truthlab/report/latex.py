@@ -18,6 +18,7 @@ PREAMBLE = r"""\documentclass{article}
 \providecommand{\nonlatin}[2]{#2}
 \renewcommand{\_}{\textunderscore\hspace{0pt}} % so that a long name can break there
 \setlength{\parskip}{1ex}
+\interlinepenalty=10000 % so that a caption goes to the next page whole, with its table
 \begin{document}
 \raggedright
 """
