@@ -166,6 +166,14 @@ def test_a_latex_table_can_be_pasted():
     assert r"Dąbrowski€\_InternationalHoldings & not found \tabularnewline" in lines
 
 
+def test_a_total_stands_only_in_the_part_of_a_table_that_has_its_figure():
+    wide = "1" * 50
+    table = Tabular(list("wxyz"), [["a", wide, wide, wide], ["total", "", "", "7"], ["no figures"]])
+    lines = latex.document("title", [table], []).decode().splitlines()
+    assert [line for line in lines if line.startswith("total")] == [r"total & 7 \tabularnewline"]
+    assert sum(line.startswith("no figures") for line in lines) == 3
+
+
 @pytest.mark.integration
 def test_pdflatex_knows_every_character_that_is_left_as_it_is(tmp_path):
     kept = [char for char in map(chr, range(0x20, 0x2300)) if not latex.UNPRINTABLE.match(char)]

@@ -93,8 +93,14 @@ def _tables(table: Tabular, write: Callable[[str], str]) -> Iterator[str]:
                 parts.append([0])
             parts[-1].append(place)
     for part in parts:
-        cells = [[[*map(write, _lines(row[place]))] for place in part] for row in rows]
+        cells = [[[*map(write, _lines(row[place]))] for place in part] for row in rows if _belongs(row, part)]
         yield _table(cells, [least[place] for place in part], [most[place] for place in part])
+
+
+def _belongs(row: list[Cell], part: list[int]) -> bool:
+    """A row whose entries are all in other parts, such as a total, would read as empty in this one."""
+    filled = {place for place, cell in enumerate(row) if place and (cell.text or cell.note)}
+    return not filled or not filled.isdisjoint(part)
 
 
 def _lines(cell: Cell) -> list[str]:
