@@ -30,6 +30,12 @@ def near(value, terms=1):
 
 def total_of_play(rows, agent, truth, kind):
     """Works a play out from its winners, rewards and prices, and holds every other figure to that."""
+    if rows[-1]["round"].startswith("utility"):  # of an agent with a target
+        *rows, last = rows
+        worth = truth * number(column(rows[-1], "clicks of"))
+        is_kept = total_of_play(rows, agent, truth, kind) >= 0
+        assert number(column(last, ".* so far")) == near(worth * is_kept)
+        return worth * is_kept
     *rows, last = rows
     sign, so_far = 1 if kind == "ads" else -1, 0.0
     for done, row in enumerate(rows, 1):
@@ -50,10 +56,23 @@ def total_of_play(rows, agent, truth, kind):
     return number(column(last, ".* so far"))
 
 
+def utility_of_means(row, truth):
+    """An owner keeps worth less payment, and an agent with a target the worth, unless it pays more."""
+    worth, payment = number(row["worth"]), number(row["payment"])
+    utility = worth - payment
+    if "clicks" in row:
+        assert worth == near(truth * number(row["clicks"]))
+        utility = worth * (payment <= worth)
+    assert number(row["utility"]) == near(utility, 2)
+    return utility
+
+
 def gain_on(page, kind):
     agent, truth = re.search(r"The true \w+ of (.*) is ([\d.e-]+) for", " ".join(page.texts("p"))).groups()
     tables = page.tables()
     totals = [total_of_play(rows, agent, float(truth), kind) for rows in tables if "winner" in rows[0]]
+    if means := next((rows for rows in tables if "play" in rows[0]), None):
+        return utility_of_means(means[1], float(truth)) - utility_of_means(means[0], float(truth))
     sums = [rows for rows in tables if "adds" in rows[0]]
     if not sums:
         return totals[1] - totals[0] if len(totals) == 2 else -totals[0]

@@ -141,7 +141,11 @@ def test_a_bundled_scenario_says_what_to_expect_and_survives_a_round_trip(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", AUCTIONS)
 def test_a_bundled_scenario_shows_what_its_mechanism_claims(name):
-    bid_audit = inquire(name)
+    changes = {
+        "learning-first-price": ["agents.0.strategy=truthful"],  # an audit refuses rivals that learn
+        "rebidding": [f"audit.properties={list(PROPERTIES)}"],
+    }
+    bid_audit = inquire(load(name, changes.get(name, [])))
     claims = bid_audit.scenario.mechanism.claims(bid_audit.scenario.terms)
     if name == "rebidding":  # its point is a market so short that no fixed bid pays on average
         claims["stochastic_ic"] = True
