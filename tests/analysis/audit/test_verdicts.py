@@ -6,6 +6,8 @@ import pytest
 import truthlab
 from benchmarks import calibration, production
 from tests.helpers import audit, inquire, market, statuses
+from truthlab.analysis import claims
+from truthlab.markets.streams import Purpose
 from truthlab.scenarios.schema import PROPERTIES
 from truthlab.testing import assert_truthful
 
@@ -236,3 +238,16 @@ def test_assert_truthful_shows_the_small_witness_of_a_rule_defined_in_the_test()
 def test_assert_truthful_fails_on_what_does_not_apply():
     with pytest.raises(AssertionError, match="stochastic_ic is not_applicable"):
         assert_truthful(market("known_rates", rows=["1", "1"]))
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_a_table_that_late_draws_call_into_question_is_tested_on_fresh_coins(seed):
+    # With these seeds the only table with a drop is drawn after the searches have ended.
+    allocation = {"name": "discounted_ucb", "discount": 0.8}
+    scenario = claims.TRIAL | claims.MARKETS["ads"] | {"market": "ads", "rewards": {"indexing": "pull"}}
+    scenario |= {"seed": seed, "mechanism": {"allocation": allocation, "payment": "resampling"}}
+    audit = inquire(scenario)
+    case, mesa = audit.proof("ex_post_monotone").case, audit.runner.in_mesa()
+    drops, _ = case.measure(mesa, mesa.draws(Purpose.CONFIRM, 10**6, 10**6 + 40, case.realization))
+    assert drops.mean() > 3 * drops.std() / 40**0.5

@@ -35,6 +35,7 @@ class ExPost:
     def __init__(self, questions: dict[Property, Question]) -> None:
         self.questions = questions
         self.candidates: dict[Property, list[Finding]] = {}
+        self._followed: list[Case] = []
         self.found_bids: list[Finding] = []  # that paid on one table, and so may on average
         self.fault: MadeUpTableError | None = None  # the first
         self.searched = 0
@@ -51,6 +52,13 @@ class ExPost:
             elif found.is_violation and found.case.scenario.table is None:
                 known = [*self.candidates.get(subject, ()), found]
                 self.candidates[subject] = sorted(known, key=lambda each: -each.gain)[:CANDIDATES]
+
+    def new_candidates(self) -> list[Case]:
+        """Those that no earlier call has given."""
+        cases = (each.case for found in self.candidates.values() for each in found)
+        new = [case for case in cases if case not in self._followed]
+        self._followed += new
+        return new
 
     def read(self, curve: Curve, plays: Plays, draws: Draws, start: int, lies: list[Lie]) -> None:
         """Of some draws of a curve's `lies`, the first of which is the truth."""

@@ -172,13 +172,18 @@ class Audit(Evidence):
                 asked = self.ex_post.questions.items()
                 aims = [key for key, each in asked if place < FIRST_AGENTS or not each.violation(stated=True)]
                 self.ex_post.look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
-        for case in (each.case for found in self.ex_post.candidates.values() for each in found):
-            # Where plays are cheap the whole grid comes too, since a candidate's own bids owe much to luck.
-            more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
-            self.follow_up(family, case.scenario, case.agent, [*case.lies, *map(Lie, more)], case.realization)
+        self._follow_up_candidates()
         for found in self.ex_post.found_bids if wants_bids() else ():
             case = found.case if found.case.realization is None else tidy(self.runner, found, share=0.9).case
             self.follow_up(family, case.scenario, case.agent, case.lies)
+
+    def _follow_up_candidates(self) -> None:
+        """Any draws of a grid can bring new ones, so this follows each stage that plays some."""
+        for case in self.ex_post.new_candidates():
+            # Where plays are cheap the whole grid comes too, since a candidate's own bids owe much to luck.
+            more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
+            lies = [*case.lies, *map(Lie, more)]
+            self.follow_up(self.families[BIDS], case.scenario, case.agent, lies, case.realization)
 
     def _climb(self, family: Family, curve: Curve, tries: int, work: float) -> int:
         """What a climb reaches is measured afresh. Returns how many lies it tried."""
@@ -197,6 +202,7 @@ class Audit(Evidence):
         for family in self.families.values() if self.scenario.spec.realizations else ():
             for curve in (each for each in family.curves if each.realization is self.scenario.table):
                 curve.extend(np.flatnonzero(curve.is_row), self.scenario.realizations)
+        self._follow_up_candidates()
 
     def _sharpen(self) -> None:
         """Climb from a bid that pays, smooth the curves, and measure the lie that each verdict names."""
@@ -205,6 +211,7 @@ class Audit(Evidence):
             if proven and subject.violation is GAIN and not subject.family.searches:
                 self._climb(question.family, max(proven, key=lambda cell: cell.mean).curve, 24, SPARE / 4)
         self._sample(SPARE * 3 / 4, spare=True)
+        self._follow_up_candidates()
         self._sample(PATIENCE)  # what those draws have called into question
         for question in self.questions.values():
             self._measure_the_named_lie(question)
