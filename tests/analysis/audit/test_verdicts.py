@@ -7,6 +7,10 @@ import truthlab
 from benchmarks import calibration, production
 from tests.helpers import audit, inquire, market, statuses
 from truthlab.analysis import claims
+from truthlab.analysis.audit.sequence import Audit
+from truthlab.analysis.properties import EX_POST_MONOTONE
+from truthlab.analysis.steps import Steps
+from truthlab.engines.runner import Runner
 from truthlab.markets.streams import Purpose
 from truthlab.scenarios.schema import PROPERTIES
 from truthlab.testing import assert_truthful
@@ -240,14 +244,41 @@ def test_assert_truthful_fails_on_what_does_not_apply():
         assert_truthful(market("known_rates", rows=["1", "1"]))
 
 
+def late_drop(seed):
+    """With seeds 0, 2 and 4, the only table with a drop is drawn after the searches have ended."""
+    allocation = {"name": "discounted_ucb", "discount": 0.8}
+    scenario = claims.TRIAL | claims.MARKETS["ads"] | {"market": "ads", "rewards": {"indexing": "pull"}}
+    return scenario | {"seed": seed, "mechanism": {"allocation": allocation, "payment": "resampling"}}
+
+
 @pytest.mark.integration
 @pytest.mark.parametrize("seed", [0, 2, 4])
 def test_a_table_that_late_draws_call_into_question_is_tested_on_fresh_coins(seed):
-    # With these seeds the only table with a drop is drawn after the searches have ended.
-    allocation = {"name": "discounted_ucb", "discount": 0.8}
-    scenario = claims.TRIAL | claims.MARKETS["ads"] | {"market": "ads", "rewards": {"indexing": "pull"}}
-    scenario |= {"seed": seed, "mechanism": {"allocation": allocation, "payment": "resampling"}}
-    audit = inquire(scenario)
+    audit = inquire(late_drop(seed))
     case, mesa = audit.proof("ex_post_monotone").case, audit.runner.in_mesa()
     drops, _ = case.measure(mesa, mesa.draws(Purpose.CONFIRM, 10**6, 10**6 + 40, case.realization))
     assert drops.mean() > 3 * drops.std() / 40**0.5
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_wherever_the_clock_stops_an_audit_that_has_seen_such_a_table_it_does_not_pass(seed, monkeypatch):
+    audit, clock = Audit(Runner(truthlab.load(late_drop(seed)).vary_audit(shrink=False))), Steps()
+    question, step, passes = audit.questions[EX_POST_MONOTONE], clock.step, []
+
+    def watched(work):
+        if passes or question.waiting:
+            passes.append(question.is_cleared())
+        return step(work)
+
+    monkeypatch.setattr(clock, "step", watched)
+    with clock.counted():
+        audit.run()
+    assert passes
+    assert not any(passes)
+
+
+@pytest.mark.integration
+def test_such_a_table_is_tested_however_many_tests_went_to_other_lies(monkeypatch):
+    monkeypatch.setattr("truthlab.analysis.audit.question.SPARE_TESTS", 0)
+    assert inquire(late_drop(2)).proof("ex_post_monotone")

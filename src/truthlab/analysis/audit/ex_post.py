@@ -24,18 +24,15 @@ from truthlab.markets.arrays import Floats
 from truthlab.markets.streams import Purpose
 from truthlab.model.plays import Draws
 
-CANDIDATES = 4  # tables of each property that are looked at again with fresh coins
 FROZEN_DRAWS = 4  # of the coins, under which an exact audit enumerates the realizations
 COMMON_BIDS = 2_000
 
 
 class ExPost:
-    """Without coins, and for a loss, one draw is proof. Otherwise it only makes its table a candidate."""
+    """Without coins, and for a loss, one draw is proof. Otherwise it only makes its table a suspect."""
 
     def __init__(self, questions: dict[Property, Question]) -> None:
         self.questions = questions
-        self.candidates: dict[Property, list[Finding]] = {}
-        self._followed: list[Case] = []
         self.found_bids: list[Finding] = []  # that paid on one table, and so may on average
         self.fault: MadeUpTableError | None = None  # the first
         self.searched = 0
@@ -50,15 +47,7 @@ class ExPost:
             if subject.violation is LOSS or not found.case.tosses_coins:
                 self.questions[subject].note(found)
             elif found.is_violation and found.case.scenario.table is None:
-                known = [*self.candidates.get(subject, ()), found]
-                self.candidates[subject] = sorted(known, key=lambda each: -each.gain)[:CANDIDATES]
-
-    def new_candidates(self) -> list[Case]:
-        """Those that no earlier call has given."""
-        cases = (each.case for found in self.candidates.values() for each in found)
-        new = [case for case in cases if case not in self._followed]
-        self._followed += new
-        return new
+                self.questions[subject].suspect(found)
 
     def read(self, curve: Curve, plays: Plays, draws: Draws, start: int, lies: list[Lie]) -> None:
         """Of some draws of a curve's `lies`, the first of which is the truth."""

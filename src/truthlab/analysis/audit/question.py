@@ -19,6 +19,7 @@ LEAST_DRAWS = 32  # of every lie, before anything is `not_found`
 NEGLIGIBLE = 0.01  # of what an average agent's awards are worth
 TRUSTED_DRAWS = 8  # with fewer, a standard error means little
 SPARE_TESTS = 8  # of lies whose gains seem negligible
+SUSPECTS = 4  # tables that are played again with fresh coins
 
 
 class Family:
@@ -77,6 +78,8 @@ class Question:
         self.subject, self.scenario, self.family = subject, scenario, family
         self.worth = 0.0  # of an average agent's awards, in the units of a violation
         self.tests: dict[Cell, Test] = {}
+        self.waiting: list[Finding] = []  # the suspects that have had no fresh coins yet
+        self._suspects: list[Finding] = []
         self._exact: dict[bool, Finding] = {}  # the worst at the stated types, and at others
         asked = scenario.spec.audit.tolerance
         self.tolerance = Tolerance(subject, asked) if asked is not None and subject.on_average else None
@@ -89,6 +92,11 @@ class Question:
         """Of a case whose violation is exact."""
         known = self._exact.get(bool(finding.case.is_stated), finding)
         self.restate(max(known, finding, key=lambda each: each.rank))
+
+    def suspect(self, finding: Finding) -> None:
+        """Of a violation on one draw of the coins, which may be their luck. The largest are kept."""
+        self._suspects = sorted([*self._suspects, finding], key=lambda each: -each.gain)[:SUSPECTS]
+        self.waiting = [each for each in self._suspects if each is finding or each in self.waiting]
 
     def restate(self, finding: Finding) -> None:
         self._exact[bool(finding.case.is_stated)] = finding
@@ -110,8 +118,8 @@ class Question:
     def uncleared(self, curve: Curve) -> Any:
         """Those that keep it from `not_found`."""
         moments, live, is_young = curve.moments, self.live(curve), curve.counts < LEAST_DRAWS
-        if curve.realization is not self.scenario.table:  # a table that is only a candidate
-            return live & is_young
+        if curve.realization is not self.scenario.table:  # a table that is only a suspect
+            return live & (is_young | (moments.score >= CLEAR))
         if curve.is_grid and not (self.subject.on_average or self.violation(stated=True)):
             live = live | (curve.is_row & is_young)  # any single draw could show a violation
         is_small = moments.mean + 2 * moments.stderr < NEGLIGIBLE * self.worth * curve.scale
@@ -134,7 +142,8 @@ class Question:
             (self.uncleared(each) & (each.is_stated | (not stated))).any() for each in self.family.curves
         )
         stands = any(cell.is_stated or not stated for cell in self.standing())
-        return self.family.is_laid_out() and not (is_open or stands or self.violation(stated or None))
+        is_in_doubt = is_open or stands or self.waiting
+        return self.family.is_laid_out() and not (is_in_doubt or self.violation(stated or None))
 
     def candidates(self, improving: bool) -> Iterator[Cell]:
         """The lies that a test could yet prove. If `improving`, also those that would beat a violation."""

@@ -55,7 +55,7 @@ class Audit(Evidence):
     def stages(self) -> Iterator[None]:
         """Pauses between stages, so that several audits can share a time limit."""
         is_bounded = self.scenario.spec.audit.max_samples or steps.time_limit(self.scenario)
-        decide = partial(self._sample, math.inf if is_bounded else PATIENCE)
+        decide = partial(self._decide, math.inf if is_bounded else PATIENCE)
         # A violation at another type ends the audit only once the stated types have had a first look.
         parts: list[tuple[list[Callable[[], None]], bool | None]] = [
             ([self._lay_out, self._look_first, self._search], True),
@@ -76,6 +76,14 @@ class Audit(Evidence):
 
     def _sample(self, work: float, stated: bool | None = None, spare: bool = False) -> None:
         self.schedule.sample(work, lambda: bool(self.failed(stated)), spare)
+
+    def _decide(self, work: float) -> None:
+        """Any draw of a grid can bring a new suspect, which needs draws of its own."""
+        clock = steps.current()
+        end = clock.work + work
+        self._sample(work)
+        while self._follow_up_suspects():
+            self._sample(end - clock.work)
 
     def _look_first(self) -> None:
         """The searches wait for a test whose lie stands clear, since its proof would spare much of them."""
@@ -172,18 +180,22 @@ class Audit(Evidence):
                 asked = self.ex_post.questions.items()
                 aims = [key for key, each in asked if place < FIRST_AGENTS or not each.violation(stated=True)]
                 self.ex_post.look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
-        self._follow_up_candidates()
+        self._follow_up_suspects()
         for found in self.ex_post.found_bids if wants_bids() else ():
             case = found.case if found.case.realization is None else tidy(self.runner, found, share=0.9).case
             self.follow_up(family, case.scenario, case.agent, case.lies)
 
-    def _follow_up_candidates(self) -> None:
-        """Any draws of a grid can bring new ones, so this follows each stage that plays some."""
-        for case in self.ex_post.new_candidates():
-            # Where plays are cheap the whole grid comes too, since a candidate's own bids owe much to luck.
-            more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
-            lies = [*case.lies, *map(Lie, more)]
-            self.follow_up(self.families[BIDS], case.scenario, case.agent, lies, case.realization)
+    def _follow_up_suspects(self) -> bool:
+        """False if none was waiting."""
+        before = self.follow_ups
+        for question in self.questions.values():
+            while question.waiting:
+                case = question.waiting.pop(0).case
+                # Where plays are cheap the whole grid comes too, since a suspect's own bids owe much to luck.
+                more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
+                lies = [*case.lies, *map(Lie, more)]
+                self.follow_up(question.family, case.scenario, case.agent, lies, case.realization)
+        return self.follow_ups > before
 
     def _climb(self, family: Family, curve: Curve, tries: int, work: float) -> int:
         """What a climb reaches is measured afresh. Returns how many lies it tried."""
@@ -202,7 +214,6 @@ class Audit(Evidence):
         for family in self.families.values() if self.scenario.spec.realizations else ():
             for curve in (each for each in family.curves if each.realization is self.scenario.table):
                 curve.extend(np.flatnonzero(curve.is_row), self.scenario.realizations)
-        self._follow_up_candidates()
 
     def _sharpen(self) -> None:
         """Climb from a bid that pays, smooth the curves, and measure the lie that each verdict names."""
@@ -211,12 +222,12 @@ class Audit(Evidence):
             if proven and subject.violation is GAIN and not subject.family.searches:
                 self._climb(question.family, max(proven, key=lambda cell: cell.mean).curve, 24, SPARE / 4)
         self._sample(SPARE * 3 / 4, spare=True)
-        self._follow_up_candidates()
-        self._sample(PATIENCE)  # what those draws have called into question
+        self._decide(PATIENCE)  # what those draws have called into question
         for question in self.questions.values():
             self._measure_the_named_lie(question)
         if STOCHASTIC_IC in self.questions and self.proof(STOCHASTIC_IC.name):
             self.schedule.show_each_best_lie(self.families[BIDS].grids, SPARE / 2)
+            self._decide(PATIENCE)
 
     def _measure_the_named_lie(self, question: Question) -> None:
         """On fresh draws, as many as the lies beside it have."""
