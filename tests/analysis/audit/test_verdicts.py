@@ -282,3 +282,14 @@ def test_wherever_the_clock_stops_an_audit_that_has_seen_such_a_table_it_does_no
 def test_such_a_table_is_tested_however_many_tests_went_to_other_lies(monkeypatch):
     monkeypatch.setattr("truthlab.analysis.audit.question.SPARE_TESTS", 0)
     assert inquire(late_drop(2)).proof("ex_post_monotone")
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("mutant", ["Price 2% too high", "Price 2% too low"])
+def test_wherever_the_clock_stops_a_price_that_the_grid_misses_does_not_pass(mutant):
+    scenario = calibration.drawn_market(calibration.MUTATED[mutant]["mechanism"], seed=0)
+    del scenario["realizations"]
+    for steps in (3, 6, 12, 24, 48, 96):
+        found = statuses(audit(scenario | {"audit": {"steps": steps, "shrink": False}}))
+        assert {found["ex_post_ic"], found["stochastic_ic"]} <= {"undecided", "violated"}
+    assert found["ex_post_ic"] == "violated"

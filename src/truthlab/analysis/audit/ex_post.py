@@ -66,8 +66,8 @@ class ExPost:
                     )
                     self.note(_with(each, deviation=deviation, draw=start + each.case.draw) for each in found)
 
-    def look(self, runner: Runner, agent: int, aims: list[Property]) -> None:
-        """Beyond the grid of bids and the drawn tables. The searches are for violations of `aims`."""
+    def between_bids(self, runner: Runner, agent: int, aims: list[Property]) -> None:
+        """Beyond the grid. Here and on other tables, the search is for violations of `aims`."""
         scenario, audit = runner.scenario, runner.scenario.spec.audit
         tosses, is_drawn = scenario.tosses_coins(agent), scenario.table is None and audit.method == "sample"
         if audit.method == "exact" and tosses and scenario.table is None:
@@ -81,19 +81,17 @@ class ExPost:
                 self._note_frozen([_with(each, draw=draw) for each in found])
         elif audit.bids == "all" and (is_drawn or tosses):
             self._try_every_bid(runner, agent)
-        try:
-            if EX_POST_IC in aims and audit.bids is None and is_drawn and not tosses:
-                plays, one = bisect(runner, agent)
-                found = list(worst_draws([EX_POST_IC], scenario, agent, plays, one, scenario.audits_any_type))
-                self.found_bids += [each for each in found if each.is_violation][:1]
-                self.note(found if scenario.rewards.can_be_written_out else ())
-            if is_drawn or audit.profiles:
-                self._search(runner, agent, [each for each in self.questions if each in aims])
-        except MadeUpTableError as fault:
-            self.fault = self.fault or fault
+        elif EX_POST_IC in aims and audit.bids is None and is_drawn and not tosses:
+            plays, one = bisect(runner, agent)
+            found = list(worst_draws([EX_POST_IC], scenario, agent, plays, one, scenario.audits_any_type))
+            self.found_bids += [each for each in found if each.is_violation][:1]
+            self.note(found if scenario.rewards.can_be_written_out else ())
 
-    def _search(self, runner: Runner, agent: int, aims: list[Property]) -> None:
+    def on_other_tables(self, runner: Runner, agent: int, aims: list[Property]) -> None:
         scenario, audit = runner.scenario, runner.scenario.spec.audit
+        aims = [each for each in self.questions if each in aims]
+        if not ((scenario.table is None and audit.method == "sample") or audit.profiles):
+            return
         if not (aims and audit.search != 0 and (audit.search or scenario.rewards.can_be_written_out)):
             return
         lies = None if is_open(scenario) else grid(scenario, agent)

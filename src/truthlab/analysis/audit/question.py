@@ -9,7 +9,7 @@ import numpy as np
 from truthlab.analysis.audit.curve import Curve, Test
 from truthlab.analysis.audit.findings import Case, Finding, Solution, best
 from truthlab.analysis.audit.tolerance import Tolerance
-from truthlab.analysis.properties import Property
+from truthlab.analysis.properties import BIDS, Property
 from truthlab.analysis.properties.bids import Bids
 from truthlab.analysis.statistics import CLEAR
 from truthlab.analysis.violations import DROP
@@ -39,7 +39,8 @@ class Family:
 
     def is_laid_out(self) -> bool:
         """Whether all lies that a verdict speaks for are known."""
-        is_searched = self.searched is not None or not (self.kind.searches and self.curves)
+        waits = self.curves and (self.kind.searches or self.kind is BIDS)
+        is_searched = self.searched is not None or not waits
         return is_searched and len(self.solutions) + len(self.grids) == len(self.settings)
 
     def has_seen_a_change(self) -> bool:

@@ -14,6 +14,7 @@ from truthlab.analysis.audit.curve import Curve
 from truthlab.analysis.audit.evidence import Evidence
 from truthlab.analysis.audit.ex_post import ExPost
 from truthlab.analysis.audit.findings import Finding, Solution
+from truthlab.analysis.audit.made_up import MadeUpTableError
 from truthlab.analysis.audit.question import Family, Question
 from truthlab.analysis.audit.schedule import FIRST_AGENTS, Schedule
 from truthlab.analysis.audit.shrink import shrink, tidy
@@ -139,8 +140,12 @@ class Audit(Evidence):
         """Beyond the grids: other tables, the bids at which awards change, and better policies."""
         if not all(family.has_seen_a_change() for family in self.families.values()):
             self.stakes.try_the_ends()
-        if BIDS in self.families:
-            self._search_bids(self.families[BIDS])
+        if bids := self.families.get(BIDS):
+            # A pass waits for the first, which is quick and finds the wrong prices that every grid misses.
+            self._search_bids(bids, self.ex_post.between_bids)
+            bids.searched = None if self.failed(stated=True) else 0
+            self._search_bids(bids, self.ex_post.on_other_tables)
+            self._follow_up_suspects()
         asked = self.scenario.spec.audit.search
         for family in (each for each in self.families.values() if each.kind.searches):
             is_settled = not family.kind.searches_past_a_violation and any(
@@ -156,7 +161,7 @@ class Audit(Evidence):
             work = math.inf if asked else CLIMB
             family.searched = sum(self._climb(family, curve, tries, work) for curve in [*family.curves])
 
-    def _search_bids(self, family: Family) -> None:
+    def _search_bids(self, family: Family, look: Callable[[Runner, int, list[Property]], None]) -> None:
         on_average = self.questions.get(STOCHASTIC_IC)
 
         def wants_bids() -> bool:
@@ -179,9 +184,12 @@ class Audit(Evidence):
                 # A larger form of a known violation is sought only where the most is at stake.
                 asked = self.ex_post.questions.items()
                 aims = [key for key, each in asked if place < FIRST_AGENTS or not each.violation(stated=True)]
-                self.ex_post.look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
-        self._follow_up_suspects()
-        for found in self.ex_post.found_bids if wants_bids() else ():
+                try:
+                    look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
+                except MadeUpTableError as fault:
+                    self.ex_post.fault = self.ex_post.fault or fault
+        found_bids, self.ex_post.found_bids = self.ex_post.found_bids, []
+        for found in found_bids if wants_bids() else ():
             case = found.case if found.case.realization is None else tidy(self.runner, found, share=0.9).case
             self.follow_up(family, case.scenario, case.agent, case.lies)
 
