@@ -36,7 +36,7 @@ def check(scenario: Scenario) -> None:
         raise ScenarioError(
             "audit.profiles", f"profiles x agents is past {MAX_PROFILED:,}; make it at most {fits}"
         )
-    is_sampled = scenario.tosses_coins() or (scenario.table is None and spec.audit.method == "sample")
+    is_sampled = scenario.tosses_coins() or scenario.samples_tables
     if is_sampled and (spec.realizations or 0) * len(grid(scenario, scenario.deviators[0])) > MAX_PLAYS:
         raise ScenarioError("realizations", f"realizations x bids is past {MAX_PLAYS:,}; lower either")
 
@@ -87,7 +87,7 @@ def result(found: Audit) -> dict[str, Any]:
     diagnosis = cause.diagnose(found, first) if first else {}
     judged |= {name: replace(judged[name], **diagnosis) for name in proofs}
     claims = scenario.mechanism.claims(scenario.terms)  # they join only now, so no verdict can depend on them
-    own, fault = _by_agent(found), found.ex_post.fault
+    own, fault = _by_agent(found), found.fault
     of_bids = _by_agent(found, BIDS)
     shown = [*of_bids.items()][: HEAT_MAPS * scenario.audits_any_type]
     maps = ((scenario.names[agent], rows.by_type(scenario, sources[0])) for agent, sources in shown)

@@ -136,6 +136,11 @@ class Scenario:
         audit = self.spec.audit
         return audit.types == "any" if audit.types else not isinstance(audit.bids, tuple)
 
+    @property
+    def samples_tables(self) -> bool:
+        """Whether an audit draws its realizations, which it otherwise enumerates or is given."""
+        return self.table is None and self.spec.audit.method == "sample"
+
     def tosses_coins(self, deviator: int | None = None) -> bool:
         """Whether a play is random on a fixed realization. A deviator's strategy is set aside."""
         random_bids = (

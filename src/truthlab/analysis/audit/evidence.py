@@ -133,6 +133,6 @@ class Evidence:
         """Those asked for, and those without which they cannot be judged."""
         scenario, own = self.scenario, [each for each in self.asked if each not in self.not_applicable]
         tosses = any(map(scenario.tosses_coins, scenario.deviators))
-        is_sampled = scenario.table is None and (tosses or scenario.spec.audit.method == "sample")
+        is_sampled = scenario.samples_tables or (tosses and scenario.table is None)
         needed = (self._included(each) for each in own if is_sampled and (tosses or each.on_average))
         return [*dict.fromkeys([*own, *map(properties.named, filter(None, needed))])]

@@ -12,7 +12,6 @@ from truthlab.analysis.audit.bisection import bisect
 from truthlab.analysis.audit.curve import FEW_DRAWS, Curve
 from truthlab.analysis.audit.findings import Case, Finding, worst_draws
 from truthlab.analysis.audit.listing import rows_on
-from truthlab.analysis.audit.made_up import MadeUpTableError
 from truthlab.analysis.audit.question import Question
 from truthlab.analysis.audit.table_search import Freedom, TableSearch
 from truthlab.analysis.plays import Lie, Plays
@@ -34,7 +33,6 @@ class ExPost:
     def __init__(self, questions: dict[Property, Question]) -> None:
         self.questions = questions
         self.found_bids: list[Finding] = []  # that paid on one table, and so may on average
-        self.fault: MadeUpTableError | None = None  # the first
         self.searched = 0
         self.monotone_draws: list[bool] = []  # for each frozen draw of the coins that was played in full
         self.steps: dict[int, dict[str, Floats]] = {}  # by agent, the exact curve of its worst draw
@@ -69,7 +67,7 @@ class ExPost:
     def between_bids(self, runner: Runner, agent: int, aims: list[Property]) -> None:
         """Beyond the grid. Here and on other tables, the search is for violations of `aims`."""
         scenario, audit = runner.scenario, runner.scenario.spec.audit
-        tosses, is_drawn = scenario.tosses_coins(agent), scenario.table is None and audit.method == "sample"
+        tosses, is_drawn = scenario.tosses_coins(agent), scenario.samples_tables
         if audit.method == "exact" and tosses and scenario.table is None:
             for draw in range(FROZEN_DRAWS):
                 with steps.current().step(0):
@@ -90,7 +88,7 @@ class ExPost:
     def on_other_tables(self, runner: Runner, agent: int, aims: list[Property]) -> None:
         scenario, audit = runner.scenario, runner.scenario.spec.audit
         aims = [each for each in self.questions if each in aims]
-        if not ((scenario.table is None and audit.method == "sample") or audit.profiles):
+        if not (scenario.samples_tables or audit.profiles):
             return
         if not (aims and audit.search != 0 and (audit.search or scenario.rewards.can_be_written_out)):
             return

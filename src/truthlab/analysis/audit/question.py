@@ -31,7 +31,8 @@ class Family:
         self.settings = [(each, agent) for agent in self.agents for each in kind.settings(scenario, agent)]
         self.solutions: list[Solution] = []
         self.curves: list[Curve] = []  # the grids, and then any follow-ups
-        self.searched: int | None = None  # the lies that its search tried, once that has ended
+        self.awaits_search = bool(kind.searches) or kind is BIDS  # a climb, or the bisection of prices
+        self.searched = 0  # the lies that its climb tried
 
     @property
     def grids(self) -> list[Curve]:
@@ -39,8 +40,7 @@ class Family:
 
     def is_laid_out(self) -> bool:
         """Whether all lies that a verdict speaks for are known."""
-        waits = self.curves and (self.kind.searches or self.kind is BIDS)
-        is_searched = self.searched is not None or not waits
+        is_searched = not (self.curves and self.awaits_search)
         return is_searched and len(self.solutions) + len(self.grids) == len(self.settings)
 
     def has_seen_a_change(self) -> bool:

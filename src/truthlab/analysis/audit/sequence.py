@@ -47,6 +47,7 @@ class Audit(Evidence):
         self.schedule = Schedule(self.runner, [*self.questions.values()], self.assumptions)
         self.structure: tuple[dict[str, Verdict], list[int] | None] = {}, None
         self.smallest: dict[Property, tuple[Finding, Finding]] = {}  # each with what it was shrunk from
+        self.fault: MadeUpTableError | None = None  # the first
         self._tidied: list[Finding] = []
 
     def run(self) -> None:
@@ -83,7 +84,8 @@ class Audit(Evidence):
         clock = steps.current()
         end = clock.work + work
         self._sample(work)
-        while self._follow_up_suspects():
+        while any(each.waiting for each in self.questions.values()):
+            self._follow_up_suspects()
             self._sample(end - clock.work)
 
     def _look_first(self) -> None:
@@ -143,7 +145,7 @@ class Audit(Evidence):
         if bids := self.families.get(BIDS):
             # A pass waits for the first, which is quick and finds the wrong prices that every grid misses.
             self._search_bids(bids, self.ex_post.between_bids)
-            bids.searched = None if self.failed(stated=True) else 0
+            bids.awaits_search = bool(self.failed(stated=True))  # which may have cut it short
             self._search_bids(bids, self.ex_post.on_other_tables)
             self._follow_up_suspects()
         asked = self.scenario.spec.audit.search
@@ -160,6 +162,7 @@ class Audit(Evidence):
             )
             work = math.inf if asked else CLIMB
             family.searched = sum(self._climb(family, curve, tries, work) for curve in [*family.curves])
+            family.awaits_search = False
 
     def _search_bids(self, family: Family, look: Callable[[Runner, int, list[Property]], None]) -> None:
         on_average = self.questions.get(STOCHASTIC_IC)
@@ -187,15 +190,13 @@ class Audit(Evidence):
                 try:
                     look(self.runner, agent, aims + [EX_POST_IC] * wants_bids())
                 except MadeUpTableError as fault:
-                    self.ex_post.fault = self.ex_post.fault or fault
+                    self.fault = self.fault or fault
         found_bids, self.ex_post.found_bids = self.ex_post.found_bids, []
         for found in found_bids if wants_bids() else ():
             case = found.case if found.case.realization is None else tidy(self.runner, found, share=0.9).case
             self.follow_up(family, case.scenario, case.agent, case.lies)
 
-    def _follow_up_suspects(self) -> bool:
-        """False if none was waiting."""
-        before = self.follow_ups
+    def _follow_up_suspects(self) -> None:
         for question in self.questions.values():
             while question.waiting:
                 case = question.waiting.pop(0).case
@@ -203,7 +204,6 @@ class Audit(Evidence):
                 more = grid(case.scenario, case.agent).tolist() * self.scenario.mechanism.rule.compiles
                 lies = [*case.lies, *map(Lie, more)]
                 self.follow_up(question.family, case.scenario, case.agent, lies, case.realization)
-        return self.follow_ups > before
 
     def _climb(self, family: Family, curve: Curve, tries: int, work: float) -> int:
         """What a climb reaches is measured afresh. Returns how many lies it tried."""

@@ -40,7 +40,7 @@ class Bids:
 
     def is_solved(self, scenario: Scenario) -> bool:
         """Whether `solve` is tried before any sampling."""
-        return scenario.spec.audit.method == "exact" or scenario.table is not None
+        return not scenario.samples_tables
 
     def settings(self, scenario: Scenario, agent: int) -> list[Scenario]:
         """The scenarios in which the agent is audited: its own, and any further profiles."""
